@@ -1,6 +1,6 @@
 # Only Go and make are needed. `make lint` fetches the linter on first use.
 
-LINTER  ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+LINTER  ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 RACE    ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X github.com/cachecast/cachecast/internal/cli.version=$(VERSION)"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/cachecast/cachecast/internal/tokens"
 	"github.com/cachecast/cachecast/prompt"

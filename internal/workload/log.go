@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
