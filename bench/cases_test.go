@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 func TestCasesAreComparedWithCasesThatExist(t *testing.T) {
@@ -28,7 +28,7 @@ func TestEveryRequestOfEveryInputIsReplayed(t *testing.T) {
 		seen[c.input.name] = true
 		var file bytes.Buffer
 		require.NoError(t, c.input.writeTo(&file, c.input.scaled(scale)), c.name)
-		log, err := replay.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), replay.Settings{"model": model})
+		log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), run.Settings{"model": model})
 		require.NoError(t, err, c.name)
 		summary, err := log.Replay(t.Context())
 		require.NoError(t, err, c.name)
@@ -40,7 +40,7 @@ func TestEveryRequestOfEveryInputIsReplayed(t *testing.T) {
 func TestTheSharedPrefixIsLongEnoughToCache(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, tenLines.writeTo(&file, tenLines.size))
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), nil)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), nil)
 	require.NoError(t, err)
 	defer log.Close()
 	summary, err := log.Replay(t.Context())

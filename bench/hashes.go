@@ -15,6 +15,7 @@ import (
 
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+
 	"github.com/klauspost/compress/gzip"
 )
 

@@ -43,14 +43,14 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, o)
+	err := runAll(ctx, o)
 	stop()
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(ctx context.Context, o options) error {
+func runAll(ctx context.Context, o options) error {
 	switch {
 	case o.yardstick != "":
 		return decodeLog(o.yardstick)

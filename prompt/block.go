@@ -31,8 +31,8 @@ const (
 	Estimated              // a guess; logged usage may correct it
 )
 
-// TrailStride is the number of bytes that a trail holds for each token.
-const TrailStride = 2
+// TokenHashBytes is the number of bytes that a trail holds for each token.
+const TokenHashBytes = 2
 
 // A Block is a piece of content that a breakpoint can follow. It is immutable,
 // and the same under every model.
@@ -43,9 +43,9 @@ type Block struct {
 	// response that made it, and a long Text to others that end alike. It does
 	// not count toward a match.
 	Link Hash
-	// Trail holds TrailStride bytes of a running hash for each token, so that two
+	// TokenHashes holds TokenHashBytes bytes of a running hash for each token, so that two
 	// trails agree as far as their texts do. Content without text has none.
-	Trail string
+	TokenHashes string
 	// Text is the decoded text, or a tool's or schema's compact JSON. It is
 	// empty unless the reader was asked to keep text.
 	Text string
@@ -87,13 +87,13 @@ const (
 // Cut returns a hash of the block's first n tokens, for n above 0. Blocks that
 // begin with the same n tokens give the same hash.
 func (b *Block) Cut(n int) Hash {
-	end := n * TrailStride
-	if end > len(b.Trail) {
+	end := n * TokenHashBytes
+	if end > len(b.TokenHashes) {
 		return b.ID
 	}
 	// The trail is a running hash, so its last 8 bytes stand for all before them.
 	var h Hash
-	for _, c := range []byte(b.Trail[max(0, end-8):end]) {
+	for _, c := range []byte(b.TokenHashes[max(0, end-8):end]) {
 		h = h<<8 | Hash(c)
 	}
 	return h
@@ -106,10 +106,10 @@ func (b *Block) SharedTokens(other *Block) int {
 		return int(b.Tokens)
 	}
 	n := 0
-	for limit := min(len(b.Trail), len(other.Trail)); n < limit && b.Trail[n] == other.Trail[n]; {
+	for limit := min(len(b.TokenHashes), len(other.TokenHashes)); n < limit && b.TokenHashes[n] == other.TokenHashes[n]; {
 		n++
 	}
-	return n / TrailStride
+	return n / TokenHashBytes
 }
 
 // Markable reports whether the API accepts a breakpoint marker on such a block (L3).

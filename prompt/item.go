@@ -75,7 +75,7 @@ func (it *Item) Weight() int {
 	weight := int(unsafe.Sizeof(*it))
 	for i := range it.Blocks {
 		b := &it.Blocks[i]
-		weight += int(unsafe.Sizeof(*b)) + len(b.Trail) + len(b.Text) + len(b.Name)
+		weight += int(unsafe.Sizeof(*b)) + len(b.TokenHashes) + len(b.Text) + len(b.Name)
 	}
 	return weight
 }

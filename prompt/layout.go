@@ -38,7 +38,7 @@ func appendBoundary(list []Boundary, key Hash, position int, item, block int32) 
 
 // A Layout is a request rendered under one model. Render reuses its memory.
 type Layout struct {
-	// Tokens is the whole input, Surplus included.
+	// Tokens is the whole input, InputCorrection included.
 	Tokens int
 	// Logged and Estimated are the parts of Tokens that were not counted.
 	Logged, Estimated int
@@ -100,7 +100,7 @@ func (l *Layout) Render(r *Request, model *catalog.Model, seed Hash) {
 	l.Grid = l.grid
 	l.Estimated += f.unseen()
 	l.Tokens = l.position + l.Late + f.unseen()
-	l.applySurplus(r.Surplus)
+	l.applyCorrection(r.InputCorrection)
 }
 
 func (l *Layout) renderItems(r *Request, model *catalog.Model, f *framer) {
@@ -216,9 +216,9 @@ func (l *Layout) cut(prefix Hash, item, block int32) {
 	}
 }
 
-// applySurplus corrects the total to the logged one. A surplus is an uncached
+// applyCorrection corrects the total to the logged one. A surplus is an uncached
 // tail; after a shortfall, no boundary lies past the total.
-func (l *Layout) applySurplus(surplus int) {
+func (l *Layout) applyCorrection(surplus int) {
 	l.Tokens = max(0, l.Tokens+surplus)
 	if surplus >= 0 {
 		l.Logged += surplus

@@ -31,27 +31,27 @@ type Request struct {
 	Markers                     []Marker // in prompt order, at most one for each block
 	// Trace stands in for the prompt in a block-hash trace.
 	Trace Trace
-	// Surplus is the logged input count minus our own under the logged model.
+	// InputCorrection is the logged input count minus our own under the logged model.
 	// It is set when history is resolved, and carries over to every what-if.
-	Surplus int
+	InputCorrection int
 
-	// Previous is previous_response_id, and Stored the id of a server-side
+	// Previous is previous_response_id, and ServerConversation the id of a server-side
 	// conversation. Resolving history puts what they stand for ahead of Input.
-	Previous, Stored string
-	// Inherited is how many leading items of Input came from Previous or Stored.
+	Previous, ServerConversation string
+	// Inherited is how many leading items of Input came from Previous or ServerConversation.
 	Inherited int
 	Response  Response
-	// Unstored says that store is false, so no later request can name the response.
-	Unstored bool
+	// NoStore says that store is false, so no later request can name the response.
+	NoStore bool
 	// Comparison is prompt_cache_options.comparison_response_id (D1).
 	Comparison string
 
 	// Conversation is the id that the log gives, if any.
 	Conversation string
-	// Thread identifies the conversation, whether logged or inferred, and Opens
+	// Thread identifies the conversation, whether logged or inferred, and FirstTurn
 	// marks its first request. Both are set when history is resolved.
 	Thread Hash
-	Opens  bool
+	FirstTurn  bool
 	Labels []Label // sorted by name
 
 	Clock  Clock

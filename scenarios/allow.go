@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // Allowances say how many requests of each variant may go unbilled. The zero
@@ -57,7 +57,7 @@ func (a Allowance) of(total int) int {
 }
 
 // checks holds a variant to the allowances, where it has any such requests.
-func (a Allowances) checks(variant string, r replay.Requests) (checks []Check) {
+func (a Allowances) checks(variant string, r summary.Requests) (checks []Check) {
 	add := func(outcome string, n int, allowed Allowance) {
 		if metric, most := variant+".requests."+outcome, allowed.of(total(r)); n > 0 {
 			checks = append(checks, Check{
@@ -71,4 +71,4 @@ func (a Allowances) checks(variant string, r replay.Requests) (checks []Check) {
 	return checks
 }
 
-func total(r replay.Requests) int { return r.Replayed + r.Rejected + r.LeftOut }
+func total(r summary.Requests) int { return r.Replayed + r.Rejected + r.LeftOut }

@@ -7,21 +7,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/scenarios"
+	"github.com/cachecast/cachecast/summary"
 )
 
-// summary is 200 requests that read three quarters of their input.
-func summary() *replay.Summary {
-	figures := replay.Figures{
-		Requests: replay.Requests{Replayed: 200}, Tokens: replay.Tokens{Input: 4000, Cached: 3000, Ordinary: 1000},
-		HitRatio: 0.75, Cost: replay.Cost{Input: 0.1, Output: 0.2, Total: 0.3},
+// summarized is 200 requests that read three quarters of their input.
+func summarized() *summary.Summary {
+	figures := summary.Figures{
+		Requests: summary.Requests{Replayed: 200}, Tokens: summary.Tokens{Input: 4000, Cached: 3000, Ordinary: 1000},
+		HitRatio: 0.75, Cost: summary.Cost{Input: 0.1, Output: 0.2, Total: 0.3},
 	}
-	return &replay.Summary{Figures: figures, By: []string{"model"}, Groups: []replay.Group{{Values: []string{"gpt-5.6"}, Figures: figures}}}
+	return &summary.Summary{Figures: figures, By: []string{"model"}, Groups: []summary.Group{{Values: []string{"gpt-5.6"}, Figures: figures}}}
 }
 
-func evaluate(condition string, s *replay.Summary) (*scenarios.Result, error) {
-	scenario := scenarios.Scenario{Settings: replay.Settings{"by": "model"}, Assert: []string{condition}}
+func evaluate(condition string, s *summary.Summary) (*scenarios.Result, error) {
+	scenario := scenarios.Scenario{Settings: run.Settings{"by": "model"}, Assert: []string{condition}}
 	return scenario.Evaluate(scenarios.Outcome{Summary: s})
 }
 
@@ -48,7 +49,7 @@ var conditions = map[string]struct {
 
 func TestConditions(t *testing.T) {
 	for condition, want := range conditions {
-		r, err := evaluate(condition, summary())
+		r, err := evaluate(condition, summarized())
 		require.NoError(t, err, condition)
 		assert.Equal(t, want.held, r.Passed, condition)
 		assert.Equal(t, want.actual, r.Checks[0].Actual)
@@ -85,20 +86,20 @@ func TestConditionsWithoutAnAnswer(t *testing.T) {
 		"baseline.logged.hit_ratio < 1":             "has such usage logged",
 		"baseline.cost_usd_per.conversation < 1":    "no conversation was counted",
 	} {
-		_, err := evaluate(condition, summary())
+		_, err := evaluate(condition, summarized())
 		assert.ErrorContains(t, err, want, condition)
 	}
 }
 
 func TestUnknownIsNotZero(t *testing.T) {
-	s := summary()
+	s := summarized()
 	s.Requests.OutputUnknown = 1
 	for _, metric := range []string{"tokens.output", "cost_usd.output", "cost_usd.total", "cost_usd_per.request"} {
 		_, err := evaluate("baseline."+metric+" < 1", s)
 		assert.ErrorContains(t, err, "the output of 1 request was not logged", metric)
 	}
 	for _, metric := range []string{"cost_usd.input", "requests.rejected", "causes.expired.tokens"} {
-		_, err := evaluate("baseline."+metric+" < 1", &replay.Summary{})
+		_, err := evaluate("baseline."+metric+" < 1", &summary.Summary{})
 		assert.ErrorContains(t, err, "has no value", metric)
 	}
 }
@@ -111,15 +112,15 @@ func TestAllowances(t *testing.T) {
 	}{{"0", 0, true}, {"0", 1, false}, {"3", 3, true}, {"3", 4, false}, {"29%", 58, true}, {"29%", 59, false}, {"0.4%", 1, false}} {
 		var allowed scenarios.Allowance
 		require.NoError(t, allowed.UnmarshalText([]byte(tt.allowed)))
-		for requests, allow := range map[replay.Requests]scenarios.Allowances{
+		for requests, allow := range map[summary.Requests]scenarios.Allowances{
 			{Replayed: 200 - tt.unbilled, Rejected: tt.unbilled}: {Rejected: allowed},
 			{Replayed: 200 - tt.unbilled, LeftOut: tt.unbilled}:  {LeftOut: allowed},
 		} {
 			// No assertion reads the variant that has them.
-			s := scenarios.Scenario{Variants: []replay.Variant{{Name: "other"}}, Assert: []string{"baseline.hit_ratio > 0"}, Allow: allow}
-			other := summary()
+			s := scenarios.Scenario{Variants: []run.Variant{{Name: "other"}}, Assert: []string{"baseline.hit_ratio > 0"}, Allow: allow}
+			other := summarized()
 			other.Requests = requests
-			r, err := s.Evaluate(scenarios.Outcome{Summary: summary()}, scenarios.Outcome{Summary: other})
+			r, err := s.Evaluate(scenarios.Outcome{Summary: summarized()}, scenarios.Outcome{Summary: other})
 			require.NoError(t, err)
 			assert.Equal(t, tt.held, r.Passed, "%+v %+v", tt, requests)
 		}
@@ -128,19 +129,19 @@ func TestAllowances(t *testing.T) {
 
 func TestRegression(t *testing.T) {
 	for name, tt := range map[string]struct {
-		change func(*replay.Summary)
+		change func(*summary.Summary)
 		held   bool
 	}{
-		"a hit ratio 2% lower":  {func(s *replay.Summary) { s.HitRatio = 0.735 }, true},
-		"a little lower still":  {func(s *replay.Summary) { s.HitRatio = 0.7349 }, false},
-		"a cost 2% higher":      {func(s *replay.Summary) { s.Cost.Input = 0.102 }, true},
-		"a little higher still": {func(s *replay.Summary) { s.Cost.Input = 0.1021 }, false},
-		"twice the traffic":     {func(s *replay.Summary) { s.Cost.Input, s.Requests.Replayed = 0.2, 400 }, true},
-		"fewer, dearer calls":   {func(s *replay.Summary) { s.Requests.Replayed = 100 }, false},
+		"a hit ratio 2% lower":  {func(s *summary.Summary) { s.HitRatio = 0.735 }, true},
+		"a little lower still":  {func(s *summary.Summary) { s.HitRatio = 0.7349 }, false},
+		"a cost 2% higher":      {func(s *summary.Summary) { s.Cost.Input = 0.102 }, true},
+		"a little higher still": {func(s *summary.Summary) { s.Cost.Input = 0.1021 }, false},
+		"twice the traffic":     {func(s *summary.Summary) { s.Cost.Input, s.Requests.Replayed = 0.2, 400 }, true},
+		"fewer, dearer calls":   {func(s *summary.Summary) { s.Requests.Replayed = 100 }, false},
 	} {
-		now := summary()
+		now := summarized()
 		tt.change(now)
-		s := scenarios.Scenario{Against: &scenarios.Regression{Saved: summary(), Tolerance: 0.02}}
+		s := scenarios.Scenario{Against: &scenarios.Regression{Saved: summarized(), Tolerance: 0.02}}
 		r, err := s.Evaluate(scenarios.Outcome{Summary: now})
 		require.NoError(t, err)
 		assert.Equal(t, tt.held, r.Passed, name)

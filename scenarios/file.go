@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/workload"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // version is that of the file format. A file without one has the first.
@@ -70,7 +70,7 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	s := &Scenario{
 		Name:        cmp.Or(f.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))),
 		Description: strings.Join(strings.Fields(f.Description), " "),
-		Settings:    replay.Settings(f.Settings), Allow: f.Allow, path: path,
+		Settings:    run.Settings(f.Settings), Allow: f.Allow, path: path,
 		nodes: nodes{root: root, traffic: root.Get("traffic"), settings: root.Get("settings"), assertions: items(f.Assert)},
 	}
 	if err := s.readTraffic(f.Traffic); err != nil {
@@ -93,7 +93,7 @@ func (s *Scenario) readTraffic(t traffic) (err error) {
 	case (len(logs) == 0) == (t.Workload == nil):
 		return cmp.Or(s.nodes.traffic, s.nodes.root).Errorf("want traffic with either logs or a workload")
 	case t.Workload != nil:
-		s.workloads = map[string]*workload.Spec{replay.Baseline: t.Workload}
+		s.workloads = map[string]*workload.Spec{run.Baseline: t.Workload}
 		s.seeds, err = readSeeds(t.Seeds)
 	case t.Seeds != nil:
 		return t.Seeds.Errorf("seeds need a workload; a log is the same every time")
@@ -155,9 +155,9 @@ func (s *Scenario) readVariants(n *strictyaml.Node) error {
 		if err != nil {
 			return err
 		}
-		v := replay.Variant{Name: pair.Key.Text, Settings: replay.Settings(settings[0])}
+		v := run.Variant{Name: pair.Key.Text, Settings: run.Settings(settings[0])}
 		for _, part := range settings[1:] {
-			v.Parts = append(v.Parts, replay.Settings(part))
+			v.Parts = append(v.Parts, run.Settings(part))
 		}
 		s.Variants = append(s.Variants, v)
 	}
@@ -173,7 +173,7 @@ func (s *Scenario) takeWorkload(variant string, n *strictyaml.Node) (*strictyaml
 	if s.workloads == nil {
 		return nil, changes.Errorf("the traffic is logs, so a variant has no workload to change")
 	}
-	spec, rest := *s.workloads[replay.Baseline], *n
+	spec, rest := *s.workloads[run.Baseline], *n
 	s.workloads[variant] = &spec
 	rest.Pairs = slices.DeleteFunc(slices.Clone(n.Pairs), func(p strictyaml.Pair) bool { return p.Key.Text == workloadKey })
 	return &rest, changes.Decode(&spec)

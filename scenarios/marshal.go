@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // Marshal returns the scenario as the text of a file to be saved at path, with
@@ -60,7 +60,7 @@ func (w *fileWriter) optional(key, value string) {
 	}
 }
 
-func (w *fileWriter) variants(variants []replay.Variant) {
+func (w *fileWriter) variants(variants []run.Variant) {
 	if len(variants) > 0 {
 		w.line("variants:")
 	}
@@ -80,10 +80,10 @@ func (w *fileWriter) variants(variants []replay.Variant) {
 	}
 }
 
-func (w *fileWriter) mapping(settings replay.Settings) string {
-	settings = replay.Settings{}.With(settings) // under their own names
+func (w *fileWriter) mapping(settings run.Settings) string {
+	settings = run.Settings{}.With(settings) // under their own names
 	var pairs []string
-	for _, d := range replay.Definitions() {
+	for _, d := range run.Definitions() {
 		value, ok := settings[d.Name]
 		switch values := strings.Split(value, "\n"); {
 		case !ok:

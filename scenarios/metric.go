@@ -12,16 +12,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // The sections of a variant's metrics that are not the summary's own fields.
 const (
 	causesSection = "causes" // then a cause, and a field of explain.Total
-	addedSection  = "added"  // then one of addedKinds, and a field of replay.Figures
-	groupsSection = "groups" // then a value for each field of "by", and a field of replay.Figures
+	addedSection  = "added"  // then one of addedKinds, and a field of summary.Figures
+	groupsSection = "groups" // then a value for each field of "by", and a field of summary.Figures
 )
 
 var addedKinds = []string{"keep_alive", "load", "prewarm"}
@@ -59,7 +60,7 @@ func (f fields) add(path string, value gjson.Result) {
 	}
 }
 
-func summaryFields(s replay.Summary) fields {
+func summaryFields(s summary.Summary) fields {
 	s.Groups = nil // they may be many
 	f := fieldsOf(s)
 	delete(f, "schema")
@@ -69,21 +70,21 @@ func summaryFields(s replay.Summary) fields {
 
 // sectionFields holds the fields of each section, with zero values.
 var sectionFields = sync.OnceValue(func() map[string]fields {
-	figures := fieldsOf(replay.Figures{})
+	figures := fieldsOf(summary.Figures{})
 	for _, whole := range []string{"uncounted", "duplicates", "invalid", "untimed"} {
 		delete(figures, "requests."+whole)
 	}
 	return map[string]fields{
-		"": summaryFields(replay.Summary{}), causesSection: fieldsOf(explain.Total{}), addedSection: figures, groupsSection: figures,
+		"": summaryFields(summary.Summary{}), causesSection: fieldsOf(explain.Total{}), addedSection: figures, groupsSection: figures,
 	}
 })
 
 // resolve finds the metric at a path, given the settings of the variants by name.
-func resolve(name string, path []string, variants map[string]replay.Settings) (metric, error) {
+func resolve(name string, path []string, variants map[string]run.Settings) (metric, error) {
 	m := metric{name: name, variant: path[0]}
 	settings, ok := variants[m.variant]
 	if _, bare := sectionFields()[""][name]; !ok && (bare || sectionFields()[path[0]] != nil) {
-		return m, fmt.Errorf("%s names no variant; did you mean %s.%s?", name, replay.Baseline, name)
+		return m, fmt.Errorf("%s names no variant; did you mean %s.%s?", name, run.Baseline, name)
 	} else if !ok && m.variant == savedName {
 		return m, errors.New("there is no saved summary; name one with --against")
 	} else if !ok {
@@ -107,7 +108,7 @@ func resolve(name string, path []string, variants map[string]replay.Settings) (m
 }
 
 // takeSection reads the section and its keys, if the path has any, and returns the rest.
-func (m *metric) takeSection(path []string, settings replay.Settings) ([]string, error) {
+func (m *metric) takeSection(path []string, settings run.Settings) ([]string, error) {
 	keys, key := 1, nth(path, 1)
 	switch nth(path, 0) {
 	case causesSection:
@@ -187,7 +188,7 @@ func (v *measured) read(m metric) (any, error) {
 		}
 		return fieldsOf(cause)[m.field], nil
 	case addedSection:
-		figures = nth(slices.DeleteFunc(slices.Clone(s.Added), func(a replay.Added) bool { return a.Kind != m.keys[0] }), 0).Figures
+		figures = nth(slices.DeleteFunc(slices.Clone(s.Added), func(a summary.Added) bool { return a.Kind != m.keys[0] }), 0).Figures
 		values = fieldsOf(figures)
 	case groupsSection:
 		group, err := findGroup(s, m.keys)
@@ -199,7 +200,7 @@ func (v *measured) read(m metric) (any, error) {
 	return values[m.field], missing(m.field, figures, s)
 }
 
-func findGroup(s *replay.Summary, values []string) (replay.Figures, error) {
+func findGroup(s *summary.Summary, values []string) (summary.Figures, error) {
 	const listed = 20
 	var names []string
 	for _, group := range s.Groups {
@@ -213,14 +214,14 @@ func findGroup(s *replay.Summary, values []string) (replay.Figures, error) {
 	if !strings.HasPrefix(hint, "did") {
 		hint = suggest.Hint(name, names[:min(len(names), listed)])
 	}
-	return replay.Figures{}, fmt.Errorf("no request has the %s %.80q; %s", strings.Join(s.By, " and "), name, hint)
+	return summary.Figures{}, fmt.Errorf("no request has the %s %.80q; %s", strings.Join(s.By, " and "), name, hint)
 }
 
 // outputFields are too low unless every request's output is known.
 var outputFields = []string{"tokens.output", "cost_usd.output", "cost_usd.total", "cost_usd_per.request", "cost_usd_per.conversation"}
 
 // missing returns an error if a field holds 0 for "unknown".
-func missing(field string, f replay.Figures, s *replay.Summary) error {
+func missing(field string, f summary.Figures, s *summary.Summary) error {
 	section, name, _ := strings.Cut(field, ".")
 	switch {
 	case section == "requests":

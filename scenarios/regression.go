@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/cachecast/cachecast/internal/textfile"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // savedName is what assertions call a Regression's summary.
@@ -18,7 +18,7 @@ const savedName = "saved"
 // for each request is higher, than a saved summary's. More traffic alone does
 // not. Assertions can read that summary as the variant "saved".
 type Regression struct {
-	Saved *replay.Summary
+	Saved *summary.Summary
 	// Tolerance is how much worse each may be, as a share of its saved value.
 	Tolerance float64
 }
@@ -34,14 +34,14 @@ func LoadRegression(path string, tolerance float64) (*Regression, error) {
 	}
 	defer f.Close()
 	const want = "want the output of cachecast replay --format json"
-	var saved replay.Summary
+	var saved summary.Summary
 	switch err := json.NewDecoder(textfile.Reader(f)).Decode(&saved); {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the file is empty; %s", path, want)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; %s", path, err, want)
-	case saved.Schema > replay.Schema:
-		return nil, fmt.Errorf("%s: its schema is %d; want %d, or a newer cachecast", path, saved.Schema, replay.Schema)
+	case saved.Schema > summary.Schema:
+		return nil, fmt.Errorf("%s: its schema is %d; want %d, or a newer cachecast", path, saved.Schema, summary.Schema)
 	case saved.Schema < 1 || saved.Requests.Replayed < 1 || saved.Tokens.Input < 1:
 		return nil, fmt.Errorf("%s: this is not a summary of any requests; %s", path, want)
 	}

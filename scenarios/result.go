@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Result says how a scenario fared.
@@ -17,7 +18,7 @@ type Result struct {
 	Seeds  []uint64 `json:"seeds,omitempty"`
 	Checks []Check  `json:"checks"`
 	// Variants holds the baseline's summary and then the others', under the first seed.
-	Variants []*replay.Summary `json:"variants"`
+	Variants []*summary.Summary `json:"variants"`
 	// Inputs are the files that were read.
 	Inputs []string `json:"-"`
 }
@@ -39,7 +40,7 @@ type Check struct {
 
 // An Outcome is what replaying one variant gave.
 type Outcome struct {
-	Summary *replay.Summary
+	Summary *summary.Summary
 	// Causes, by name, are needed only if an assertion reads them.
 	Causes map[string]CauseTotal
 }
@@ -83,8 +84,8 @@ func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Resul
 }
 
 // allVariants returns the baseline, and then the others.
-func (s *Scenario) allVariants() []replay.Variant {
-	return append([]replay.Variant{{Name: replay.Baseline}}, s.Variants...)
+func (s *Scenario) allVariants() []run.Variant {
+	return append([]run.Variant{{Name: run.Baseline}}, s.Variants...)
 }
 
 // Failures counts the checks that did not pass.

@@ -11,18 +11,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/workload"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // Run replays the scenario's traffic and checks it. An assertion that does not
 // hold is in the result; an error means that there is no answer.
 func (s *Scenario) Run(ctx context.Context) (*Result, error) {
-	return s.RunWith(ctx, replay.Input{})
+	return s.RunWith(ctx, run.Input{})
 }
 
 // RunWith is like Run, and takes the standard input and progress callback of in.
-func (s *Scenario) RunWith(ctx context.Context, in replay.Input) (*Result, error) {
+func (s *Scenario) RunWith(ctx context.Context, in run.Input) (*Result, error) {
 	assertions, err := s.compile()
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *Scenario) RunWith(ctx context.Context, in replay.Input) (*Result, error
 		return s.runSeeds(ctx, assertions)
 	}
 	in.Paths, in.Variants = s.Logs, s.Variants
-	in.KeepText = slices.ContainsFunc(s.allVariants(), func(v replay.Variant) bool { return readsCauses(assertions, v.Name) })
+	in.KeepText = slices.ContainsFunc(s.allVariants(), func(v run.Variant) bool { return readsCauses(assertions, v.Name) })
 	log, err := in.Open(ctx, s.Settings)
 	if err != nil {
 		return nil, s.locateRun(err)
@@ -93,8 +93,8 @@ func (s *Scenario) runSeeds(ctx context.Context, assertions []*assertion) (*Resu
 
 // runWorkload generates each distinct workload once, for all the variants that share it.
 func (s *Scenario) runWorkload(ctx context.Context, assertions []*assertion, seeded func(workload.Spec) workload.Spec) (*Result, error) {
-	specOf := func(v replay.Variant) *workload.Spec {
-		return cmp.Or(s.workloads[v.Name], s.workloads[replay.Baseline])
+	specOf := func(v run.Variant) *workload.Spec {
+		return cmp.Or(s.workloads[v.Name], s.workloads[run.Baseline])
 	}
 	pending := map[*workload.Spec][]Outcome{}
 	var outcomes []Outcome
@@ -103,7 +103,7 @@ func (s *Scenario) runWorkload(ctx context.Context, assertions []*assertion, see
 		if pending[spec] == nil {
 			log, err := generate(ctx, seeded(*spec), s.Settings)
 			if err == nil {
-				sharing := slices.DeleteFunc(s.allVariants(), func(other replay.Variant) bool { return specOf(other) != spec })
+				sharing := slices.DeleteFunc(s.allVariants(), func(other run.Variant) bool { return specOf(other) != spec })
 				pending[spec], err = replayAll(ctx, log, sharing, assertions)
 			}
 			if err != nil {
@@ -115,23 +115,23 @@ func (s *Scenario) runWorkload(ctx context.Context, assertions []*assertion, see
 	return s.evaluate(assertions, outcomes)
 }
 
-func generate(ctx context.Context, spec workload.Spec, settings replay.Settings) (*replay.Log, error) {
+func generate(ctx context.Context, spec workload.Spec, settings run.Settings) (*run.Log, error) {
 	facts, err := spec.Facts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return replay.Traffic{Open: func() replay.Reader { return spec.Reader() }, Facts: facts}.Log(ctx, settings)
+	return run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(ctx, settings)
 }
 
 // replayAll replays variants in one pass, and explains those whose causes are read.
-func replayAll(ctx context.Context, log *replay.Log, variants []replay.Variant, assertions []*assertion) ([]Outcome, error) {
+func replayAll(ctx context.Context, log *run.Log, variants []run.Variant, assertions []*assertion) ([]Outcome, error) {
 	explainers := make([]*explain.Explainer, len(variants))
 	for i, v := range variants {
 		if !readsCauses(assertions, v.Name) {
 			continue
 		}
 		explainers[i] = explain.New(explain.Options{})
-		variants[i].Observe = func(c *replay.Call) error {
+		variants[i].Observe = func(c *run.Call) error {
 			if explainers[i].Explain(c); v.Observe != nil {
 				return v.Observe(c)
 			}
@@ -156,7 +156,7 @@ func readsCauses(assertions []*assertion, variant string) bool {
 
 // locateRun puts an error from a replay at its variant, or else at the traffic.
 func (s *Scenario) locateRun(err error) error {
-	if bad, ok := errors.AsType[*replay.VariantError](err); ok {
+	if bad, ok := errors.AsType[*run.VariantError](err); ok {
 		for _, pair := range s.nodes.variants {
 			if pair.Key.Text == bad.Name {
 				return locateSetting(err, pair.Value)

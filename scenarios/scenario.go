@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // A Scenario is traffic, ways to replay it, and what must hold of the results.
@@ -24,9 +24,9 @@ type Scenario struct {
 	// Logs are files and folders. A scenario file may have a workload instead.
 	Logs []string
 	// Settings are those of the variant "baseline", and the base of the others.
-	Settings replay.Settings
+	Settings run.Settings
 	// Variants each need a name that an assertion can spell, such as all_day.
-	Variants []replay.Variant
+	Variants []run.Variant
 	// Assert holds conditions such as "all_day.hit_ratio >= 0.8".
 	Assert []string
 	// Allow excuses requests that cost nothing, and so flatter a result.
@@ -57,20 +57,20 @@ func (s *Scenario) Validate() error {
 
 // compile validates the scenario, and returns its assertions.
 func (s *Scenario) compile() ([]*assertion, error) {
-	if err := replay.Check(s.Settings); err != nil {
+	if err := run.Check(s.Settings); err != nil {
 		return nil, locateSetting(err, s.nodes.settings)
 	}
-	known := map[string]replay.Settings{replay.Baseline: s.Settings}
+	known := map[string]run.Settings{run.Baseline: s.Settings}
 	if s.Against != nil {
-		known[savedName] = replay.Settings{"by": strings.Join(s.Against.Saved.By, ",")}
+		known[savedName] = run.Settings{"by": strings.Join(s.Against.Saved.By, ",")}
 	}
 	for i, v := range s.Variants {
 		where := nth(s.nodes.variants, i)
 		if err := checkName(v.Name, known); err != nil {
 			return nil, locate(err, where.Key)
 		}
-		if err := replay.CheckVariant(s.Settings, v); err != nil {
-			return nil, locateSetting(&replay.VariantError{Name: v.Name, Err: err}, where.Value)
+		if err := run.CheckVariant(s.Settings, v); err != nil {
+			return nil, locateSetting(&run.VariantError{Name: v.Name, Err: err}, where.Value)
 		}
 		known[v.Name] = s.Settings.With(v.Settings)
 	}
@@ -88,7 +88,7 @@ func (s *Scenario) compile() ([]*assertion, error) {
 	return assertions, nil
 }
 
-func checkName(name string, taken map[string]replay.Settings) error {
+func checkName(name string, taken map[string]run.Settings) error {
 	if _, ok := taken[name]; ok || name == savedName {
 		return fmt.Errorf("the variant name %q is taken; want another", name)
 	}
@@ -101,7 +101,7 @@ func checkName(name string, taken map[string]replay.Settings) error {
 // files returns the paths of the scenario's own file and its price files.
 func (s *Scenario) files() []string {
 	files := []string{s.path}
-	for _, v := range append([]replay.Variant{{Settings: s.Settings}}, s.Variants...) {
+	for _, v := range append([]run.Variant{{Settings: s.Settings}}, s.Variants...) {
 		files = append(files, strings.Split(v.Settings["prices"], "\n")...)
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
@@ -126,7 +126,7 @@ func locate(err error, n *strictyaml.Node) error {
 // locateSetting is like locate for a mapping of settings or a list of them, and
 // finds the line of the setting that err is about.
 func locateSetting(err error, n *strictyaml.Node) error {
-	if bad, ok := errors.AsType[*replay.SettingError](err); ok && n != nil {
+	if bad, ok := errors.AsType[*run.SettingError](err); ok && n != nil {
 		holder := n
 		for _, part := range slices.Backward(n.Items) {
 			var settings settingsfile.Mapping

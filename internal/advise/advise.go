@@ -10,8 +10,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // Options widen the search beyond what is safe for everyone.
@@ -28,20 +29,20 @@ type Options struct {
 
 // A Result is the advice. Floor <= Advised.Cost.Input <= Current.Cost.Input.
 type Result struct {
-	Schema  int             `json:"schema"`
-	Current *replay.Summary `json:"current"`
+	Schema  int              `json:"schema"`
+	Current *summary.Summary `json:"current"`
 	// Advised is one replay of the whole log with every change.
-	Advised *replay.Summary `json:"advised"`
+	Advised *summary.Summary `json:"advised"`
 	// Floor is a lower bound on the input cost of the prompts, as logged or as
 	// advised. LoggedFloor is that of the prompts as logged.
-	Floor       replay.USD `json:"floor_usd"`
-	LoggedFloor replay.USD `json:"floor_as_logged_usd"`
+	Floor       summary.USD `json:"floor_usd"`
+	LoggedFloor summary.USD `json:"floor_as_logged_usd"`
 	// Changes holds first those that leave prompts alone, each kind by its saving.
 	Changes  []Change `json:"changes"`
 	Families []Family `json:"families"`
 	Notes    []string `json:"notes,omitempty"`
 
-	variant replay.Variant
+	variant run.Variant
 }
 
 // A Family is the requests of one application to one model.
@@ -56,8 +57,8 @@ type Family struct {
 	Example       prompt.Source     `json:"example"`
 	Requests      int               `json:"requests"`
 	Conversations int               `json:"conversations"`
-	Current       replay.USD        `json:"current_input_usd"`
-	Advised       replay.USD        `json:"advised_input_usd"`
+	Current       summary.USD       `json:"current_input_usd"`
+	Advised       summary.USD       `json:"advised_input_usd"`
 	// Searched is the share of its requests that setups were ranked on.
 	Searched float64 `json:"searched_share"`
 }
@@ -68,44 +69,44 @@ type Change struct {
 	Title  string `json:"title"`
 	// Saving is of the total cost, over the log. For a change that alters the
 	// prompt, it is what it adds to the saving of the family's other change.
-	Saving replay.USD `json:"saving_usd"`
+	Saving summary.USD `json:"saving_usd"`
 	// AltersPrompt says that the model sees something else, or is another model.
 	AltersPrompt bool `json:"alters_prompt"`
 	// Replaces says that its steps stand in for those of the family's other
 	// change. Otherwise they add to them.
 	Replaces bool `json:"replaces,omitempty"`
 	// Settings are the family's whole setup once the change is made, as edits.
-	Settings replay.Settings `json:"settings"`
-	Steps    []Step          `json:"steps"`
+	Settings run.Settings `json:"settings"`
+	Steps    []Step       `json:"steps"`
 	// HeldOut is the saving on the requests that the search did not rank on, if
 	// there were enough to hold some out.
-	HeldOut  *replay.USD `json:"held_out_saving_usd"`
-	Readings []Reading   `json:"readings,omitempty"`
+	HeldOut  *summary.USD `json:"held_out_saving_usd"`
+	Readings []Reading    `json:"readings,omitempty"`
 	// Warnings say where the saving did not hold, or could not be confirmed.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Reading is a change's saving under the other reading of an assumption.
 type Reading struct {
-	Name    string     `json:"name"`    // "leading_write" or "routing"
-	Reading string     `json:"reading"` // completes "if ..."
-	Saving  replay.USD `json:"saving_usd"`
+	Name    string      `json:"name"`    // "leading_write" or "routing"
+	Reading string      `json:"reading"` // completes "if ..."
+	Saving  summary.USD `json:"saving_usd"`
 }
 
 // An advisor holds one run's state.
 type advisor struct {
 	Options
-	current  *replay.Summary
+	current  *summary.Summary
 	families []*family
 	// labelled is the log with each request's family in a label.
-	labelled *replay.Log
+	labelled *run.Log
 	outcomes map[string]*outcome // of replays of labelled
 	notes    []string
 }
 
 // Run advises on a log. To try moving text, the log must have kept it.
-func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
-	config, err := replay.EngineConfig(log.Settings())
+func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
+	config, err := run.EngineConfig(log.Settings())
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
 	if a.current, err = log.Replay(ctx, census.observe, logged.observe); err != nil {
 		return nil, err
 	}
-	result := &Result{Schema: replay.Schema, Current: a.current, Advised: a.current, Floor: logged.usd(), LoggedFloor: logged.usd()}
+	result := &Result{Schema: summary.Schema, Current: a.current, Advised: a.current, Floor: logged.usd(), LoggedFloor: logged.usd()}
 	a.progress(0.1)
 	if err := a.gather(ctx, log, census, census.groups()); err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
 		return nil, err
 	}
 	a.progress(0.9)
-	result.Notes, result.variant = a.notes, replay.Variant{Name: advisedName, Parts: a.parts((*family).advised)}
+	result.Notes, result.variant = a.notes, run.Variant{Name: advisedName, Parts: a.parts((*family).advised)}
 	if len(result.Changes) == 0 {
 		return result, nil
 	}
@@ -142,7 +143,7 @@ func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
 }
 
 // replayAdvised replays exactly what a scenario file would.
-func (r *Result) replayAdvised(ctx context.Context, log *replay.Log) error {
+func (r *Result) replayAdvised(ctx context.Context, log *run.Log) error {
 	v, advised := r.variant, newFloor(floorChunks)
 	if r.movesFloor() {
 		v.Observe = advised.observe

@@ -19,12 +19,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 var ctx = context.Background()
@@ -35,26 +36,26 @@ func specOf(t *testing.T, fields string) (spec workload.Spec) {
 }
 
 // generated opens a workload's log, as the command would.
-func generated(t *testing.T, fields string, settings replay.Settings) *replay.Log {
+func generated(t *testing.T, fields string, settings run.Settings) *run.Log {
 	path := filepath.Join(t.TempDir(), "log.jsonl")
 	file, err := os.Create(path)
 	require.NoError(t, err)
 	require.NoError(t, specOf(t, fields).WriteLog(ctx, file))
 	require.NoError(t, file.Close())
-	log, err := replay.Input{Paths: []string{path}, KeepText: true}.Open(ctx, settings)
+	log, err := run.Input{Paths: []string{path}, KeepText: true}.Open(ctx, settings)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
 }
 
 // advice runs the advisor, and checks what must hold of every result.
-func advice(t *testing.T, log *replay.Log, o Options) *Result {
+func advice(t *testing.T, log *run.Log, o Options) *Result {
 	r, err := Run(ctx, log, o)
 	require.NoError(t, err)
 	assert.LessOrEqual(t, r.Floor, r.Advised.Cost.Input)
 	assert.LessOrEqual(t, r.LoggedFloor, r.Current.Cost.Input)
 	assert.LessOrEqual(t, r.Advised.Cost.Input, r.Current.Cost.Input)
-	var saved replay.USD
+	var saved summary.USD
 	for _, c := range r.Changes {
 		assert.Positive(t, c.Saving)
 		assert.NotEmpty(t, c.Steps)
@@ -147,7 +148,7 @@ func TestSplitInsideAMessage(t *testing.T) {
 	var requests []*prompt.Request
 	for i := range 20 {
 		requests = append(requests, &prompt.Request{
-			Source: prompt.Source{File: "log", Line: i + 1}, Time: start.Add(time.Duration(i) * time.Minute), Thread: prompt.Hash(i), Opens: true,
+			Source: prompt.Source{File: "log", Line: i + 1}, Time: start.Add(time.Duration(i) * time.Minute), Thread: prompt.Hash(i), FirstTurn: true,
 			Options: prompt.Options{Model: newModel}, Input: []*prompt.Item{prompt.NewItem(prompt.User, words(1800, 1+3*i, 500))},
 		})
 	}
@@ -165,7 +166,7 @@ const mixed = `duration: 3h, mix: [
 	{kind: plain, rate: 20/h, api: chat, mode: explicit, breakpoint: system, labels: {route: done}}]`
 
 func TestFamiliesGetTheirOwnSetupsAndTheScenarioReproducesThem(t *testing.T) {
-	log := generated(t, strings.ReplaceAll(mixed, "\t", " "), replay.Settings{"write_delay": "1s"})
+	log := generated(t, strings.ReplaceAll(mixed, "\t", " "), run.Settings{"write_delay": "1s"})
 	r := advice(t, log, Options{})
 	byRoute := map[string]string{}
 	for _, c := range r.Changes {
@@ -234,12 +235,12 @@ func TestSavingUnderTheOtherReading(t *testing.T) {
 }
 
 func TestRecordedTraces(t *testing.T) {
-	for name, settings := range map[string]replay.Settings{"codex-usage": nil, "mooncake-conversation": {"model": newModel}} {
+	for name, settings := range map[string]run.Settings{"codex-usage": nil, "mooncake-conversation": {"model": newModel}} {
 		path := "../../../shared/data/traces/" + name + ".jsonl.gz"
 		if _, err := os.Stat(path); err != nil || testing.Short() {
 			t.Skip("needs the shared data, and a few seconds")
 		}
-		log, err := replay.Open(ctx, settings, path)
+		log, err := run.Open(ctx, settings, path)
 		require.NoError(t, err)
 		r, err := Run(ctx, log, Options{sampleWork: 20_000})
 		require.NoError(t, err)
@@ -250,7 +251,7 @@ func TestRecordedTraces(t *testing.T) {
 }
 
 // everySetup multiplies out choices, each of which is some settings or none.
-func everySetup(places []string, choices ...[]string) []replay.Variant {
+func everySetup(places []string, choices ...[]string) []run.Variant {
 	setups := []setup{{"breakpoints": "none"}}
 	for _, place := range places {
 		for _, s := range slices.Clone(setups) {
@@ -264,9 +265,9 @@ func everySetup(places []string, choices ...[]string) []replay.Variant {
 			}
 		}
 	}
-	variants := make([]replay.Variant, len(setups))
+	variants := make([]run.Variant, len(setups))
 	for i, s := range setups {
-		variants[i] = replay.Variant{Name: s.String(), Settings: replay.Settings(s)}
+		variants[i] = run.Variant{Name: s.String(), Settings: run.Settings(s)}
 	}
 	return variants
 }
@@ -300,7 +301,7 @@ func TestWithinTwoPercentOfEverySetup(t *testing.T) {
 				for some := range slices.Chunk(variants, maxParallel) {
 					summaries, err := log.Run(ctx, some...)
 					require.NoError(t, err)
-					best = slices.MinFunc(append(summaries, best), func(a, b *replay.Summary) int { return cmp.Compare(a.Cost.Input, b.Cost.Input) })
+					best = slices.MinFunc(append(summaries, best), func(a, b *summary.Summary) int { return cmp.Compare(a.Cost.Input, b.Cost.Input) })
 				}
 				t.Logf("%.4f of the best, floor %.2f", r.Advised.Cost.Input/best.Cost.Input, r.LoggedFloor/best.Cost.Input)
 				assert.LessOrEqual(t, r.LoggedFloor, best.Cost.Input)

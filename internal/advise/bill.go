@@ -7,7 +7,8 @@ import (
 	"strconv"
 
 	"github.com/cachecast/cachecast/billing"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A bill is what one family costs under one setup.
@@ -19,7 +20,7 @@ type bill struct {
 	served, warming int
 }
 
-func (b *bill) observe(c *replay.Call) {
+func (b *bill) observe(c *run.Call) {
 	cost := &c.Result.Cost
 	b.spells[b.schedule.spell(c.Request.Time)].Add(cost.Input() + cost.Output)
 	b.input.Add(cost.Input())
@@ -55,20 +56,20 @@ const maxParallel = 12
 
 // replayEach replays n variants, which it has made as they are needed. The summary
 // is nil for one whose edits refuse the traffic, as too many tools for a union.
-func replayEach(ctx context.Context, log *replay.Log, n int, variant func(i int) replay.Variant) ([]*replay.Summary, error) {
-	summaries := make([]*replay.Summary, n)
+func replayEach(ctx context.Context, log *run.Log, n int, variant func(i int) run.Variant) ([]*summary.Summary, error) {
+	summaries := make([]*summary.Summary, n)
 	pending := make([]int, n)
 	for i := range pending {
 		pending[i] = i
 	}
 	for len(pending) > 0 {
-		variants := make([]replay.Variant, min(len(pending), maxParallel))
+		variants := make([]run.Variant, min(len(pending), maxParallel))
 		for i := range variants {
 			variants[i] = variant(pending[i])
 			variants[i].Name = strconv.Itoa(pending[i])
 		}
 		done, err := log.Run(ctx, variants...)
-		if refused, ok := errors.AsType[*replay.VariantError](err); ok && ctx.Err() == nil {
+		if refused, ok := errors.AsType[*run.VariantError](err); ok && ctx.Err() == nil {
 			pending = slices.DeleteFunc(pending, func(i int) bool { return strconv.Itoa(i) == refused.Name })
 		} else if err != nil {
 			return nil, err

@@ -50,9 +50,9 @@ func (c *chunker) split(r *prompt.Request, res *sim.Result, ideal bool) []chunk 
 // before the minimum is cached together or not at all, so it is one chunk.
 func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
 	ends := res.Layout.Ends
-	if r.Surplus < 0 { // the shortfall moved the last ends
+	if r.InputCorrection < 0 { // the shortfall moved the last ends
 		counted := *r
-		counted.Surplus = 0
+		counted.InputCorrection = 0
 		c.layout.Render(&counted, res.Model, res.Scope)
 		ends = c.layout.Ends
 	}
@@ -71,7 +71,7 @@ func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
 			}
 			c.whole(c.key.Then(0), minimum)
 		}
-		if block.Kind != prompt.Text || block.Trail == "" {
+		if block.Kind != prompt.Text || block.TokenHashes == "" {
 			c.whole(end.Key, end.Position)
 			continue
 		}

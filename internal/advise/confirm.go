@@ -9,16 +9,17 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // An outcome is one replay of the whole log, by family.
 type outcome struct {
-	*replay.Summary
+	*summary.Summary
 	bills   []*bill
 	marks   []marks
-	observe func(*replay.Call) error
+	observe func(*run.Call) error
 }
 
 func (a *advisor) newOutcome() *outcome {
@@ -26,7 +27,7 @@ func (a *advisor) newOutcome() *outcome {
 	for _, f := range a.families {
 		o.bills = append(o.bills, &bill{schedule: &f.schedule})
 	}
-	o.observe = func(c *replay.Call) error {
+	o.observe = func(c *run.Call) error {
 		if i, ok := a.familyOf(c); ok {
 			o.bills[i].observe(c)
 			o.marks[i].observe(c)
@@ -37,29 +38,29 @@ func (a *advisor) newOutcome() *outcome {
 }
 
 // parts returns a variant's parts that give each family a setup.
-func (a *advisor) parts(setupFor func(*family) setup) (parts []replay.Settings) {
+func (a *advisor) parts(setupFor func(*family) setup) (parts []run.Settings) {
 	for _, f := range a.families {
 		if s := setupFor(f); len(s) > 0 && f.only != "" {
-			parts = append(parts, replay.Settings(s.with(setup{"only": f.only})))
+			parts = append(parts, run.Settings(s.with(setup{"only": f.only})))
 		} else if len(s) > 0 {
-			parts = append(parts, replay.Settings(s))
+			parts = append(parts, run.Settings(s))
 		}
 	}
 	return parts
 }
 
-func keyOf(v replay.Variant) string { return fmt.Sprintf("%q %q", v.Settings, v.Parts) }
+func keyOf(v run.Variant) string { return fmt.Sprintf("%q %q", v.Settings, v.Parts) }
 
 // replay returns the outcome of each variant, or nil if its edits refuse the log.
-func (a *advisor) replay(ctx context.Context, variants ...replay.Variant) ([]*outcome, error) {
-	var fresh []replay.Variant
+func (a *advisor) replay(ctx context.Context, variants ...run.Variant) ([]*outcome, error) {
+	var fresh []run.Variant
 	for _, v := range variants {
 		if _, known := a.outcomes[keyOf(v)]; !known {
 			fresh, a.outcomes[keyOf(v)] = append(fresh, v), nil
 		}
 	}
 	started := make([]*outcome, len(fresh))
-	summaries, err := replayEach(ctx, a.labelled, len(fresh), func(i int) replay.Variant {
+	summaries, err := replayEach(ctx, a.labelled, len(fresh), func(i int) run.Variant {
 		v := fresh[i]
 		started[i] = a.newOutcome()
 		v.Observe = started[i].observe
@@ -84,7 +85,7 @@ func (a *advisor) choose(ctx context.Context) error {
 		finalists[f] = f.shortlist()
 		most = max(most, len(finalists[f]))
 	}
-	variants := make([]replay.Variant, most)
+	variants := make([]run.Variant, most)
 	for n := range variants {
 		variants[n].Parts = a.parts(func(f *family) setup {
 			if n < len(finalists[f]) {
@@ -137,8 +138,8 @@ func (f *family) pick(trials []*trial) {
 // The stages of the advice: today, then with the plain setups, then with all.
 const stages = 3
 
-func (a *advisor) stages(reading replay.Settings) []replay.Variant {
-	return []replay.Variant{
+func (a *advisor) stages(reading run.Settings) []run.Variant {
+	return []run.Variant{
 		{Settings: reading},
 		{Settings: reading, Parts: a.parts((*family).plainSetup)},
 		{Settings: reading, Parts: a.parts((*family).advised)},
@@ -193,11 +194,11 @@ func (a *advisor) confirm(ctx context.Context, r *Result) error {
 	if err != nil {
 		return err
 	}
-	var doubts []replay.Assumption
-	var variants []replay.Variant
+	var doubts []summary.Assumption
+	var variants []run.Variant
 	for _, o := range outcomes {
 		for _, d := range o.Doubts {
-			known := slices.ContainsFunc(doubts, func(e replay.Assumption) bool { return maps.Equal(d.Settings, e.Settings) })
+			known := slices.ContainsFunc(doubts, func(e summary.Assumption) bool { return maps.Equal(d.Settings, e.Settings) })
 			if !known && outcomes[0] != outcomes[stages-1] {
 				doubts, variants = append(doubts, d), append(variants, a.stages(d.Settings)...)
 			}
@@ -253,7 +254,7 @@ func (f *family) describe(number int, advised *bill) Family {
 	d := Family{
 		Number: number, Only: strings.FieldsFunc(f.only, func(r rune) bool { return r == '\n' }),
 		Model: f.usualModel.Name, API: f.api, Example: f.example, Requests: f.requests, Conversations: max(1, f.conversations),
-		Current: replay.USD(f.today.input.USD()), Advised: replay.USD(advised.input.USD()),
+		Current: summary.USD(f.today.input.USD()), Advised: summary.USD(advised.input.USD()),
 		Searched: float64(len(f.sampled)) / float64(len(f.sampled)+f.skipped), Labels: map[string]string{},
 	}
 	for _, label := range f.labels {
@@ -265,14 +266,14 @@ func (f *family) describe(number int, advised *bill) Family {
 // change prices one stage's setup, and says where its saving does not hold.
 func (f *family) change(stage int, before, after *bill) Change {
 	s := *f.at(stage)
-	c := Change{Settings: replay.Settings(s), AltersPrompt: f.alters(s), Saving: replay.USD(after.saves(before, whole))}
+	c := Change{Settings: run.Settings(s), AltersPrompt: f.alters(s), Saving: summary.USD(after.saves(before, whole))}
 	switch {
 	case !f.schedule.splits():
 		c.Warnings = append(c.Warnings, "Not confirmed: there are too few requests to hold any out of the search.")
 	case slices.ContainsFunc(f.hindsight, func(other setup) bool { return maps.Equal(s, other) }):
 		c.Warnings = append(c.Warnings, "Not confirmed: other setups were cheaper until the held-out requests were counted.")
 	default:
-		c.HeldOut = new(replay.USD(after.saves(before, heldOut)))
+		c.HeldOut = new(summary.USD(after.saves(before, heldOut)))
 		c.check(float64(*c.HeldOut), "on the requests held out of the search")
 	}
 	if f.schedule.splits() {
@@ -285,8 +286,8 @@ func (f *family) change(stage int, before, after *bill) Change {
 	return c
 }
 
-func (c *Change) underReading(doubt replay.Assumption, saving float64) {
-	c.Readings = append(c.Readings, Reading{doubt.Name, doubt.Reading, replay.USD(saving)})
+func (c *Change) underReading(doubt summary.Assumption, saving float64) {
+	c.Readings = append(c.Readings, Reading{doubt.Name, doubt.Reading, summary.USD(saving)})
 	c.check(saving, "if "+doubt.Reading)
 }
 

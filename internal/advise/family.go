@@ -8,8 +8,8 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -86,14 +86,14 @@ func newCensus(models *catalog.Catalog) *census {
 	return &census{models: models, cells: map[cell]*size{}, classes: map[class]*size{}}
 }
 
-func (c *census) observe(call *replay.Call) error {
+func (c *census) observe(call *run.Call) error {
 	r := call.Original
 	c.unpriced = c.unpriced || call.Result.Outcome == sim.LeftOut
 	if r == nil || !call.Counted || call.Result.Outcome != sim.Replayed {
 		return nil
 	}
 	one := size{requests: 1, tokens: call.Result.Layout.Tokens, work: work(call)}
-	if r.Opens {
+	if r.FirstTurn {
 		one.conversations = 1
 		*c.withKey(r.Options.Key)++
 	}

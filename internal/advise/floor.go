@@ -7,9 +7,10 @@ import (
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -41,7 +42,7 @@ func newFloor(size int) *floor {
 	}
 }
 
-func (f *floor) usd() replay.USD { return replay.USD(f.total.USD() - f.refund.USD()) }
+func (f *floor) usd() summary.USD { return summary.USD(f.total.USD() - f.refund.USD()) }
 
 // A history is the uses so far of one chunk's tokens.
 type history struct {
@@ -61,7 +62,7 @@ type history struct {
 // unreachable is dearer than any history, and safe to add to.
 const unreachable catalog.Rate = math.MaxInt64 / 4
 
-func (f *floor) observe(c *replay.Call) error {
+func (f *floor) observe(c *run.Call) error {
 	r, res := c.Request, c.Result
 	if res.Outcome != sim.Replayed || warms(r) && c.Counted {
 		return nil

@@ -15,8 +15,8 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/openai"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -24,21 +24,21 @@ const newModel = "gpt-6.1-sol"
 
 var start = ttl.At(time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC))
 
-func logOf(t require.TestingT, settings replay.Settings, requests []*prompt.Request) *replay.Log {
-	log, err := replay.Traffic{Open: func() replay.Reader { return &sliceReader{requests} }, Resolved: true}.Log(ctx, settings)
+func logOf(t require.TestingT, settings run.Settings, requests []*prompt.Request) *run.Log {
+	log, err := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Resolved: true}.Log(ctx, settings)
 	require.NoError(t, err)
 	return log
 }
 
-func floorOf(t require.TestingT, log *replay.Log, size int) float64 {
+func floorOf(t require.TestingT, log *run.Log, size int) float64 {
 	f := newFloor(size)
-	_, err := log.Run(ctx, replay.Variant{Observe: f.observe})
+	_, err := log.Run(ctx, run.Variant{Observe: f.observe})
 	require.NoError(t, err)
 	return float64(f.usd())
 }
 
-func inputCost(t require.TestingT, log *replay.Log, s setup) float64 {
-	summaries, err := log.Run(ctx, replay.Variant{Settings: replay.Settings(s)})
+func inputCost(t require.TestingT, log *run.Log, s setup) float64 {
+	summaries, err := log.Run(ctx, run.Variant{Settings: run.Settings(s)})
 	require.NoError(t, err)
 	return float64(summaries[0].Cost.Input)
 }
@@ -123,8 +123,8 @@ func drawTraffic(t *rapid.T) (requests []*prompt.Request) {
 	now := start
 	for i := range rapid.IntRange(1, 10).Draw(t, "requests") {
 		now = now.Add(gaps.Draw(t, "gap"))
-		r := &prompt.Request{Time: now, Options: prompt.Options{Model: model}, Thread: prompt.Hash(i), Opens: true}
-		r.Surplus = rapid.SampledFrom([]int{0, 0, 0, 40, -90}).Draw(t, "surplus")
+		r := &prompt.Request{Time: now, Options: prompt.Options{Model: model}, Thread: prompt.Hash(i), FirstTurn: true}
+		r.InputCorrection = rapid.SampledFrom([]int{0, 0, 0, 40, -90}).Draw(t, "surplus")
 		if i > 0 {
 			earlier := requests[rapid.IntRange(0, i-1).Draw(t, "like")].Input
 			r.Input = slices.Clone(earlier[:rapid.IntRange(0, len(earlier)).Draw(t, "items")])
@@ -149,7 +149,7 @@ func drawChoices(t *rapid.T, requests []*prompt.Request) (chosen []*prompt.Reque
 			if n > 0 {
 				r.Input, r.Origin = r.Input[:rapid.IntRange(1, len(r.Input)).Draw(t, "cut")], prompt.FromPrewarm
 				r.Time = r.Time.Add(-rapid.SampledFrom([]time.Duration{time.Second, 29 * time.Minute}).Draw(t, "lead"))
-				r.Surplus = 0
+				r.InputCorrection = 0
 			}
 			r.Options.HasCacheOptions, r.Options.Explicit, r.Options.TTL = true, rapid.Bool().Draw(t, "explicit"), lifetimes.Draw(t, "ttl")
 			for i := range r.Input {
@@ -166,11 +166,11 @@ func drawChoices(t *rapid.T, requests []*prompt.Request) (chosen []*prompt.Reque
 
 func TestNoChoiceBeatsTheFloor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		settings := replay.Settings(setupOf(rapid.SampledFrom([]string{"", "write_delay=0s", "extra_life=30m", "leading_write=on", "rules=ideal"}).Draw(t, "settings")))
+		settings := run.Settings(setupOf(rapid.SampledFrom([]string{"", "write_delay=0s", "extra_life=30m", "leading_write=on", "rules=ideal"}).Draw(t, "settings")))
 		requests := drawTraffic(t)
 		log := logOf(t, settings, requests)
-		floor := floorOf(t, log, floorChunks) - 1e-15                                              // a refund rounds twice
-		if !slices.ContainsFunc(requests, func(r *prompt.Request) bool { return r.Surplus < 0 }) { // which earns a refund
+		floor := floorOf(t, log, floorChunks) - 1e-15                                                      // a refund rounds twice
+		if !slices.ContainsFunc(requests, func(r *prompt.Request) bool { return r.InputCorrection < 0 }) { // which earns a refund
 			assert.LessOrEqual(t, floorOf(t, log, 20), floor+1e-12, "forgetting may only lower the floor")
 		}
 		assert.LessOrEqual(t, floor, inputCost(t, log, nil))

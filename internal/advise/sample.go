@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -28,7 +28,7 @@ type family struct {
 	threads map[prompt.Hash]bool
 	sampled []*prompt.Request
 	skipped int // requests that the sample lacks
-	sample  *replay.Log
+	sample  *run.Log
 
 	trials    []*trial // on the sample; the first is today's setup
 	hindsight []setup  // finalists that only the held-out requests made so
@@ -58,7 +58,7 @@ const (
 )
 
 // work estimates what it takes to hold and replay a request, in blocks.
-func work(c *replay.Call) int {
+func work(c *run.Call) int {
 	const perRequest, tokensABlock = 8, 256
 	layout := &c.Result.Layout
 	return perRequest + len(layout.Ends) + len(layout.Grid) + (layout.Tokens-c.Result.Overlap.Match)/tokensABlock
@@ -68,14 +68,14 @@ func work(c *replay.Call) int {
 // inherit it, and no log can have it, since a filter's field ends at "=".
 const familyLabel = "=family"
 
-func (a *advisor) familyOf(c *replay.Call) (int, bool) {
+func (a *advisor) familyOf(c *run.Call) (int, bool) {
 	index, err := strconv.Atoi(c.Request.Label(familyLabel))
 	return index, err == nil && c.Counted && c.Result.Outcome == sim.Replayed
 }
 
 // A labeller gives each request that it reads its family's label.
 type labeller struct {
-	replay.Reader
+	run.Reader
 	groups []group
 	models *catalog.Catalog
 }
@@ -93,10 +93,10 @@ func (l labeller) Next(r *prompt.Request) (bool, error) {
 }
 
 // gather makes the families, and replays the log as it is to describe and sample each.
-func (a *advisor) gather(ctx context.Context, log *replay.Log, census *census, groups []group) (err error) {
+func (a *advisor) gather(ctx context.Context, log *run.Log, census *census, groups []group) (err error) {
 	settings := log.Settings()
 	delete(settings, "by")
-	traffic := replay.Traffic{Facts: log.Facts(), Resolved: true, Open: func() replay.Reader { return labeller{log.Reader(), groups, census.models} }}
+	traffic := run.Traffic{Facts: log.Facts(), Resolved: true, Open: func() run.Reader { return labeller{log.Reader(), groups, census.models} }}
 	if a.labelled, err = traffic.Log(ctx, settings); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (a *advisor) gather(ctx context.Context, log *replay.Log, census *census, g
 		}
 	}
 	today := a.newOutcome()
-	summaries, err := a.labelled.Run(ctx, replay.Variant{Observe: func(c *replay.Call) error {
+	summaries, err := a.labelled.Run(ctx, run.Variant{Observe: func(c *run.Call) error {
 		if i, ok := a.familyOf(c); ok && !warms(c.Request) {
 			a.families[i].meet(c, &s)
 		}
@@ -124,10 +124,10 @@ func (a *advisor) gather(ctx context.Context, log *replay.Log, census *census, g
 	if empty := slices.IndexFunc(a.families, func(f *family) bool { return len(f.sampled) == 0 }); empty >= 0 {
 		return a.gather(ctx, log, census, slices.Delete(groups, empty, empty+1))
 	}
-	today.Summary, a.outcomes[keyOf(replay.Variant{})] = summaries[0], today
+	today.Summary, a.outcomes[keyOf(run.Variant{})] = summaries[0], today
 	for i, f := range a.families {
 		f.today, f.requests, f.threads = today.bills[i], f.schedule.seen, nil
-		traffic.Open = func() replay.Reader { return &sliceReader{f.sampled} }
+		traffic.Open = func() run.Reader { return &sliceReader{f.sampled} }
 		if f.sample, err = traffic.Log(ctx, engineSettings(settings)); err != nil {
 			return err
 		}
@@ -151,10 +151,10 @@ func (a *advisor) share() {
 
 // engineSettings returns the settings that a sample needs. Its requests are
 // already edited, and all are counted.
-func engineSettings(all replay.Settings) replay.Settings {
-	kept := replay.Settings{}
-	for _, d := range replay.Definitions() {
-		if value, ok := all[d.Name]; ok && (d.Kind == replay.Pricing || d.Kind == replay.Engine) {
+func engineSettings(all run.Settings) run.Settings {
+	kept := run.Settings{}
+	for _, d := range run.Definitions() {
+		if value, ok := all[d.Name]; ok && (d.Kind == run.Pricing || d.Kind == run.Engine) {
 			kept[d.Name] = value
 		}
 	}
@@ -167,7 +167,7 @@ func warms(r *prompt.Request) bool {
 }
 
 // meet takes each of the family's requests in turn.
-func (f *family) meet(c *replay.Call, s *sampler) {
+func (f *family) meet(c *run.Call, s *sampler) {
 	r := c.Request
 	if f.example == (prompt.Source{}) {
 		f.example, f.labels = r.Source, slices.Clone(r.Labels)
@@ -175,7 +175,7 @@ func (f *family) meet(c *replay.Call, s *sampler) {
 	f.labels = slices.DeleteFunc(f.labels, func(l prompt.Label) bool { return l.Name == familyLabel || r.Label(l.Name) != l.Value })
 	f.schedule.add(r)
 	f.learn(c)
-	if f.rate < 1 && (len(f.sampled) == 0 || r.Opens && s.takes(r, f)) {
+	if f.rate < 1 && (len(f.sampled) == 0 || r.FirstTurn && s.takes(r, f)) {
 		f.threads[r.Thread] = true
 	}
 	if (f.rate == 1 || f.threads[r.Thread]) && (f.room > 0 || len(f.sampled) == 0) {
@@ -190,7 +190,7 @@ func (f *family) meet(c *replay.Call, s *sampler) {
 // their requests stay as they are.
 type sampler struct {
 	census *census
-	survey *replay.Survey
+	survey *run.Survey
 }
 
 func (s *sampler) takes(r *prompt.Request, f *family) bool {

@@ -12,9 +12,9 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -108,10 +108,10 @@ func (f *family) untried(setups []setup, tried map[string]bool) (fresh []setup) 
 // try replays setups on the sample. It leaves out those that cannot serve all of it.
 func (f *family) try(ctx context.Context, setups []setup) ([]*trial, error) {
 	trials := make([]*trial, len(setups))
-	summaries, err := replayEach(ctx, f.sample, len(setups), func(i int) replay.Variant {
+	summaries, err := replayEach(ctx, f.sample, len(setups), func(i int) run.Variant {
 		t := &trial{setups[i], &bill{schedule: &f.schedule}}
 		trials[i] = t
-		return replay.Variant{Settings: replay.Settings(t.setup), Observe: func(c *replay.Call) error {
+		return run.Variant{Settings: run.Settings(t.setup), Observe: func(c *run.Call) error {
 			if c.Result.Outcome == sim.Replayed {
 				t.observe(c)
 			}
@@ -135,7 +135,7 @@ func (f *family) findFixes(ctx context.Context) (fixes []setup, err error) {
 	for range maxAsks {
 		explainer, suggested := explain.New(explain.Options{}), map[string]bool{}
 		var cost, stuck billing.Sum // the input's, and the part lost to changes that no edit undoes
-		v := replay.Variant{Settings: replay.Settings(made), Observe: func(c *replay.Call) error {
+		v := run.Variant{Settings: run.Settings(made), Observe: func(c *run.Call) error {
 			if e := explainer.Explain(c); e != nil {
 				cost.Add(c.Result.Cost.Input())
 				for i := range e.Causes {
@@ -148,7 +148,7 @@ func (f *family) findFixes(ctx context.Context) (fixes []setup, err error) {
 			}
 			return nil
 		}}
-		if _, err := replayEach(ctx, f.sample, 1, func(int) replay.Variant { return v }); err != nil {
+		if _, err := replayEach(ctx, f.sample, 1, func(int) run.Variant { return v }); err != nil {
 			return nil, err
 		}
 		known := len(fixes)

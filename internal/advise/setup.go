@@ -6,24 +6,24 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
 
 // A setup is some edits by name. An empty one leaves the requests as they are.
-type setup replay.Settings
+type setup run.Settings
 
 // setupOf reads a setup that is spelled in this package, or by explain.
 func setupOf(text string) setup {
-	v, _ := replay.ParseVariant(text) // an empty text is an empty setup
+	v, _ := run.ParseVariant(text) // an empty text is an empty setup
 	return setup(v.Settings)
 }
 
-func (s setup) String() string { return replay.Settings(s).String() }
+func (s setup) String() string { return run.Settings(s).String() }
 
-func (s setup) with(other setup) setup { return setup(replay.Settings(s).With(replay.Settings(other))) }
+func (s setup) with(other setup) setup { return setup(run.Settings(s).With(run.Settings(other))) }
 
 func (s setup) without(names ...string) setup {
 	rest := s.with(nil)
@@ -106,7 +106,7 @@ func (a *advisor) newTraits() traits {
 	}
 }
 
-func (t *traits) learn(c *replay.Call) {
+func (t *traits) learn(c *run.Call) {
 	r := c.Request
 	if t.usualModel == nil {
 		t.config, t.usualModel = new(*c.Engine.Config()), c.Result.Model
@@ -129,7 +129,7 @@ func (t *traits) learn(c *replay.Call) {
 	t.instructions = t.instructions || r.Instructions != nil
 	t.toolResults = t.toolResults || len(r.Input) > 0 && r.Input[len(r.Input)-1].Role == prompt.Tool
 	t.keyed = t.keyed || r.Options.Key != ""
-	t.followUps = t.followUps || !r.Opens
+	t.followUps = t.followUps || !r.FirstTurn
 	t.paysLong = t.paysLong || c.Result.Tokens.Write12h > 0
 	if res := c.Result; res.Overlap.Match == 0 {
 		t.bursts, t.writing = t.bursts || r.Time < t.writing, res.Readable

@@ -10,8 +10,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Step is one thing to change in the code that makes the requests.
@@ -31,10 +32,10 @@ type marks struct {
 	characters map[int]int
 }
 
-func (m *marks) observe(c *replay.Call) {
+func (m *marks) observe(c *run.Call) {
 	const mostLengths = 64
 	r := c.Request
-	if !r.Opens && m.characters != nil || len(r.Markers) == 0 {
+	if !r.FirstTurn && m.characters != nil || len(r.Markers) == 0 {
 		return
 	}
 	if m.characters == nil {
@@ -61,14 +62,14 @@ type recipe struct {
 	*Change
 	setup   setup
 	marks   *marks
-	effects map[string]replay.Effect
+	effects map[string]summary.Effect
 	warming int
 	titles  []string
 }
 
 // instruct gives a change its title and steps. The outcome has the change made.
 func (f *family) instruct(c *Change, o *outcome, index int) {
-	r := recipe{family: f, Change: c, setup: setup(c.Settings), marks: &o.marks[index], effects: map[string]replay.Effect{}, warming: o.bills[index].warming}
+	r := recipe{family: f, Change: c, setup: setup(c.Settings), marks: &o.marks[index], effects: map[string]summary.Effect{}, warming: o.bills[index].warming}
 	for _, e := range o.Edits {
 		if e.Only == f.only {
 			r.effects[e.Setting] = e
@@ -246,7 +247,7 @@ func (r *recipe) placements() {
 	if len(all) == 0 || len(all) > shown {
 		r.step("", "Mark the end of any other text that requests share, in the same way.", "the places in advised.edits, under --format json", "")
 	}
-	selective := func(p edit.Placement) bool { return 10*p.Requests < 9*r.requests }
+	selective := func(p summary.Placement) bool { return 10*p.Requests < 9*r.requests }
 	if strings.Contains(r.setup["breakpoints"], "shared") && slices.ContainsFunc(all, selective) {
 		r.Warnings = append(r.Warnings, "Only text that recurs in the log was marked. To save as much, your code must know which text that is.")
 	}
@@ -256,7 +257,7 @@ func (r *recipe) placements() {
 }
 
 // inPromptOrder goes by the paths' lengths first, so that input[10] follows input[9].
-func inPromptOrder(a, b edit.Placement) int {
+func inPromptOrder(a, b summary.Placement) int {
 	return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Path, b.Path), a.Offset-b.Offset)
 }
 

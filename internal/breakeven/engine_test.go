@@ -11,7 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A script is a log whose requests are one prefix and nothing else.
@@ -31,15 +32,15 @@ func (s *script) send(at time.Duration, options string) {
 }
 
 // replay returns what the engine bills for the prefix, without the tail.
-func (s *script) replay(t require.TestingT, outer *testing.T, settings replay.Settings) float64 {
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: strings.NewReader(s.lines.String())}.Open(outer.Context(), settings)
+func (s *script) replay(t require.TestingT, outer *testing.T, settings run.Settings) float64 {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(s.lines.String())}.Open(outer.Context(), settings)
 	require.NoError(t, err)
 	defer log.Close()
-	summaries, err := log.Run(outer.Context(), replay.Variant{})
+	summaries, err := log.Run(outer.Context(), run.Variant{})
 	require.NoError(t, err)
 	f := summaries[0].Figures
 	require.Equal(t, f.Requests.Replayed*(s.tokens+tail), f.Tokens.Input)
-	return float64(f.Cost.Input - f.Cost.InputWithoutCache*tail/replay.USD(s.tokens+tail))
+	return float64(f.Cost.Input - f.Cost.InputWithoutCache*tail/summary.USD(s.tokens+tail))
 }
 
 func calculateFor(t require.TestingT, name string, in Input) Result {
@@ -89,7 +90,7 @@ func TestAPrewarmCostsWhatTheEngineBills(t *testing.T) {
 		p := calculateFor(t, "gpt-6.1-sol", Input{Tokens: 2000, Uses: 1, Gap: time.Minute, Burst: burst}).Prewarm
 		assert.InDelta(t, cold.replay(t, t, nil), p.WithoutUSD, 1e-12, burst)
 		assert.InDelta(t, warm.replay(t, t, nil), p.WithUSD, 1e-12, burst)
-		assert.InDelta(t, warm.replay(t, t, replay.Settings{"routing": "single"}), p.OneMachineUSD, 1e-12, burst)
+		assert.InDelta(t, warm.replay(t, t, run.Settings{"routing": "single"}), p.OneMachineUSD, 1e-12, burst)
 	}
 }
 

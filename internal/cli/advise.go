@@ -9,8 +9,8 @@ import (
 
 	"github.com/cachecast/cachecast/internal/advise"
 	"github.com/cachecast/cachecast/internal/atomicfile"
-	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 )
 
 type adviseFlags struct {
@@ -53,8 +53,8 @@ func (f *adviseFlags) check(paths []string) error {
 	}
 	settings, err := f.settings.settings()
 	for i := 0; err == nil && i < len(f.Models); i++ {
-		err = replay.Check(settings.With(replay.Settings{"model": f.Models[i]}))
-		if bad, ok := errors.AsType[*replay.SettingError](err); ok {
+		err = run.Check(settings.With(run.Settings{"model": f.Models[i]}))
+		if bad, ok := errors.AsType[*run.SettingError](err); ok {
 			bad.Name = "--consider"
 		}
 	}
@@ -65,7 +65,7 @@ func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := f.check(paths); err != nil {
 		return err
 	}
-	log, err := f.settings.open(cmd, replay.Input{Paths: paths, KeepText: true})
+	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: true})
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	if f.output.format == "json" {
-		printNotes(cmd, report.AdviceNotes(result))
+		printNotes(cmd, view.AdviceNotes(result))
 	}
-	return f.output.printAbout(cmd, log, inputs, result, report.Advice(result))
+	return f.output.printAbout(cmd, log, inputs, result, view.Advice(result))
 }

@@ -7,10 +7,11 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/breakeven"
-	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/summary"
 )
 
 type breakevenFlags struct {
@@ -41,7 +42,7 @@ prefix that is too short, and whether to prewarm ahead of a burst.`,
 	flags.StringVar(&f.keepAlive, "keep-alive", "", "the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)")
 	flags.IntVar(&f.in.Burst, "burst", 10, "`N` requests arrive together on a cold cache; 0 to skip the question")
 	output := addOutput(cmd, "text", "json", "markdown")
-	settings := addSettings(cmd, replay.Pricing)
+	settings := addSettings(cmd, run.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := settings.catalog()
 		if err != nil {
@@ -51,12 +52,12 @@ prefix that is too short, and whether to prewarm ahead of a burst.`,
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, settings.files(), answer, report.Breakeven(answer))
+		return output.print(cmd, settings.files(), answer, view.Breakeven(answer))
 	}
 	return cmd
 }
 
-func (f *breakevenFlags) calculate(c *catalog.Catalog) (_ *report.Calculation, err error) {
+func (f *breakevenFlags) calculate(c *catalog.Catalog) (_ *view.Calculation, err error) {
 	model, ok := c.Find(f.model)
 	if !ok {
 		return nil, c.Unknown(f.model)
@@ -80,5 +81,5 @@ func (f *breakevenFlags) calculate(c *catalog.Catalog) (_ *report.Calculation, e
 		return nil, err
 	}
 	result, err := breakeven.Calculate(model.Cache, rates, f.in)
-	return &report.Calculation{Schema: replay.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: result}, err
+	return &view.Calculation{Schema: summary.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: result}, err
 }

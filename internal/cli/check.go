@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -87,7 +88,7 @@ func (r *checkRun) describe(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		return report.ScenarioList(all).Text(w, r.output.terminal(r.cmd))
+		return view.ScenarioList(all).Text(w, r.output.terminal(r.cmd))
 	}
 	text, err := scenarios.ShippedText(r.show)
 	if err == nil {
@@ -125,7 +126,7 @@ func (r *checkRun) check(args []string) error {
 	for _, result := range results {
 		inputs = append(inputs, result.Inputs...)
 	}
-	return r.print(report.NewChecked(results...), inputs)
+	return r.print(view.NewChecked(results...), inputs)
 }
 
 func (r *checkRun) run(all []*scenarios.Scenario) ([]*scenarios.Result, error) {
@@ -134,18 +135,18 @@ func (r *checkRun) run(all []*scenarios.Scenario) ([]*scenarios.Result, error) {
 	}
 	bar := newProgress(r.cmd, "reading")
 	defer bar.clear()
-	result, err := all[0].RunWith(r.cmd.Context(), replay.Input{Stdin: r.cmd.InOrStdin(), Progress: bar.update})
+	result, err := all[0].RunWith(r.cmd.Context(), run.Input{Stdin: r.cmd.InOrStdin(), Progress: bar.update})
 	return []*scenarios.Result{result}, err
 }
 
-func (r *checkRun) print(checked report.Checked, inputs []string) (err error) {
+func (r *checkRun) print(checked view.Checked, inputs []string) (err error) {
 	if r.output.format == "junit" {
-		err = r.output.write(r.cmd, inputs, func(w io.Writer) error { return report.JUnit(w, checked) })
+		err = r.output.write(r.cmd, inputs, func(w io.Writer) error { return view.JUnit(w, checked) })
 	} else {
-		err = r.output.print(r.cmd, inputs, checked, report.Check(checked, r.verbose))
+		err = r.output.print(r.cmd, inputs, checked, view.Check(checked, r.verbose))
 	}
 	if err == nil && (r.output.toFile() || r.output.format == "junit") {
-		printNotes(r.cmd, []string{report.CheckVerdict(checked)})
+		printNotes(r.cmd, []string{view.CheckVerdict(checked)})
 	}
 	if err == nil && !checked.Passed {
 		return errFailed
@@ -154,14 +155,14 @@ func (r *checkRun) print(checked report.Checked, inputs []string) (err error) {
 }
 
 // fromFlags returns the one scenario that the command line describes.
-func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
+func (r *checkRun) fromFlags(logs []string, settings run.Settings) ([]*scenarios.Scenario, error) {
 	if i := slices.IndexFunc(logs, scenarios.IsFile); i >= 0 {
 		return nil, fmt.Errorf("--assert and --against are for logs, and %s is a scenario; put assertions in the file, and check a log against a summary by itself", logs[i])
 	}
-	variants := make([]replay.Variant, len(r.tries))
+	variants := make([]run.Variant, len(r.tries))
 	for i, text := range r.tries {
 		var err error
-		if variants[i], err = replay.ParseVariant(text); err != nil {
+		if variants[i], err = run.ParseVariant(text); err != nil {
 			return nil, fmt.Errorf("--try: %w", err)
 		}
 	}
@@ -174,7 +175,7 @@ func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenar
 }
 
 // fromFiles returns the scenarios that the arguments name, under the command's flags.
-func (r *checkRun) fromFiles(args []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
+func (r *checkRun) fromFiles(args []string, settings run.Settings) ([]*scenarios.Scenario, error) {
 	flags := r.cmd.Flags()
 	if len(r.tries) > 0 || flags.Changed("tolerance") {
 		return nil, errors.New("--try and --tolerance are for logs, with --assert or --against")

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 )
 
 type compareFlags struct {
@@ -53,9 +53,9 @@ output, model and tier, price, and cache.`,
 	return cmd
 }
 
-func (f *compareFlags) variants() (variants []replay.Variant, err error) {
+func (f *compareFlags) variants() (variants []run.Variant, err error) {
 	for _, text := range f.tries {
-		v, err := replay.ParseVariant(text)
+		v, err := run.ParseVariant(text)
 		if err != nil {
 			return nil, fmt.Errorf("--try %q: %w", text, err)
 		} else if len(v.Settings) == 0 {
@@ -78,7 +78,7 @@ func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error
 	if err != nil {
 		return err
 	}
-	log, err := f.settings.open(cmd, replay.Input{Paths: paths, Variants: variants, KeepText: f.output.isPage()})
+	log, err := f.settings.open(cmd, run.Input{Paths: paths, Variants: variants, KeepText: f.output.isPage()})
 	if err != nil {
 		return err
 	}
@@ -92,12 +92,12 @@ func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error
 		inputs = append(inputs, priceFiles(v.Settings)...)
 	}
 	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, report.ComparisonNotes(result))
+		printNotes(cmd, view.ComparisonNotes(result))
 	}
 	if f.output.format == "csv" {
-		return f.output.write(cmd, inputs, func(w io.Writer) error { return report.ComparisonCSV(w, result) })
+		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.ComparisonCSV(w, result) })
 	}
-	return f.output.printAbout(cmd, log, inputs, result, report.Comparison(result))
+	return f.output.printAbout(cmd, log, inputs, result, view.Comparison(result))
 }
 
 func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
@@ -109,7 +109,7 @@ func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
 	var bills []*compare.Bill
 	inputs := f.settings.files()
 	for _, path := range paths {
-		log, err := f.settings.open(cmd, replay.Input{Paths: []string{path}})
+		log, err := f.settings.open(cmd, run.Input{Paths: []string{path}})
 		if err != nil {
 			return err
 		}
@@ -121,10 +121,10 @@ func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
 	}
 	difference := compare.Explain(bills[0], bills[1])
 	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, report.DifferenceNotes(difference))
+		printNotes(cmd, view.DifferenceNotes(difference))
 	}
 	if f.output.format == "csv" {
-		return f.output.write(cmd, inputs, func(w io.Writer) error { return report.DifferenceCSV(w, difference) })
+		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.DifferenceCSV(w, difference) })
 	}
-	return f.output.print(cmd, inputs, difference, report.Difference(difference))
+	return f.output.print(cmd, inputs, difference, view.Difference(difference))
 }

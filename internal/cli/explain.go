@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // explainRun is one use of the explain command.
@@ -24,9 +24,9 @@ type explainRun struct {
 	line     int
 	file     string
 
-	log     *replay.Log
+	log     *run.Log
 	inputs  []string
-	traffic report.Traffic
+	traffic view.Traffic
 }
 
 func explainCommand() *cobra.Command {
@@ -44,30 +44,30 @@ say how the second fares after the first, and how they differ.`,
   cachecast explain before.json after.json`,
 		Args: needLogs,
 	}
-	run := &explainRun{cmd: cmd, output: addOutput(cmd, "text", "json", "jsonl", "markdown", "html")}
-	cmd.Flags().IntVar(&run.line, "line", 0, "tell the story of the request on line `N`")
-	cmd.Flags().StringVar(&run.file, "file", "", "the `FILE` that --line is in, if there are several")
-	cmd.Flags().BoolVar(&run.options.ShowText, "show-text", false, "show the prompt text around each change")
-	run.settings = addSettings(cmd)
+	r := &explainRun{cmd: cmd, output: addOutput(cmd, "text", "json", "jsonl", "markdown", "html")}
+	cmd.Flags().IntVar(&r.line, "line", 0, "tell the story of the request on line `N`")
+	cmd.Flags().StringVar(&r.file, "file", "", "the `FILE` that --line is in, if there are several")
+	cmd.Flags().BoolVar(&r.options.ShowText, "show-text", false, "show the prompt text around each change")
+	r.settings = addSettings(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
-		if run.file != "" && !cmd.Flags().Changed("line") {
+		if r.file != "" && !cmd.Flags().Changed("line") {
 			return errors.New("--file says where --line is; to count one file's requests, use --where file=NAME")
 		}
-		if run.log, err = run.settings.open(cmd, replay.Input{Paths: paths, KeepText: true}); err != nil {
+		if r.log, err = r.settings.open(cmd, run.Input{Paths: paths, KeepText: true}); err != nil {
 			return err
 		}
-		defer run.log.Close()
-		run.inputs = slices.Concat(run.log.Files(), run.settings.files())
-		run.traffic = report.Traffic{Paths: paths, Settings: run.log.Settings()}
+		defer r.log.Close()
+		r.inputs = slices.Concat(r.log.Files(), r.settings.files())
+		r.traffic = view.Traffic{Paths: paths, Settings: r.log.Settings()}
 		switch {
 		case cmd.Flags().Changed("line"):
-			return run.story()
-		case run.output.format == "jsonl":
-			return run.rows()
-		case len(paths) == 2 && run.log.Facts().Requests == 2:
-			return run.pair()
+			return r.story()
+		case r.output.format == "jsonl":
+			return r.rows()
+		case len(paths) == 2 && r.log.Facts().Requests == 2:
+			return r.pair()
 		}
-		return run.ranking()
+		return r.ranking()
 	}
 	return cmd
 }
@@ -82,17 +82,17 @@ func (r *explainRun) ranking() error {
 		return err
 	}
 	if r.output.format == "json" {
-		printNotes(r.cmd, report.Notes(summary))
+		printNotes(r.cmd, view.Notes(summary))
 	}
-	result := report.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic}
-	return r.output.print(r.cmd, r.inputs, result, report.Explanation(result))
+	result := view.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic}
+	return r.output.print(r.cmd, r.inputs, result, view.Explanation(result))
 }
 
 func (r *explainRun) rows() error {
 	return r.output.write(r.cmd, r.inputs, func(w io.Writer) error {
-		summary, err := replayOnce(r.cmd, r.log, report.ExplanationsJSONL(w, explain.New(r.options)))
+		summary, err := replayOnce(r.cmd, r.log, view.ExplanationsJSONL(w, explain.New(r.options)))
 		if err == nil {
-			printNotes(r.cmd, report.Notes(summary))
+			printNotes(r.cmd, view.Notes(summary))
 		}
 		return err
 	})
@@ -107,7 +107,7 @@ func (r *explainRun) story() error {
 	}
 	x := explain.New(r.options)
 	var story *explain.Story
-	_, err := r.log.Run(r.cmd.Context(), replay.Variant{Observe: func(c *replay.Call) error {
+	_, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
 		at := c.Request.Source
 		inFile := r.file == "" || filepath.Clean(r.file) == filepath.Clean(at.File) || r.file == filepath.Base(at.File)
 		if at.Line != r.line || !inFile || c.Request.Origin != prompt.FromLog {
@@ -121,12 +121,12 @@ func (r *explainRun) story() error {
 	} else if !errors.Is(err, errTold) {
 		return err
 	}
-	return r.output.print(r.cmd, r.inputs, story, report.Story(story, r.traffic))
+	return r.output.print(r.cmd, r.inputs, story, view.Story(story, r.traffic))
 }
 
 func (r *explainRun) pair() error {
 	var requests []*prompt.Request
-	_, err := r.log.Run(r.cmd.Context(), replay.Variant{Observe: func(c *replay.Call) error {
+	_, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
 		if c.Request.Origin == prompt.FromLog {
 			requests = append(requests, c.Request.Clone())
 		}
@@ -138,7 +138,7 @@ func (r *explainRun) pair() error {
 	if len(requests) != 2 { // one was a duplicate, or an edit dropped it
 		return r.ranking()
 	}
-	config, err := replay.EngineConfig(r.log.Settings())
+	config, err := run.EngineConfig(r.log.Settings())
 	if err != nil {
 		return err
 	}
@@ -146,5 +146,5 @@ func (r *explainRun) pair() error {
 	if pair.Why != "" {
 		return fmt.Errorf("%s: %s", pair.Source, pair.Why)
 	}
-	return r.output.print(r.cmd, r.inputs, pair, report.Pair(pair, r.traffic))
+	return r.output.print(r.cmd, r.inputs, pair, view.Pair(pair, r.traffic))
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/forecast"
-	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 )
 
 type forecastFlags struct {
@@ -56,7 +56,7 @@ func (f *forecastFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	log, err := f.settings.open(cmd, replay.Input{Paths: paths, KeepText: f.output.isPage()})
+	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: f.output.isPage()})
 	if err != nil {
 		return err
 	}
@@ -84,9 +84,9 @@ func (f *forecastFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	if f.output.format == "json" {
-		printNotes(cmd, report.ForecastNotes(result))
+		printNotes(cmd, view.ForecastNotes(result))
 	}
-	return f.output.printAbout(cmd, log, inputs, result, report.Forecast(result))
+	return f.output.printAbout(cmd, log, inputs, result, view.Forecast(result))
 }
 
 func (f *forecastFlags) options() (o forecast.Options, err error) {

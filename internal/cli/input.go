@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // needLogs is the argument check of a command that reads logs.
@@ -28,7 +28,7 @@ func needLogs(cmd *cobra.Command, args []string) error {
 func readsLogs(cmd *cobra.Command) bool { return strings.Contains(cmd.Use, "LOG...") }
 
 // open reads the logs of in under the command's settings, with a progress bar.
-func (s *settingFlags) open(cmd *cobra.Command, in replay.Input) (*replay.Log, error) {
+func (s *settingFlags) open(cmd *cobra.Command, in run.Input) (*run.Log, error) {
 	settings, err := s.settings()
 	if err != nil {
 		return nil, err

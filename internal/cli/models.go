@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 )
 
 func modelsCommand() *cobra.Command {
@@ -25,23 +25,23 @@ source. The json and csv formats always have all of it.`,
 		},
 	}
 	output := addOutput(cmd, "text", "json", "csv", "markdown")
-	settings := addSettings(cmd, replay.Pricing)
+	settings := addSettings(cmd, run.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := settings.catalog()
 		if err != nil {
 			return err
 		}
-		models, document := c.Models(), report.Models
+		models, document := c.Models(), view.Models
 		if len(args) == 1 {
 			m, ok := c.Find(args[0])
 			if !ok {
 				return c.Unknown(args[0])
 			}
-			models, document = []*catalog.Model{m}, report.Model
+			models, document = []*catalog.Model{m}, view.Model
 		}
-		list := report.NewPriceList(c, models)
+		list := view.NewPriceList(c, models)
 		if output.format == "csv" {
-			return output.write(cmd, settings.files(), func(w io.Writer) error { return report.ModelsCSV(w, list) })
+			return output.write(cmd, settings.files(), func(w io.Writer) error { return view.ModelsCSV(w, list) })
 		}
 		return output.print(cmd, settings.files(), list, document(list))
 	}
@@ -54,6 +54,6 @@ func (s *settingFlags) catalog() (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := replay.EngineConfig(settings)
+	config, err := run.EngineConfig(settings)
 	return config.Catalog, err
 }

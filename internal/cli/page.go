@@ -5,7 +5,8 @@ import (
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 )
 
 // isPage reports whether the result is to be an HTML page. A page names the kind
@@ -14,7 +15,7 @@ func (o *outputFlags) isPage() bool { return o.format == "html" }
 
 // printAbout is print for a result about one log. On a page, the log's own
 // report follows the result.
-func (o *outputFlags) printAbout(cmd *cobra.Command, log *replay.Log, inputs []string, value any, doc report.Document) error {
+func (o *outputFlags) printAbout(cmd *cobra.Command, log *run.Log, inputs []string, value any, doc report.Document) error {
 	if o.isPage() {
 		return o.printPage(cmd, log, inputs, doc, explain.Options{})
 	}
@@ -22,12 +23,12 @@ func (o *outputFlags) printAbout(cmd *cobra.Command, log *replay.Log, inputs []s
 }
 
 // printPage replays a log and writes its whole report, below first.
-func (o *outputFlags) printPage(cmd *cobra.Command, log *replay.Log, inputs []string, first report.Document, options explain.Options) error {
-	survey := report.NewSurvey(explain.New(options))
+func (o *outputFlags) printPage(cmd *cobra.Command, log *run.Log, inputs []string, first report.Document, options explain.Options) error {
+	survey := view.NewSurvey(explain.New(options))
 	summary, err := log.Replay(cmd.Context(), survey.Observe)
 	if err != nil {
 		return err
 	}
-	page := report.Page{First: first, Summary: summary, Survey: survey, Files: log.Files(), Settings: log.Settings()}
+	page := view.Page{First: first, Summary: summary, Survey: survey, Files: log.Files(), Settings: log.Settings()}
 	return o.write(cmd, inputs, page.Document().HTML)
 }

@@ -14,10 +14,10 @@ import (
 
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/redact"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 const keyVariable = "CACHECAST_REDACT_KEY"
@@ -40,7 +40,7 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 	output := addOutput(cmd)
 	keyFile := cmd.Flags().String("key-file", "", "take the secret from `FILE`")
 	cmd.Flags().StringSliceVar(&options.Labels, "keep-label", nil, "keep the label `NAME` and its values as text; may be repeated")
-	settings := addSettings(cmd, replay.Reading, replay.Pricing)
+	settings := addSettings(cmd, run.Reading, run.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		if _, ok := terminalWidth(cmd.OutOrStdout()); ok && !output.toFile() {
 			return errors.New("a redacted trace is binary; name a file with -o")
@@ -48,7 +48,7 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 		if options.Key, err = redactionKey(*keyFile); err != nil {
 			return err
 		}
-		log, err := settings.open(cmd, replay.Input{Paths: paths})
+		log, err := settings.open(cmd, run.Input{Paths: paths})
 		if err != nil {
 			return err
 		}
@@ -90,8 +90,8 @@ func redactionKey(path string) (*redact.Key, error) {
 }
 
 // survey finds the log's cuts and dropped lines, and checks that it has the labels to keep.
-func survey(ctx context.Context, log *replay.Log, o *redact.Options) (notes []string, err error) {
-	config, err := replay.EngineConfig(log.Settings())
+func survey(ctx context.Context, log *run.Log, o *redact.Options) (notes []string, err error) {
+	config, err := run.EngineConfig(log.Settings())
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/summary"
 )
 
 func replayCommand() *cobra.Command {
@@ -30,7 +31,7 @@ So does csv, unless --by asks for totals.`,
 	output := addOutput(cmd, "text", "json", "jsonl", "csv", "markdown", "html")
 	settings := addSettings(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		log, err := settings.open(cmd, replay.Input{Paths: paths, KeepText: output.isPage()})
+		log, err := settings.open(cmd, run.Input{Paths: paths, KeepText: output.isPage()})
 		if err != nil {
 			return err
 		}
@@ -47,38 +48,38 @@ So does csv, unless --by asks for totals.`,
 			return err
 		}
 		if output.format == "json" {
-			printNotes(cmd, report.Notes(summary))
+			printNotes(cmd, view.Notes(summary))
 		}
-		return output.print(cmd, inputs, summary, report.Summary(summary))
+		return output.print(cmd, inputs, summary, view.Summary(summary))
 	}
 	return cmd
 }
 
 // writeRows writes a row for each call as it is replayed or, as CSV with --by,
 // for each group.
-func writeRows(cmd *cobra.Command, w io.Writer, log *replay.Log, format string) error {
-	var observe func(*replay.Call) error
+func writeRows(cmd *cobra.Command, w io.Writer, log *run.Log, format string) error {
+	var observe func(*run.Call) error
 	grouped := format == "csv" && log.Settings()["by"] != ""
 	switch {
 	case format == "jsonl":
-		observe = report.CallsJSONL(w)
+		observe = view.CallsJSONL(w)
 	case !grouped:
-		observe = report.CallsCSV(w)
+		observe = view.CallsCSV(w)
 	}
 	summary, err := replayOnce(cmd, log, observe)
 	if err != nil {
 		return err
 	}
-	printNotes(cmd, report.Notes(summary))
+	printNotes(cmd, view.Notes(summary))
 	if grouped {
-		return report.GroupsCSV(w, summary)
+		return view.GroupsCSV(w, summary)
 	}
 	return nil
 }
 
 // replayOnce replays a log without pricing the other readings of its assumptions.
-func replayOnce(cmd *cobra.Command, log *replay.Log, observe func(*replay.Call) error) (*replay.Summary, error) {
-	summaries, err := log.Run(cmd.Context(), replay.Variant{Observe: observe})
+func replayOnce(cmd *cobra.Command, log *run.Log, observe func(*run.Call) error) (*summary.Summary, error) {
+	summaries, err := log.Run(cmd.Context(), run.Variant{Observe: observe})
 	if err != nil {
 		return nil, err
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/atomicfile"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/tokens"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -62,22 +62,22 @@ The exit code is 1 if the command or an assertion failed.`,
 			return nil
 		},
 	}
-	run, flags := &serveRun{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&run.listen, "listen", loopback+":0", "the `HOST:PORT` to listen on; port 0 is any free one")
-	flags.StringArrayVar(&run.options.Hosts, "allow-host", nil, "accept requests to this host `NAME`, beside localhost and IP addresses")
-	flags.StringVar(&run.log, "log", "", "record each request and its reply in `FILE`, for replay and explain")
-	flags.BoolVar(&run.overwrite, "overwrite", false, "let --log replace a file that exists")
-	flags.StringVar(&run.script, "script", "", "take replies and tool calls from a YAML `FILE`")
-	flags.IntVar(&run.options.ReplyTokens, "reply-tokens", serve.DefaultReplyTokens, "the length of a filler reply, `N` tokens")
-	flags.Func("step", "in place of the wall clock, move time by `DURATION` for each request", boundedDuration(&run.options.Step, units.Day))
-	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap", boundedDuration(&run.options.Latency, time.Minute))
-	run.gate, run.output = addGate(cmd), addOutput(cmd, "text", "json", "markdown", "html")
-	run.settings = addSettings(cmd, replay.Counting, replay.Pricing, replay.Engine)
+	r, flags := &serveRun{cmd: cmd}, cmd.Flags()
+	flags.StringVar(&r.listen, "listen", loopback+":0", "the `HOST:PORT` to listen on; port 0 is any free one")
+	flags.StringArrayVar(&r.options.Hosts, "allow-host", nil, "accept requests to this host `NAME`, beside localhost and IP addresses")
+	flags.StringVar(&r.log, "log", "", "record each request and its reply in `FILE`, for replay and explain")
+	flags.BoolVar(&r.overwrite, "overwrite", false, "let --log replace a file that exists")
+	flags.StringVar(&r.script, "script", "", "take replies and tool calls from a YAML `FILE`")
+	flags.IntVar(&r.options.ReplyTokens, "reply-tokens", serve.DefaultReplyTokens, "the length of a filler reply, `N` tokens")
+	flags.Func("step", "in place of the wall clock, move time by `DURATION` for each request", boundedDuration(&r.options.Step, units.Day))
+	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap", boundedDuration(&r.options.Latency, time.Minute))
+	r.gate, r.output = addGate(cmd), addOutput(cmd, "text", "json", "markdown", "html")
+	r.settings = addSettings(cmd, run.Counting, run.Pricing, run.Engine)
 	cmd.RunE = func(_ *cobra.Command, command []string) error {
-		if err := run.prepare(command); err != nil {
+		if err := r.prepare(command); err != nil {
 			return err
 		}
-		return run.serve(command)
+		return r.serve(command)
 	}
 	return cmd
 }
@@ -130,8 +130,8 @@ func (r *serveRun) prepare(command []string) (err error) {
 
 func (r *serveRun) inputs() []string { return append(r.settings.files(), r.script, r.gate.against) }
 
-func loadScript(path string, settings replay.Settings) (*serve.Script, error) {
-	config, err := replay.EngineConfig(settings)
+func loadScript(path string, settings run.Settings) (*serve.Script, error) {
+	config, err := run.EngineConfig(settings)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,9 @@ import (
 
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/serve"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/scenarios"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const topCauses = 5
@@ -43,8 +44,8 @@ func (r *serveRun) finish(commandErr error) error {
 			return r.withoutResult(verdicts, err)
 		}
 		result.Passed, result.Checks = result.Passed && checked.Passed, checked.Checks
-		verdicts = append([]string{report.CheckVerdict(report.NewChecked(checked))}, verdicts...)
-		checks = report.Document{report.Heading("Assertions"), report.Assertions(checked)}
+		verdicts = append([]string{view.CheckVerdict(view.NewChecked(checked))}, verdicts...)
+		checks = report.Document{report.Heading("Assertions"), view.Assertions(checked)}
 		if slices.ContainsFunc(checked.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
 			checks = append(checks, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
 		}
@@ -53,7 +54,7 @@ func (r *serveRun) finish(commandErr error) error {
 		checks = append(checks, report.Lead(verdict))
 	}
 	if r.output.toFile() || r.output.format == "json" {
-		printNotes(r.cmd, append(report.Notes(result.Summary), verdicts...))
+		printNotes(r.cmd, append(view.Notes(result.Summary), verdicts...))
 	}
 	if err := r.output.print(r.cmd, r.inputs(), result, r.document(result.Explained, checks)); err != nil || result.Passed {
 		return err
@@ -62,7 +63,7 @@ func (r *serveRun) finish(commandErr error) error {
 }
 
 // lacksRequests says why there is no result, or returns nil if there is one.
-func (r *serveRun) lacksRequests(s *replay.Summary) error {
+func (r *serveRun) lacksRequests(s *summary.Summary) error {
 	if n := s.Requests; n.Replayed+n.Rejected+n.LeftOut+n.Uncounted == 0 {
 		printNotes(r.cmd, s.Notes)
 		return errors.New("no request reached the server; does the client read OPENAI_BASE_URL?")
@@ -83,13 +84,13 @@ func (r *serveRun) withoutResult(failures []string, why error) error {
 	return nil
 }
 
-func (r *serveRun) document(e report.Explained, checks report.Document) report.Document {
+func (r *serveRun) document(e view.Explained, checks report.Document) report.Document {
 	if r.output.isPage() {
 		return r.server.Page(checks)
 	}
-	d := report.Summary(e.Summary)
+	d := view.Summary(e.Summary)
 	if len(e.Findings) > 0 {
-		d = append(d, report.Heading("Top causes of misses"), report.Causes(e.Report, topCauses))
+		d = append(d, report.Heading("Top causes of misses"), view.Causes(e.Report, topCauses))
 		if top := e.Findings[0]; top.Avoidable > 0 {
 			d = append(d, report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
 		}

@@ -8,26 +8,26 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // settingFlags are the flags that the settings table gives a command.
 type settingFlags struct {
-	given replay.Settings
+	given run.Settings
 	file  string
-	read  replay.Settings // what settings last returned
+	read  run.Settings // what settings last returned
 }
 
 // addSettings gives cmd a flag for each setting of the given kinds, or of all
 // kinds if none is given. A flag that cmd already has keeps its name.
-func addSettings(cmd *cobra.Command, kinds ...replay.Kind) *settingFlags {
-	s := &settingFlags{given: replay.Settings{}}
+func addSettings(cmd *cobra.Command, kinds ...run.Kind) *settingFlags {
+	s := &settingFlags{given: run.Settings{}}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.SetNormalizeFunc(dashes)
 	flags.StringVar(&s.file, "settings", "", "read settings from a YAML `FILE`; flags override it")
-	for _, d := range replay.Definitions() {
+	for _, d := range run.Definitions() {
 		if len(kinds) > 0 && !slices.Contains(kinds, d.Kind) || flags.Lookup(d.Flag()) != nil {
 			continue
 		}
@@ -45,13 +45,13 @@ func dashes(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 }
 
 // settings returns the file's settings under the flags', checked.
-func (s *settingFlags) settings() (settings replay.Settings, err error) {
+func (s *settingFlags) settings() (settings run.Settings, err error) {
 	if settings = s.given.With(nil); s.file != "" {
 		settings, err = settingsfile.Read(s.file, s.given)
 	} else {
-		err = replay.Check(settings)
+		err = run.Check(settings)
 	}
-	if bad, ok := errors.AsType[*replay.SettingError](err); ok {
+	if bad, ok := errors.AsType[*run.SettingError](err); ok {
 		bad.Name = "--" + strings.ReplaceAll(bad.Name, "_", "-")
 	}
 	s.read = settings
@@ -63,12 +63,12 @@ func (s *settingFlags) files() []string {
 	return append(priceFiles(s.read), s.file)
 }
 
-func priceFiles(s replay.Settings) []string { return strings.Split(s["prices"], "\n") }
+func priceFiles(s run.Settings) []string { return strings.Split(s["prices"], "\n") }
 
 // A settingValue is a setting as a flag.
 type settingValue struct {
-	definition replay.Definition
-	settings   replay.Settings
+	definition run.Definition
+	settings   run.Settings
 }
 
 func (v settingValue) Set(value string) error { return v.settings.Set(v.definition.Name, value) }

@@ -7,7 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Factor is one reason for a bill to change.
@@ -33,13 +34,13 @@ func Factors() []Factor {
 
 // A Bill is what one log cost: as logged where it has usage, and forecast elsewhere.
 type Bill struct {
-	replay.Figures
+	summary.Figures
 	// Logged counts the requests that are priced from their logged usage.
 	Logged int `json:"requests_logged"`
 	// Services holds the requests of each model and tier, the busiest first.
 	Services []Service `json:"models"`
 	// Forecast is the plain replay of the log.
-	Forecast *replay.Summary `json:"forecast"`
+	Forecast *summary.Summary `json:"forecast"`
 
 	ledger ledger
 }
@@ -52,9 +53,9 @@ type Service struct {
 }
 
 // ReadBill replays a log for its bill.
-func ReadBill(ctx context.Context, log *replay.Log) (*Bill, error) {
+func ReadBill(ctx context.Context, log *run.Log) (*Bill, error) {
 	b := new(Bill)
-	summaries, err := log.Run(ctx, replay.Variant{Observe: b.ledger.observe})
+	summaries, err := log.Run(ctx, run.Variant{Observe: b.ledger.observe})
 	if err != nil {
 		return nil, err
 	}
@@ -83,12 +84,12 @@ type Difference struct {
 	// InputOnly says that a log has no output, so that only input is compared.
 	InputOnly bool `json:"input_only"`
 	// Parts add up to Change. Both are in whole billionths of a dollar.
-	Change replay.USD            `json:"change_usd"`
-	Parts  map[Factor]replay.USD `json:"parts_usd"`
+	Change summary.USD            `json:"change_usd"`
+	Parts  map[Factor]summary.USD `json:"parts_usd"`
 }
 
 // Cost returns the part of a bill that is compared.
-func (d *Difference) Cost(b *Bill) replay.USD {
+func (d *Difference) Cost(b *Bill) summary.USD {
 	if d.InputOnly {
 		return b.Cost.Input
 	}
@@ -99,10 +100,10 @@ func (d *Difference) Cost(b *Bill) replay.USD {
 func Explain(before, after *Bill) *Difference {
 	const nano = 1e9
 	noOutput := func(b *Bill) bool { return b.Requests.OutputUnknown == b.Requests.Replayed }
-	d := &Difference{Schema: replay.Schema, Before: before, After: after, InputOnly: noOutput(before) || noOutput(after), Parts: map[Factor]replay.USD{}}
+	d := &Difference{Schema: summary.Schema, Before: before, After: after, InputOnly: noOutput(before) || noOutput(after), Parts: map[Factor]summary.USD{}}
 	parts := split(&before.ledger, &after.ledger, !d.InputOnly)
 	rest := math.Round(float64(d.Cost(after)-d.Cost(before)) * nano)
-	d.Change = replay.USD(rest / nano)
+	d.Change = summary.USD(rest / nano)
 	// The largest part comes last and takes what rounding leaves over. A part
 	// that is only the noise of floating point is none.
 	noise := float64(max(d.Cost(before), d.Cost(after))) * 1e-10
@@ -115,7 +116,7 @@ func Explain(before, after *Bill) *Difference {
 		} else if math.Abs(parts[f]) > max(noise, 0.5/nano) {
 			part = math.Round(parts[f] * nano)
 		}
-		d.Parts[f], rest = replay.USD(part/nano), rest-part
+		d.Parts[f], rest = summary.USD(part/nano), rest-part
 	}
 	return d
 }

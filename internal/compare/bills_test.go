@@ -13,7 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A use is some equal requests with logged usage.
@@ -39,7 +40,7 @@ func bill(t *testing.T, uses ...use) *compare.Bill {
 				start.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), n, u.region, u.model, u.tier, u.cached+u.written+u.plain, out, u.cached, u.written)
 		}
 	}
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), nil)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), nil)
 	require.NoError(t, err)
 	defer log.Close()
 	b, err := compare.ReadBill(t.Context(), log)
@@ -48,7 +49,7 @@ func bill(t *testing.T, uses ...use) *compare.Bill {
 	return b
 }
 
-func nanodollars(usd replay.USD) int { return int(math.Round(float64(usd) * 1e9)) }
+func nanodollars(usd summary.USD) int { return int(math.Round(float64(usd) * 1e9)) }
 
 func TestEachFactorIsPricedAfterThoseBeforeIt(t *testing.T) {
 	before := use{model: "gpt-6.1-sol", requests: 10, cached: 8000, written: 2000, output: 100}

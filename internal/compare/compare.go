@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // maxVariants bounds one comparison, in which each variant has a cache of its own.
@@ -32,14 +33,14 @@ type Result struct {
 
 // A Variant is one replay in a comparison.
 type Variant struct {
-	*replay.Summary
+	*summary.Summary
 	// Settings are those in which it differs from the baseline.
-	Settings replay.Settings `json:"settings,omitempty"`
-	Change   Change          `json:"change"`
+	Settings run.Settings `json:"settings,omitempty"`
+	Change   Change       `json:"change"`
 	// Choice is false if it changes an assumption or the amount of traffic.
 	Choice bool `json:"choice"`
-	// Obstacle says why a choice cannot be ranked against the baseline.
-	Obstacle string `json:"not_ranked,omitempty"`
+	// UnrankedReason says why a choice cannot be ranked against the baseline.
+	UnrankedReason string `json:"not_ranked,omitempty"`
 	// Unchanged says that it is a choice whose edits changed no request.
 	Unchanged bool             `json:"unchanged,omitempty"`
 	Latency   latency.Estimate `json:"latency"`
@@ -49,17 +50,17 @@ type Variant struct {
 
 // A Change is a variant's figures less the baseline's.
 type Change struct {
-	Cost           replay.USD `json:"cost_usd"`
-	CostPerRequest replay.USD `json:"cost_usd_per_request"`
-	HitRatio       float64    `json:"hit_ratio"`
+	Cost           summary.USD `json:"cost_usd"`
+	CostPerRequest summary.USD `json:"cost_usd_per_request"`
+	HitRatio       float64     `json:"hit_ratio"`
 }
 
 // Check returns an error if there are too many variants, or two share a name.
-func Check(variants []replay.Variant) error {
+func Check(variants []run.Variant) error {
 	if len(variants) > maxVariants {
 		return fmt.Errorf("there are %d variants; want at most %d", len(variants), maxVariants)
 	}
-	names := map[string]bool{replay.Baseline: true}
+	names := map[string]bool{run.Baseline: true}
 	for _, v := range variants {
 		if names[v.Name] {
 			return fmt.Errorf("two variants are named %q; give one another with name=", v.Name)
@@ -72,13 +73,13 @@ func Check(variants []replay.Variant) error {
 // Run replays the baseline and the variants in one pass, and makes a second for
 // the other readings that could change the verdict. It takes only the variants'
 // names and settings. The observers, if any, see the baseline's calls.
-func Run(ctx context.Context, log *replay.Log, tries []replay.Variant, observers ...func(*replay.Call) error) (*Result, error) {
-	runs := slices.Insert(slices.Clone(tries), 0, replay.Variant{Name: replay.Baseline})
+func Run(ctx context.Context, log *run.Log, tries []run.Variant, observers ...func(*run.Call) error) (*Result, error) {
+	runs := slices.Insert(slices.Clone(tries), 0, run.Variant{Name: run.Baseline})
 	profiles, unlogged := make([]latency.Profile, len(runs)), make([]unloggedOutput, len(runs))
 	for i, v := range runs {
-		runs[i] = replay.Variant{Name: v.Name, Settings: v.Settings, Observe: replay.Observers(profiles[i].Observe, unlogged[i].observe)}
+		runs[i] = run.Variant{Name: v.Name, Settings: v.Settings, Observe: run.Observers(profiles[i].Observe, unlogged[i].observe)}
 	}
-	runs[0].Observe = replay.Observers(append([]func(*replay.Call) error{runs[0].Observe}, observers...)...)
+	runs[0].Observe = run.Observers(append([]func(*run.Call) error{runs[0].Observe}, observers...)...)
 	summaries, err := log.Run(ctx, runs...)
 	if err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func Run(ctx context.Context, log *replay.Log, tries []replay.Variant, observers
 	if err := summaries[0].Err(); err != nil {
 		return nil, err
 	}
-	r := &Result{Schema: replay.Schema, Sweep: swept(tries), Fit: profiles[0].Fit()}
+	r := &Result{Schema: summary.Schema, Sweep: swept(tries), Fit: profiles[0].Fit()}
 	for i, s := range summaries {
 		r.Variants = append(r.Variants, &Variant{
 			Summary: s, Settings: runs[i].Settings, Choice: isChoice(runs[i].Settings), Latency: profiles[i].Estimate(r.Fit), unlogged: unlogged[i],
@@ -106,7 +107,7 @@ func Run(ctx context.Context, log *replay.Log, tries []replay.Variant, observers
 func (v *Variant) setAgainst(baseline *Variant) {
 	v.Change = Change{v.Cost.Total - baseline.Cost.Total, v.CostPer.Request - baseline.CostPer.Request, v.HitRatio - baseline.HitRatio}
 	if v.Choice {
-		v.Obstacle = cmp.Or(obstacle(baseline.Summary, v.Summary), outputObstacle(baseline, v))
+		v.UnrankedReason = cmp.Or(obstacle(baseline.Summary, v.Summary), outputObstacle(baseline, v))
 		v.Unchanged = v.Figures == baseline.Figures && !changes(baseline.Summary, v.Summary)
 	}
 }
@@ -115,11 +116,11 @@ func (v *Variant) setAgainst(baseline *Variant) {
 type Warmers struct {
 	Requests      int
 	Input, Cached int // tokens
-	Cost          replay.USD
+	Cost          summary.USD
 }
 
 // Warming returns a replay's Warmers.
-func Warming(s *replay.Summary) (w Warmers) {
+func Warming(s *summary.Summary) (w Warmers) {
 	for _, added := range s.Added {
 		if added.Kind != prompt.FromLoad.String() {
 			w = Warmers{w.Requests + added.Requests.Replayed, w.Input + added.Tokens.Input, w.Cached + added.Tokens.Cached, w.Cost + added.Cost.Total}
@@ -131,13 +132,13 @@ func Warming(s *replay.Summary) (w Warmers) {
 // ParseSweep reads a setting and its values, such as "load=1x,2x,5x", as one
 // variant a value. A bare number keeps the stem of the value before it, as in
 // "key=shards:1,2,4".
-func ParseSweep(text string) ([]replay.Variant, error) {
+func ParseSweep(text string) ([]run.Variant, error) {
 	name, values, _ := strings.Cut(text, "=")
-	d, err := replay.DefinitionOf(strings.TrimSpace(name))
+	d, err := run.DefinitionOf(strings.TrimSpace(name))
 	if err != nil {
 		return nil, err
 	}
-	var variants []replay.Variant
+	var variants []run.Variant
 	stem := ""
 	for value := range strings.SplitSeq(values, ",") {
 		if value = strings.TrimSpace(value); value == "" {
@@ -146,15 +147,15 @@ func ParseSweep(text string) ([]replay.Variant, error) {
 			value = stem + value
 		}
 		stem = value[:strings.LastIndexByte(value, ':')+1]
-		variants = append(variants, replay.Variant{Name: d.Name + "=" + value, Settings: replay.Settings{d.Name: value}})
+		variants = append(variants, run.Variant{Name: d.Name + "=" + value, Settings: run.Settings{d.Name: value}})
 	}
 	return variants, nil
 }
 
 // swept returns the setting that every variant has and that alone tells them apart, or "".
-func swept(variants []replay.Variant) string {
+func swept(variants []run.Variant) string {
 	found := ""
-	for _, d := range replay.Definitions() {
+	for _, d := range run.Definitions() {
 		values := map[string]bool{}
 		for _, v := range variants {
 			values[v.Settings[d.Name]] = true

@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // The prices of gpt-6.1-sol, in dollars a token.
@@ -44,19 +45,19 @@ func (q questions) String() string {
 	return lines.String()
 }
 
-func open(t *testing.T, s replay.Settings, lines string) *replay.Log {
+func open(t *testing.T, s run.Settings, lines string) *run.Log {
 	t.Helper()
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines)}.Open(t.Context(), s)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines)}.Open(t.Context(), s)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
 }
 
-func try(t *testing.T, log *replay.Log, tries ...string) *compare.Result {
+func try(t *testing.T, log *run.Log, tries ...string) *compare.Result {
 	t.Helper()
-	var variants []replay.Variant
+	var variants []run.Variant
 	for _, text := range tries {
-		v, err := replay.ParseVariant(text)
+		v, err := run.ParseVariant(text)
 		require.NoError(t, err)
 		variants = append(variants, v)
 	}
@@ -70,7 +71,7 @@ const explicit = "name=explicit,mode=explicit,breakpoints=leading"
 var (
 	ten = questions{requests: 10, gap: time.Minute}
 	// sure settles the only assumption that ten depends on.
-	sure = replay.Settings{"leading_write": "off"}
+	sure = run.Settings{"leading_write": "off"}
 )
 
 func TestTheCheapestWins(t *testing.T) {
@@ -95,7 +96,7 @@ func TestVerdicts(t *testing.T) {
 	const unknown = `{"timestamp":"2026-12-01T01:00:00Z","request":{"model":"acme-1","input":"Hello"}}` + "\n"
 	for _, tt := range []struct {
 		name     string
-		settings replay.Settings
+		settings run.Settings
 		log      string
 		tries    []string
 		winner   string
@@ -149,7 +150,7 @@ func TestTheVerdictFlipsUnderTheOtherRouter(t *testing.T) {
 		fmt.Fprintf(&lines, `{"timestamp":%q,"model":"gpt-6.1-sol","conversation":"c%d","usage":{"input_tokens":%d,"output_tokens":0}}`+"\n",
 			start.Add(at).Format(time.RFC3339), conversation, tokens)
 	}
-	settings := replay.Settings{"shared_prefix": "2000", "leading_write": "on"}
+	settings := run.Settings{"shared_prefix": "2000", "leading_write": "on"}
 	v := try(t, open(t, settings, lines.String()), "key=conversation").Verdict
 	assert.Equal(t, "baseline", v.Winner)
 	assert.True(t, v.Flips)
@@ -188,7 +189,7 @@ func TestASavingInsideTheBaselinesErrorNamesNoWinner(t *testing.T) {
 }
 
 func TestTheMarginIsScaledToRequestsWithNoUsage(t *testing.T) {
-	s := new(replay.Summary)
+	s := new(summary.Summary)
 	s.Cost.Input, s.Logged.ForecastInputUSD, s.Logged.InputUSD = 100, 10, 11
 	assert.InDelta(t, 10, float64(compare.Margin(s)), 1e-12)
 }
@@ -201,27 +202,27 @@ func TestARivalWithCheaperUnloggedOutputIsNamed(t *testing.T) {
 }
 
 func TestLostRequestsAreNoSaving(t *testing.T) {
-	summary := func(replayed int, skipped ...replay.Skipped) *replay.Summary {
-		s := &replay.Summary{Skipped: skipped}
+	summed := func(replayed int, skipped ...summary.Skipped) *summary.Summary {
+		s := &summary.Summary{Skipped: skipped}
 		s.Requests.Replayed = replayed
 		return s
 	}
 	const lostTwo = "it has 2 requests rejected or left out that the baseline pays for"
-	unknown, refused := replay.Skipped{Reason: "unknown model", Requests: 2}, replay.Skipped{Reason: "refused", Requests: 2}
-	assert.Empty(t, compare.Obstacle(summary(8, unknown), summary(8, unknown)))
-	assert.Equal(t, lostTwo, compare.Obstacle(summary(10), summary(8, refused)))
-	assert.Equal(t, lostTwo, compare.Obstacle(summary(8, unknown), summary(8, refused)), "those gained hide none")
+	unknown, refused := summary.Skipped{Reason: "unknown model", Requests: 2}, summary.Skipped{Reason: "refused", Requests: 2}
+	assert.Empty(t, compare.UnrankedReason(summed(8, unknown), summed(8, unknown)))
+	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(10), summed(8, refused)))
+	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(8, unknown), summed(8, refused)), "those gained hide none")
 
-	warmed := summary(10)
-	warmed.Added = []replay.Added{{Kind: "keep_alive", Figures: replay.Figures{Requests: replay.Requests{Replayed: 2}}}}
-	assert.Equal(t, lostTwo, compare.Obstacle(summary(10), warmed), "nor do those that warm the cache")
+	warmed := summed(10)
+	warmed.Added = []summary.Added{{Kind: "keep_alive", Figures: summary.Figures{Requests: summary.Requests{Replayed: 2}}}}
+	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(10), warmed), "nor do those that warm the cache")
 }
 
 func TestMissingTurnsAllowNoVerdictOnTiming(t *testing.T) {
 	for setting, judged := range map[string]bool{"ttl": false, "retention": false, "keep_alive": false, "key": false, "prewarm": false, "tier": true, "mode": true} {
-		variant := &replay.Summary{Edits: []replay.Effect{{Setting: setting, Changed: 1}}}
-		assert.Equal(t, judged, compare.Obstacle(&replay.Summary{MissingTurns: true}, variant) == "", setting)
-		assert.Empty(t, compare.Obstacle(&replay.Summary{}, variant))
+		variant := &summary.Summary{Edits: []summary.Effect{{Setting: setting, Changed: 1}}}
+		assert.Equal(t, judged, compare.UnrankedReason(&summary.Summary{MissingTurns: true}, variant) == "", setting)
+		assert.Empty(t, compare.UnrankedReason(&summary.Summary{}, variant))
 	}
 }
 
@@ -247,8 +248,8 @@ func TestSweeps(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	require.NoError(t, compare.Check([]replay.Variant{{Name: "a"}, {Name: "b"}}))
-	require.ErrorContains(t, compare.Check([]replay.Variant{{Name: "a"}, {Name: "a"}}), `two variants are named "a"`)
-	require.ErrorContains(t, compare.Check([]replay.Variant{{Name: "baseline"}}), `two variants are named "baseline"`)
-	require.ErrorContains(t, compare.Check(make([]replay.Variant, 101)), "want at most 100")
+	require.NoError(t, compare.Check([]run.Variant{{Name: "a"}, {Name: "b"}}))
+	require.ErrorContains(t, compare.Check([]run.Variant{{Name: "a"}, {Name: "a"}}), `two variants are named "a"`)
+	require.ErrorContains(t, compare.Check([]run.Variant{{Name: "baseline"}}), `two variants are named "baseline"`)
+	require.ErrorContains(t, compare.Check(make([]run.Variant, 101)), "want at most 100")
 }

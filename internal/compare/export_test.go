@@ -1,6 +1,6 @@
 package compare
 
-var Obstacle, Margin = obstacle, margin
+var UnrankedReason, Margin = obstacle, margin
 
 // Walk returns the parts of a difference before they are rounded.
 func Walk(d *Difference) map[Factor]float64 {

@@ -3,7 +3,7 @@ package compare
 import (
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -86,11 +86,11 @@ type service struct {
 type ledger struct {
 	services []service // in order of first use
 	accounts map[service]*account
-	totals   replay.Totals
+	totals   run.Totals
 	logged   int // requests
 }
 
-func (l *ledger) observe(c *replay.Call) error {
+func (l *ledger) observe(c *run.Call) error {
 	if !c.Counted {
 		return nil
 	}

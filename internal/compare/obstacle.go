@@ -4,17 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const missingTurns = "the log is missing turns, so it supports no verdict on lifetimes, keep-alive or routing"
 
 // isChoice reports whether settings are something that a team could adopt, as
 // against a guess about OpenAI, other prices or another amount of traffic.
-func isChoice(settings replay.Settings) bool {
-	for _, d := range replay.Definitions() {
-		if _, ok := settings[d.Name]; ok && (d.Kind != replay.Edit || d.Name == "load" || d.Name == "sample_rate") {
+func isChoice(settings run.Settings) bool {
+	for _, d := range run.Definitions() {
+		if _, ok := settings[d.Name]; ok && (d.Kind != run.Edit || d.Name == "load" || d.Name == "sample_rate") {
 			return false
 		}
 	}
@@ -25,7 +26,7 @@ func isChoice(settings replay.Settings) bool {
 // a clause such as "the log is too short for a 12h verdict (...)". It returns ""
 // if it can. Both summaries are of the same traffic. It judges the known cost, and
 // not output that was never logged.
-func obstacle(baseline, variant *replay.Summary) string {
+func obstacle(baseline, variant *summary.Summary) string {
 	changes := func(settings ...string) bool { return changes(baseline, variant, settings...) }
 	long, baseLong := variant.Tokens.Write12h, baseline.Tokens.Write12h
 	changesLong := (long > 0) != (baseLong > 0) || long != baseLong && changes("ttl", "breakpoints")
@@ -43,7 +44,7 @@ func obstacle(baseline, variant *replay.Summary) string {
 }
 
 // tooShort says that a log cannot show whether 12h writes pay, or returns "".
-func tooShort(s *replay.Summary) string {
+func tooShort(s *summary.Summary) string {
 	if span := s.Period.Duration(); span < units.Day {
 		return fmt.Sprintf("the log is too short for a 12h verdict (%s of traffic; it takes a day)", units.Duration(span))
 	}
@@ -52,9 +53,9 @@ func tooShort(s *replay.Summary) string {
 
 // changes reports whether an edit that only one of the replays has changed a
 // request. If settings are named, only their edits count.
-func changes(baseline, variant *replay.Summary, settings ...string) bool {
-	lacks := func(s, other *replay.Summary) bool {
-		return slices.ContainsFunc(other.Edits, func(e replay.Effect) bool {
+func changes(baseline, variant *summary.Summary, settings ...string) bool {
+	lacks := func(s, other *summary.Summary) bool {
+		return slices.ContainsFunc(other.Edits, func(e summary.Effect) bool {
 			return e.Changed > 0 && (settings == nil || slices.Contains(settings, e.Setting)) && !HasEdit(s, e)
 		})
 	}
@@ -62,20 +63,20 @@ func changes(baseline, variant *replay.Summary, settings ...string) bool {
 }
 
 // HasEdit reports whether a replay was given the edit that had an effect in another.
-func HasEdit(s *replay.Summary, e replay.Effect) bool {
-	return slices.ContainsFunc(s.Edits, func(own replay.Effect) bool {
+func HasEdit(s *summary.Summary, e summary.Effect) bool {
+	return slices.ContainsFunc(s.Edits, func(own summary.Effect) bool {
 		return own.Setting == e.Setting && own.Value == e.Value && own.Only == e.Only
 	})
 }
 
 // served counts the replayed requests that do more than warm the cache.
-func served(s *replay.Summary) int { return s.Requests.Replayed - Warming(s).Requests }
+func served(s *summary.Summary) int { return s.Requests.Replayed - Warming(s).Requests }
 
 // Gained returns how many more requests than the baseline a variant serves.
-func Gained(baseline, variant *replay.Summary) int { return served(variant) - served(baseline) }
+func Gained(baseline, variant *summary.Summary) int { return served(variant) - served(baseline) }
 
 // lostRequests counts by reason too, so that requests gained cannot hide those lost.
-func lostRequests(baseline, variant *replay.Summary) int {
+func lostRequests(baseline, variant *summary.Summary) int {
 	lost := 0
 	for _, skipped := range variant.Skipped {
 		lost += NewlySkipped(baseline, skipped)
@@ -84,7 +85,7 @@ func lostRequests(baseline, variant *replay.Summary) int {
 }
 
 // NewlySkipped returns how many more requests than the baseline a variant skips for one reason.
-func NewlySkipped(baseline *replay.Summary, skipped replay.Skipped) int {
+func NewlySkipped(baseline *summary.Summary, skipped summary.Skipped) int {
 	for _, before := range baseline.Skipped {
 		if before.Reason == skipped.Reason {
 			return max(0, skipped.Requests-before.Requests)
@@ -96,7 +97,7 @@ func NewlySkipped(baseline *replay.Summary, skipped replay.Skipped) int {
 // margin returns the baseline's error against logged usage, scaled from the
 // requests that have usage to all. A smaller saving proves nothing. It is 0
 // where no usage was logged.
-func margin(baseline *replay.Summary) replay.USD {
+func margin(baseline *summary.Summary) summary.USD {
 	l := baseline.Logged
 	if l.ForecastInputUSD == 0 {
 		return 0
@@ -104,4 +105,4 @@ func margin(baseline *replay.Summary) replay.USD {
 	return abs(l.ForecastInputUSD-l.InputUSD) * (baseline.Cost.Input / l.ForecastInputUSD)
 }
 
-func abs(usd replay.USD) replay.USD { return max(usd, -usd) }
+func abs(usd summary.USD) summary.USD { return max(usd, -usd) }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -13,7 +13,7 @@ import (
 // It says which of two variants pays more for that output, whatever its length.
 type unloggedOutput struct{ price billing.Amount }
 
-func (u *unloggedOutput) observe(c *replay.Call) error {
+func (u *unloggedOutput) observe(c *run.Call) error {
 	if res := c.Result; c.Counted && res.Outcome == sim.Replayed && !res.OutputKnown {
 		u.price += billing.Charge(1, res.Rates.Output)
 	}

@@ -5,30 +5,31 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Reading is the ranking under the other reading of one assumption.
 type Reading struct {
 	Name string `json:"name"` // "leading_write" or "routing"
 	// Reading completes "if ...", and Settings select it.
-	Reading  string          `json:"reading"`
-	Settings replay.Settings `json:"settings"`
-	Cheapest string          `json:"cheapest"`
+	Reading  string       `json:"reading"`
+	Settings run.Settings `json:"settings"`
+	Cheapest string       `json:"cheapest"`
 	// Costs holds the total of each ranked variant, by name.
-	Costs map[string]replay.USD `json:"cost_usd"`
+	Costs map[string]summary.USD `json:"cost_usd"`
 }
 
 // otherReadings ranks the variants under each reading that any of them depends
 // on. It replays only those that do: the others cost what they did. It leaves out
 // variants that changed nothing, and a reading that moves no cost.
-func otherReadings(ctx context.Context, log *replay.Log, variants []*Variant) ([]Reading, error) {
+func otherReadings(ctx context.Context, log *run.Log, variants []*Variant) ([]Reading, error) {
 	variants = slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return v.Unchanged })
 	if len(variants) < 2 {
 		return nil, nil
 	}
 	var readings []Reading
-	var runs []replay.Variant
+	var runs []run.Variant
 	var readingOf []int // of each run
 	for _, v := range variants {
 		for _, doubt := range v.Doubts {
@@ -36,7 +37,7 @@ func otherReadings(ctx context.Context, log *replay.Log, variants []*Variant) ([
 			if i < 0 {
 				i, readings = len(readings), append(readings, newReading(doubt, variants))
 			}
-			runs, readingOf = append(runs, replay.Variant{Name: v.Name, Settings: v.Settings.With(doubt.Settings)}), append(readingOf, i)
+			runs, readingOf = append(runs, run.Variant{Name: v.Name, Settings: v.Settings.With(doubt.Settings)}), append(readingOf, i)
 		}
 	}
 	summaries, err := log.Run(ctx, runs...)
@@ -60,8 +61,8 @@ func otherReadings(ctx context.Context, log *replay.Log, variants []*Variant) ([
 }
 
 // newReading starts from the first ranking, whose winner keeps its place in a tie.
-func newReading(doubt replay.Assumption, variants []*Variant) Reading {
-	r := Reading{doubt.Name, doubt.Reading, doubt.Settings, slices.MinFunc(variants, byCost).Name, map[string]replay.USD{}}
+func newReading(doubt summary.Assumption, variants []*Variant) Reading {
+	r := Reading{doubt.Name, doubt.Reading, doubt.Settings, slices.MinFunc(variants, byCost).Name, map[string]summary.USD{}}
 	for _, v := range variants {
 		r.Costs[v.Name] = v.Cost.Total
 	}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Verdict says which variant is cheapest, or why none can be named.
@@ -15,7 +16,7 @@ type Verdict struct {
 	// Winner is a variant's name, which may be the baseline's, or "" for none.
 	Winner string `json:"winner,omitempty"`
 	// Margin is the baseline's error against logged usage.
-	Margin replay.USD `json:"margin_usd"`
+	Margin summary.USD `json:"margin_usd"`
 	// Flips says that another variant is cheapest under one of the Readings.
 	Flips    bool      `json:"flips"`
 	Readings []Reading `json:"readings,omitempty"`
@@ -25,7 +26,7 @@ type Verdict struct {
 
 // ranked returns the baseline and the variants that can be ranked against it.
 func ranked(variants []*Variant) []*Variant {
-	return slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return !v.Choice || v.Obstacle != "" })
+	return slices.DeleteFunc(slices.Clone(variants), func(v *Variant) bool { return !v.Choice || v.UnrankedReason != "" })
 }
 
 // triesTiming reports whether a variant changes an assumption about lifetimes or routing.
@@ -46,7 +47,7 @@ func decide(variants []*Variant, readings []Reading) Verdict {
 	// A rival is the cheapest choice that cannot be ranked.
 	var rival *Variant
 	for _, other := range variants {
-		if other.Obstacle != "" && (rival == nil || byCost(other, rival) < 0) {
+		if other.UnrankedReason != "" && (rival == nil || byCost(other, rival) < 0) {
 			rival = other
 		}
 	}
@@ -58,7 +59,7 @@ func decide(variants []*Variant, readings []Reading) Verdict {
 	case len(order) == 1 && rival == nil:
 		v.Sentence = costRange(variants)
 	case rival != nil && best == baseline && (len(order) == 1 || rival.Change.Cost < 0):
-		v.Sentence = fmt.Sprintf("No winner: %s %s, but %s", rival.Name, difference(baseline, rival), rival.Obstacle)
+		v.Sentence = fmt.Sprintf("No winner: %s %s, but %s", rival.Name, difference(baseline, rival), rival.UnrankedReason)
 	case closest >= 0 && abs(order[closest].Change.Cost) < v.Margin:
 		v.Sentence = fmt.Sprintf("No winner: %s %s, but the baseline's own error against logged usage is %s",
 			order[closest].Name, difference(baseline, order[closest]), units.USD(v.Margin))
@@ -90,15 +91,15 @@ func (v *Verdict) doubt(best *Variant) string {
 		if v.Winner == "" {
 			what = "order"
 		}
-		if name == replay.Baseline {
+		if name == run.Baseline {
 			name = "the baseline"
 		}
 		return fmt.Sprintf("; the %s flips to %s if %s", what, name, v.Readings[i].Reading)
 	}
-	if len(v.Readings) == 0 || v.Winner == "" || v.Winner == replay.Baseline {
+	if len(v.Readings) == 0 || v.Winner == "" || v.Winner == run.Baseline {
 		return ""
 	}
-	saving := func(r Reading) replay.USD { return r.Costs[replay.Baseline] - r.Costs[best.Name] }
+	saving := func(r Reading) summary.USD { return r.Costs[run.Baseline] - r.Costs[best.Name] }
 	switch worst := slices.MinFunc(v.Readings, func(a, b Reading) int { return cmp.Compare(saving(a), saving(b)) }); {
 	case saving(worst) == 0:
 		return "; the saving vanishes if " + worst.Reading

@@ -15,7 +15,7 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var breakpointsEdit = Edit{
+var breakpointsEdit = Definition{
 	Name: "breakpoints", Value: "PLACE[@TTL]+...",
 	Help:  "replace the markers: " + strings.Join(ruleNames(), ", ") + "; such as leading@12h+last",
 	parse: parseBreakpoints,
@@ -233,7 +233,7 @@ func (b *breakpoints) tokens(d *draft, r *rule) {
 	at, ok := Place{Item: end.Item, Block: end.Block}, true
 	if over := end.Position - int32(r.n); over > 0 {
 		block := at.in(d.Request)
-		if at.Offset = block.Tokens - over; at.Offset <= 0 || int(at.Offset)*prompt.TrailStride > len(block.Trail) {
+		if at.Offset = block.Tokens - over; at.Offset <= 0 || int(at.Offset)*prompt.TokenHashBytes > len(block.TokenHashes) {
 			at, ok = at.before(d.Request)
 		}
 	}

@@ -19,7 +19,7 @@ type Chain struct {
 
 // An order is one edit of one part, as it was given.
 type order struct {
-	Edit
+	Definition
 	value string
 	only  string
 }

@@ -13,14 +13,14 @@ type piece struct {
 	trail string
 }
 
-func (p *piece) tokens() int32 { return int32(len(p.trail) / prompt.TrailStride) }
+func (p *piece) tokens() int32 { return int32(len(p.trail) / prompt.TokenHashBytes) }
 
 func (p *piece) symbol(offset int32) prompt.Hash {
 	if offset == p.tokens() {
 		return p.frame.Then(p.id)
 	}
-	at := int(offset) * prompt.TrailStride
-	return p.frame.Then(prompt.HashString(p.trail[at : at+prompt.TrailStride]))
+	at := int(offset) * prompt.TokenHashBytes
+	return p.frame.Then(prompt.HashString(p.trail[at : at+prompt.TokenHashBytes]))
 }
 
 // common returns the offset at which two pieces part, given that they agree
@@ -32,8 +32,8 @@ func (p *piece) common(q *piece, from int32) int32 {
 	case p.id == q.id:
 		return p.tokens() + 1
 	}
-	at := min(int(from)*prompt.TrailStride, len(p.trail), len(q.trail))
-	a, b := prompt.Block{Trail: p.trail[at:]}, prompt.Block{ID: 1, Trail: q.trail[at:]}
+	at := min(int(from)*prompt.TokenHashBytes, len(p.trail), len(q.trail))
+	a, b := prompt.Block{TokenHashes: p.trail[at:]}, prompt.Block{ID: 1, TokenHashes: q.trail[at:]}
 	return from + int32(a.SharedTokens(&b))
 }
 
@@ -84,7 +84,7 @@ func (c *cursor) load() {
 		if block.Kind == prompt.Span { // one id serves spans of many sizes
 			c.piece.id = block.ID.Then(prompt.Hash(block.Tokens))
 		} else {
-			c.piece.trail = block.Trail
+			c.piece.trail = block.TokenHashes
 		}
 		return
 	}

@@ -15,11 +15,12 @@ import (
 	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// An Edit is one what-if setting.
-type Edit struct {
+// A Definition describes one what-if setting.
+type Definition struct {
 	Name string // such as "keep_alive"
 	// Value shows the form of its value, such as "30m|12h", or is "" for a switch.
 	Value     string
@@ -33,7 +34,7 @@ type Edit struct {
 }
 
 // trim removes what is around a value and no part of it.
-func (e *Edit) trim(value string) string {
+func (e *Definition) trim(value string) string {
 	if e.verbatim {
 		return strings.Trim(value, "\r\n")
 	}
@@ -45,8 +46,8 @@ func (e *Edit) trim(value string) string {
 // Content comes first, so that the rest see what the new prompts share. New
 // conversations come before the keys and markers that they need too, and
 // requests that warm the cache come last, to match the finished ones.
-func All() []Edit {
-	return []Edit{
+func All() []Definition {
+	return []Definition{
 		onlyEdit,
 		modelEdit,
 		outputScaleEdit,
@@ -129,7 +130,7 @@ type source interface {
 
 // A reporter is an editor with something to say after the last request.
 type reporter interface {
-	report(e *Effect)
+	report(e *summary.Effect)
 }
 
 // A checker is an editor that can tell, after the last request, that its value

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -66,7 +66,7 @@ func TestShardsAreStableAndEven(t *testing.T) {
 	o := try(t, generated(t, "conversations=300 turns=2 system=0 user=10 answer=5"), "key=shards:3")
 	keyOf := map[string]string{}
 	for _, s := range o.sent {
-		if s.Opens {
+		if s.FirstTurn {
 			keyOf[s.Conversation] = s.Options.Key
 		}
 		require.Equal(t, keyOf[s.Conversation], s.Options.Key)
@@ -153,20 +153,20 @@ func TestEditSaysWhyItCannot(t *testing.T) {
 func TestLogWithoutPromptsRefusesEditsOfThem(t *testing.T) {
 	const trace = `{"timestamp":0,"input_length":1024,"output_length":1,"hash_ids":[1,2]}`
 	for _, edits := range []string{"mode=explicit", "breakpoints=leading", "instructions=developer", "tools=union", "effort=updates", "move_to_end=x", "pad"} {
-		_, err := run(t, usageOnly("0 a 5000"), variant(t, edits))
+		_, err := replayed(t, usageOnly("0 a 5000"), variant(t, edits))
 		require.ErrorContains(t, err, "a usage-only log has no", edits)
-		_, err = run(t, strings.NewReader(trace), variant(t, "model=gpt-6.1-sol,"+edits))
+		_, err = replayed(t, strings.NewReader(trace), variant(t, "model=gpt-6.1-sol,"+edits))
 		require.ErrorContains(t, err, "a block-hash trace has no", edits)
 	}
 }
 
 func TestKeyFromALabelThatNoRequestHas(t *testing.T) {
-	_, err := run(t, generated(t, "requests=2 customers=2"), variant(t, "key=label:custmer"))
+	_, err := replayed(t, generated(t, "requests=2 customers=2"), variant(t, "key=label:custmer"))
 	require.ErrorContains(t, err, "did you mean customer")
 }
 
 func TestPartsHaveTheirOwnEdits(t *testing.T) {
-	s, err := run(t, generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit"), replay.Variant{Parts: []replay.Settings{
+	s, err := replayed(t, generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit"), run.Variant{Parts: []run.Settings{
 		{"only": "customer=customer-1", "ttl": "12h"},
 	}})
 	require.NoError(t, err)

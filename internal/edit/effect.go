@@ -5,20 +5,8 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
 )
-
-// An Effect says what one edit did.
-type Effect struct {
-	Setting string `json:"setting"`
-	Value   string `json:"value"`
-	Only    string `json:"only,omitempty"`
-	Changed int    `json:"changed"` // requests rewritten, added or removed
-	// Notes says, in users' words, what was held constant or could not be changed.
-	Notes []string `json:"notes,omitempty"`
-	// Markers says where "breakpoints" put the markers of shared, tokens:N and
-	// message:N, the most used first.
-	Markers []Placement `json:"markers,omitempty"`
-}
 
 // maxRemarks bounds the remarks of one edit, whose details come from the log.
 const maxRemarks = 32
@@ -60,11 +48,11 @@ func (m remark) String() string {
 
 // Effects reports on each edit, after Flush. It is an error if the traffic
 // could not support one at all.
-func (c *Chain) Effects() ([]Effect, error) {
+func (c *Chain) Effects() ([]summary.Effect, error) {
 	if err := c.parts.missingLabel(); err != nil {
 		return nil, fmt.Errorf("%s: %w", onlyName, err)
 	}
-	var effects []Effect
+	var effects []summary.Effect
 	for _, s := range c.steps {
 		e, err := s.effect()
 		if err != nil {
@@ -75,8 +63,8 @@ func (c *Chain) Effects() ([]Effect, error) {
 	return effects, nil
 }
 
-func (s *step) effect() (Effect, error) {
-	e := Effect{Setting: s.Name, Value: s.value, Only: s.only, Changed: s.changed}
+func (s *step) effect() (summary.Effect, error) {
+	e := summary.Effect{Setting: s.Name, Value: s.value, Only: s.only, Changed: s.changed}
 	if s.seen > 0 && s.unsupported == s.seen {
 		return e, fmt.Errorf("this log cannot show the change, because %s", s.lacking)
 	}
@@ -86,7 +74,7 @@ func (s *step) effect() (Effect, error) {
 		}
 	}
 	if s.matched == 0 && s.only != "" {
-		e.say("No request matches its only.")
+		say(&e, "No request matches its only.")
 	} else if r, ok := s.editor.(reporter); ok && s.seen > 0 {
 		r.report(&e)
 	}
@@ -96,6 +84,6 @@ func (s *step) effect() (Effect, error) {
 	return e, nil
 }
 
-func (e *Effect) say(format string, args ...any) {
+func say(e *summary.Effect, format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/cachecast/cachecast/sim"
 )
 
-var effortEdit = Edit{
+var effortEdit = Definition{
 	Name: "effort", Value: "updates", Help: "change reasoning effort by appending a configuration_update",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		_, err := choose(value, "updates")

@@ -11,24 +11,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
-func variant(t require.TestingT, text string) replay.Variant {
-	v, err := replay.ParseVariant(text)
+func variant(t require.TestingT, text string) run.Variant {
+	v, err := run.ParseVariant(text)
 	require.NoError(t, err)
 	return v
 }
 
-// run parses a log, and replays it with a variant's settings.
-func run(t require.TestingT, text io.Reader, v replay.Variant) (*replay.Summary, error) {
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), v.Settings)
+// replayed parses a log, and replays it with a variant's settings.
+func replayed(t require.TestingT, text io.Reader, v run.Variant) (*summary.Summary, error) {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), v.Settings)
 	require.NoError(t, err)
 	defer log.Close()
-	summaries, err := log.Run(context.Background(), replay.Variant{Parts: v.Parts, Observe: v.Observe})
+	summaries, err := log.Run(context.Background(), run.Variant{Parts: v.Parts, Observe: v.Observe})
 	if err != nil {
 		return nil, err
 	}
@@ -59,14 +60,14 @@ type sent struct {
 
 // An outcome is a replay whose requests were all accepted.
 type outcome struct {
-	*replay.Summary
+	*summary.Summary
 	sent []sent
 }
 
 func try(t *testing.T, log io.Reader, edits string) (o outcome) {
 	t.Helper()
 	v := variant(t, edits)
-	v.Observe = func(c *replay.Call) error {
+	v.Observe = func(c *run.Call) error {
 		if c.Result.Outcome != sim.Replayed {
 			t.Errorf("%s: %s", c.Request.Source, c.Result.Reason)
 		}
@@ -74,7 +75,7 @@ func try(t *testing.T, log io.Reader, edits string) (o outcome) {
 		return nil
 	}
 	var err error
-	o.Summary, err = run(t, log, v)
+	o.Summary, err = replayed(t, log, v)
 	require.NoError(t, err)
 	return o
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/cachecast/cachecast/sim"
 )
 
-var instructionsEdit = Edit{
+var instructionsEdit = Definition{
 	Name: "instructions", Value: "developer", Help: "send top-level instructions as a leading developer message",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		_, err := choose(value, "developer")

@@ -34,7 +34,7 @@ func (m derived[T]) of(item *prompt.Item, how prompt.Hash, derive func() T) T {
 	}
 	weight, made := 0, derive()
 	for i := range item.Blocks {
-		weight += blockBytes + len(item.Blocks[i].Trail) + 2*len(item.Blocks[i].Text)
+		weight += blockBytes + len(item.Blocks[i].TokenHashes) + 2*len(item.Blocks[i].Text)
 	}
 	m.cache.Put(key, derivation[T]{item, made}, weight)
 	return made
@@ -103,14 +103,14 @@ func splitAt(item *prompt.Item, p Place) []prompt.Block {
 		return blocks
 	}
 	head, tail := &blocks[p.Block], blocks[p.Block]
-	cut := min(int(p.Offset)*prompt.TrailStride, len(head.Trail))
+	cut := min(int(p.Offset)*prompt.TokenHashBytes, len(head.TokenHashes))
 	head.ID, head.Tokens = head.Cut(int(p.Offset)).Then(prompt.Hash(p.Offset)), p.Offset
-	head.Trail, head.Traits = head.Trail[:cut], head.Traits&^(prompt.JoinAdds|prompt.JoinSaves)
+	head.TokenHashes, head.Traits = head.TokenHashes[:cut], head.Traits&^(prompt.JoinAdds|prompt.JoinSaves)
 	if p.Offset >= tail.Tokens {
 		head.Traits = tail.Traits
 		return blocks
 	}
-	tail.ID, tail.Tokens, tail.Trail = tail.ID.Then(prompt.Hash(p.Offset)), tail.Tokens-p.Offset, tail.Trail[cut:]
+	tail.ID, tail.Tokens, tail.TokenHashes = tail.ID.Then(prompt.Hash(p.Offset)), tail.Tokens-p.Offset, tail.TokenHashes[cut:]
 	if tail.Text != "" {
 		ends := tokens.Ends([]byte(tail.Text))
 		at := ends[min(int(p.Offset), len(ends))-1]

@@ -11,10 +11,11 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var keepAliveEdit = Edit{
+var keepAliveEdit = Definition{
 	Name: "keep_alive", Value: "EVERY[/LIMIT][@shared|@conversation]",
 	Help:  "touch an idle prefix this often, until it has been idle for the limit (default 4h); such as 25m or 25m/12h",
 	parse: parseKeepAlive,
@@ -96,7 +97,7 @@ func (k *keepAlive) edit(d *draft) {
 	if k.shared {
 		if shared, whyNot = k.sharedTarget(d, res); whyNot == "" {
 			// A later turn reads its own conversation's entry, which refreshes no other (T2).
-			k.use(d, shared.key, shared, shared.write != ttl.Unset || d.Opens)
+			k.use(d, shared.key, shared, shared.write != ttl.Unset || d.FirstTurn)
 		}
 	}
 	if own, ok := ownTarget(d, res); ok && k.conversations && own.key != shared.key {
@@ -156,18 +157,18 @@ func (k *keepAlive) release(d *draft) bool {
 	return false
 }
 
-func (k *keepAlive) report(e *Effect) {
+func (k *keepAlive) report(e *summary.Effect) {
 	what := "shared prefix"
 	if k.conversations && k.shared {
 		what += " and each conversation"
 	} else if k.conversations {
 		what = "conversation"
 	}
-	e.say("Each %s is touched after every idle %s, until it has been idle for %s.", what, units.Duration(k.every), units.Duration(k.limit))
+	say(e, "Each %s is touched after every idle %s, until it has been idle for %s.", what, units.Duration(k.every), units.Duration(k.limit))
 	if !k.conversations && k.survey.Requests > k.survey.Conversations {
-		e.say("To keep conversations alive instead, add @conversation to the value.")
+		say(e, "To keep conversations alive instead, add @conversation to the value.")
 	}
 	if k.late && e.Changed > 0 {
-		e.say("That is longer than a touch keeps an entry, so touches may find it gone.")
+		say(e, "That is longer than a touch keeps an entry, so touches may find it gone.")
 	}
 }

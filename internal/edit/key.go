@@ -16,7 +16,7 @@ import (
 
 const maxShards = 1_000_000
 
-var keyEdit = Edit{
+var keyEdit = Definition{
 	Name: "key", Value: "none|conversation|label:NAME|shards:N", Help: "set prompt_cache_key",
 	parse: parseKey,
 }

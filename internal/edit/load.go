@@ -9,12 +9,13 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
 const maxLoad = 1000
 
-var loadEdit = Edit{
+var loadEdit = Definition{
 	Name: "load", Value: "Nx", Help: "scale the number of conversations, such as 10x or 0.5x; shared prefixes stay shared",
 	parse: func(value string, c *sim.Config) (editor, error) {
 		factor, ok := parseFactor(value, maxLoad)
@@ -25,7 +26,7 @@ var loadEdit = Edit{
 	},
 }
 
-var sampleRateEdit = Edit{
+var sampleRateEdit = Definition{
 	Name: "sample_rate", Value: "SHARE", Help: "the log holds this share of the conversations; make up the rest as load does",
 	parse: func(value string, c *sim.Config) (editor, error) {
 		share, err := units.ParseShare(value)
@@ -110,7 +111,7 @@ func (l *load) draw(thread prompt.Hash, n int) float64 {
 
 func (l *load) edit(d *draft) {
 	times := int(l.factor + l.draw(d.Thread, 0))
-	if d.Opens {
+	if d.FirstTurn {
 		l.before, l.after = l.before+1, l.after+times
 	}
 	if d.dropped = times == 0; times <= 1 || l.survey == nil {
@@ -196,11 +197,11 @@ func (l *load) distinguish(r *prompt.Request, from Place, mark prompt.Hash) {
 	setItem(r, from.Item, l.marked.of(item, from.hash().Then(mark), func() *prompt.Item {
 		blocks := slices.Clone(item.Blocks)
 		block := &blocks[from.Block]
-		trail := []byte(block.Trail)
-		for i := int(from.Offset) * prompt.TrailStride; i < len(trail); i++ {
+		trail := []byte(block.TokenHashes)
+		for i := int(from.Offset) * prompt.TokenHashBytes; i < len(trail); i++ {
 			trail[i] ^= byte(mark >> (i % 8 * 8))
 		}
-		block.ID, block.Trail = block.ID.Then(mark), string(trail)
+		block.ID, block.TokenHashes = block.ID.Then(mark), string(trail)
 		return item.WithBlocks(blocks...)
 	}))
 	// An older model drops reasoning later on, so what follows must differ too.
@@ -209,12 +210,12 @@ func (l *load) distinguish(r *prompt.Request, from Place, mark prompt.Hash) {
 	}
 }
 
-func (l *load) report(e *Effect) {
+func (l *load) report(e *summary.Effect) {
 	if l.sampled {
-		e.say("The log is taken to hold whole conversations, chosen at random. The missing ones are copies of those.")
+		say(e, "The log is taken to hold whole conversations, chosen at random. The missing ones are copies of those.")
 	}
 	if l.after != l.before {
-		e.say("%s became %s.", units.Plural(l.before, "conversation"), units.Count(l.after))
+		say(e, "%s became %s.", units.Plural(l.before, "conversation"), units.Count(l.after))
 	}
 	if l.after <= l.before {
 		return
@@ -223,9 +224,9 @@ func (l *load) report(e *Effect) {
 	if l.survey.Conversations == 1 {
 		shares = "their tools and leading developer block, since the log has no other conversation to compare"
 	}
-	e.say("Copies follow their originals by up to %s, and share %s.", units.Duration(time.Duration(l.spread)), shares)
+	say(e, "Copies follow their originals by up to %s, and share %s.", units.Duration(time.Duration(l.spread)), shares)
 	if l.newKeys {
-		e.say("A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.", 100/commonShare)
+		say(e, "A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.", 100/commonShare)
 	}
 }
 

@@ -47,7 +47,7 @@ func TestCopiesKeepTheirGaps(t *testing.T) {
 		require.Len(t, o.sent, 6*6*3)
 		last := map[prompt.Hash]time.Duration{}
 		for _, s := range o.sent {
-			if !s.Opens {
+			if !s.FirstTurn {
 				assert.Equal(t, 31*time.Minute, s.at-last[s.Thread], edits)
 			}
 			last[s.Thread] = s.at

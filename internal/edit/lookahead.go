@@ -57,8 +57,8 @@ func (l *lookahead) scan(orders []order, only string, visit editFunc) error {
 		d.step = l.step // which takes the notes
 		visit(d)
 	})
-	watch := Edit{parse: func(string, *sim.Config) (editor, error) { return watcher, nil }}
-	c, err := newChain(append(orders, order{Edit: watch, only: only}), l.env)
+	watch := Definition{parse: func(string, *sim.Config) (editor, error) { return watcher, nil }}
+	c, err := newChain(append(orders, order{Definition: watch, only: only}), l.env)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (l *lookahead) survey() (*Survey, error) {
 	key.WriteString("survey")
 	for _, s := range l.before {
 		if e, ok := s.editor.(reshaper); ok && e.shape() != "" {
-			orders = append(orders, order{s.Edit, e.shape(), s.only})
+			orders = append(orders, order{s.Definition, e.shape(), s.only})
 			fmt.Fprintf(&key, " %s=%q,%q", s.Name, e.shape(), s.only)
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var modelEdit = Edit{
+var modelEdit = Definition{
 	Name: "model", Value: "MODEL", Help: "move the traffic to this model, or name the model of a trace",
 	parse: func(value string, c *sim.Config) (editor, error) {
 		target, ok := c.Catalog.Find(value)
@@ -63,9 +64,9 @@ func (m *migration) warn(d *draft) {
 	}
 }
 
-func (m *migration) report(e *Effect) {
+func (m *migration) report(e *summary.Effect) {
 	if m.moved {
-		e.say("Output length is held constant, unless output_scale is given; another model may write or reason more or less.")
+		say(e, "Output length is held constant, unless output_scale is given; another model may write or reason more or less.")
 	}
 }
 
@@ -120,7 +121,7 @@ func leastOutput(api prompt.API) prompt.Count {
 
 const maxOutputScale = 100
 
-var outputScaleEdit = Edit{
+var outputScaleEdit = Definition{
 	Name: "output_scale", Value: "FACTOR", Help: "multiply each reply's billed tokens, such as by 0.8 for a terser model",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		factor, ok := parseFactor(value, maxOutputScale)
@@ -154,6 +155,6 @@ func (s outputScale) times(tokens int32) int32 {
 	return int32(min(math.Round(float64(s)*float64(tokens)), prompt.MaxTokens))
 }
 
-func (outputScale) report(e *Effect) {
-	e.say("Replies that later requests send back keep their logged length.")
+func (outputScale) report(e *summary.Effect) {
+	say(e, "Replies that later requests send back keep their logged length.")
 }

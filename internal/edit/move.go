@@ -11,9 +11,10 @@ import (
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
-var moveEdit = Edit{
+var moveEdit = Definition{
 	Name: "move_to_end", Value: "REGEX", Repeats: true, NeedsText: true, verbatim: true,
 	Help:  "move matching text, such as a timestamp, into a developer message after the input",
 	parse: parseMove,
@@ -190,8 +191,8 @@ func (m *mover) message(text string) *prompt.Item {
 	return item
 }
 
-func (m *mover) report(e *Effect) {
+func (m *mover) report(e *summary.Effect) {
 	if e.Changed > 0 {
-		e.say("The text went into a developer message after the input, which the next turn leaves out. The model sees a different prompt.")
+		say(e, "The text went into a developer message after the input, which the next turn leaves out. The model sees a different prompt.")
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const onlyName = "only"
 
-var onlyEdit = Edit{
+var onlyEdit = Definition{
 	Name: onlyName, Value: "FIELD=VALUE", Repeats: true,
 	Help: "limit the edits given with it to these requests, as logged, such as route=support",
 	parse: func(value string, c *sim.Config) (editor, error) {
@@ -40,8 +41,8 @@ type loneOnly struct{}
 
 func (loneOnly) edit(*draft) {}
 
-func (loneOnly) report(e *Effect) {
-	e.say("It limits the edits that are given with it, and there are none. To count part of the traffic, use where.")
+func (loneOnly) report(e *summary.Effect) {
+	say(e, "It limits the edits that are given with it, and there are none. To count part of the traffic, use where.")
 }
 
 // A selector judges each different "only" of a chain, once for a request.

@@ -14,7 +14,7 @@ import (
 
 // The edits in this file each set one request-level option.
 
-var modeEdit = Edit{
+var modeEdit = Definition{
 	Name: "mode", Value: "implicit|explicit", Help: "set prompt_cache_options.mode",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		mode, err := choose(value, "implicit", "explicit")
@@ -31,7 +31,7 @@ func setMode(d *draft, explicit bool) {
 	o.HasCacheOptions, o.Explicit = true, explicit
 }
 
-var ttlEdit = Edit{
+var ttlEdit = Definition{
 	Name: "ttl", Value: "30m|12h", Help: "set prompt_cache_options.ttl",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		lifetime, ok := ttl.Parse(strings.ToLower(value))
@@ -58,7 +58,7 @@ func setTTL(d *draft, lifetime ttl.TTL) {
 	}
 }
 
-var retentionEdit = Edit{
+var retentionEdit = Definition{
 	Name: "retention", Value: "in_memory|24h", Help: "set prompt_cache_retention, on models before gpt-5.6",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		retention, err := choose(strings.ReplaceAll(value, "-", "_"), prompt.InMemory, prompt.Extended)
@@ -88,7 +88,7 @@ func refusesInMemory(m *catalog.Model) bool {
 	return m.Cache.Breakpoints || m.Cache.Retention == catalog.ExtendedOnly
 }
 
-var tierEdit = Edit{
+var tierEdit = Definition{
 	Name: "tier", Value: "TIER", Help: "set service_tier: " + strings.Join(catalog.TierNames(), ", "),
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		tier, ok := catalog.ParseTier(value)

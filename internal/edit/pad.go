@@ -8,9 +8,10 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
-var padEdit = Edit{
+var padEdit = Definition{
 	Name: "pad", Help: "pad a shared prefix that is too short to cache up to the minimum",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		if on, err := units.ParseSwitch(value); !on {
@@ -117,7 +118,7 @@ func (p *padder) filler(tokens int) *prompt.Item {
 	return p.fillers[tokens]
 }
 
-func (p *padder) report(e *Effect) {
+func (p *padder) report(e *summary.Effect) {
 	if e.Changed == 0 {
 		return
 	}
@@ -125,8 +126,8 @@ func (p *padder) report(e *Effect) {
 	if p.least < p.most {
 		size = units.Count(p.least) + " to " + size
 	}
-	e.say("Each padded request gained %s, which the model sees.", size)
+	say(e, "Each padded request gained %s, which the model sees.", size)
 	if p.unwritten {
-		e.say("Without a marker, such as breakpoints=shared, this model does not write the padded prefix by itself.")
+		say(e, "Without a marker, such as breakpoints=shared, this model does not write the padded prefix by itself.")
 	}
 }

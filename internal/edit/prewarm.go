@@ -10,10 +10,11 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var prewarmEdit = Edit{
+var prewarmEdit = Definition{
 	Name: "prewarm", Help: "warm a cold shared prefix just ahead of each burst",
 	parse: func(value string, c *sim.Config) (editor, error) {
 		if on, err := units.ParseSwitch(value); !on {
@@ -113,10 +114,10 @@ func (p *prewarm) release(d *draft) bool {
 	return true
 }
 
-func (p *prewarm) report(e *Effect) {
+func (p *prewarm) report(e *summary.Effect) {
 	if e.Changed == 0 {
-		e.say("It found no burst: two conversations that ask within a minute for a shared prefix that had gone cold.")
+		say(e, "It found no burst: two conversations that ask within a minute for a shared prefix that had gone cold.")
 	} else {
-		e.say("One request went %s ahead of each of %s, which takes a client that knows when they start.", units.Duration(p.lead), units.Plural(e.Changed, "burst"))
+		say(e, "One request went %s ahead of each of %s, which takes a client that knows when they start.", units.Duration(p.lead), units.Plural(e.Changed, "burst"))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -178,8 +178,8 @@ func moveStamp(c *call) {
 }
 
 // transcript replays calls, and describes what became of each.
-func transcript(t *rapid.T, calls []*call, v replay.Variant) (lines []string) {
-	v.Observe = func(c *replay.Call) error {
+func transcript(t *rapid.T, calls []*call, v run.Variant) (lines []string) {
+	v.Observe = func(c *run.Call) error {
 		res := c.Result
 		require.Equal(t, sim.Replayed, res.Outcome, res.Reason)
 		line := fmt.Appendf(nil, "%+v %+v on %d:", res.Tokens, res.Cost, res.Machine)
@@ -189,7 +189,7 @@ func transcript(t *rapid.T, calls []*call, v replay.Variant) (lines []string) {
 		lines = append(lines, string(line))
 		return nil
 	}
-	_, err := run(t, jsonLines(calls), v)
+	_, err := replayed(t, jsonLines(calls), v)
 	require.NoError(t, err)
 	return lines
 }
@@ -219,7 +219,7 @@ func TestEditEqualsTheLogWrittenThatWay(t *testing.T) {
 				if route != "" {
 					text += ",only=route=" + route
 				}
-				require.Equal(t, transcript(t, written, replay.Variant{}), transcript(t, logged, variant(t, text)))
+				require.Equal(t, transcript(t, written, run.Variant{}), transcript(t, logged, variant(t, text)))
 			})
 		})
 	}

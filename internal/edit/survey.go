@@ -121,7 +121,7 @@ func (s *surveyor) add(r *prompt.Request, model *catalog.Model) {
 	s.survey.Last = r.Time
 	s.survey.ends.Put(r.Time, r.Thread, r.Time)
 	s.tree.add(r, model)
-	if !r.Opens {
+	if !r.FirstTurn {
 		return
 	}
 	if s.survey.Conversations++; r.Options.Key == "" {

@@ -8,9 +8,10 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
-var toolsEdit = Edit{
+var toolsEdit = Definition{
 	Name: "tools", Value: "sorted|union", Help: "keep tools in one order, or send them all and narrow them with allowed_tools",
 	parse: func(value string, _ *sim.Config) (editor, error) {
 		how, err := choose(value, "sorted", "union")
@@ -103,8 +104,8 @@ func (t *toolset) arrange(own []prompt.Block) []prompt.Block {
 	return all
 }
 
-func (t *toolset) report(e *Effect) {
+func (t *toolset) report(e *summary.Effect) {
 	if len(t.union) > 0 {
-		e.say("The union has %s. Requests without tools get none.", units.Plural(len(t.union), "tool"))
+		say(e, "The union has %s. Requests without tools get none.", units.Plural(len(t.union), "tool"))
 	}
 }

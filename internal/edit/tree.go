@@ -163,7 +163,7 @@ var anyModel = catalog.Model{Framing: catalog.FramingGPT51}
 
 func (n *node) count(r *prompt.Request, clock int) {
 	n.requests, n.used = n.requests+1, clock
-	if r.Opens {
+	if r.FirstTurn {
 		n.opened++
 	}
 }

@@ -78,7 +78,7 @@ func targetAt(d *draft, res *sim.Result, i int, end Place) target {
 // at the given time. It reports whether that request writes the target.
 func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 	r := d.change()
-	r.Time, r.End, r.FirstToken, r.Opens, r.Comparison = at, 0, 0, false, ""
+	r.Time, r.End, r.FirstToken, r.FirstTurn, r.Comparison = at, 0, 0, false, ""
 	prewarms := d.model.Cache.Breakpoints && r.Options.API == prompt.Responses
 	if r.Trace.BlockTokens > 0 {
 		blocks := int(t.end.Block) + 1
@@ -112,7 +112,7 @@ func (w *warmer) shorten(d *draft, end Place) {
 	// An older model drops the reasoning ahead of a user message, so one must stay.
 	asks := slices.ContainsFunc(r.Input[kept:], func(item *prompt.Item) bool { return item.Role == prompt.User })
 	if kept < len(r.Input) || end != endOf(r, end.Item) {
-		r.Surplus = 0
+		r.InputCorrection = 0
 	}
 	if end != endOf(r, end.Item) {
 		setItem(r, end.Item, w.cut.of(item, end.hash(), func() *prompt.Item { return item.WithBlocks(splitAt(item, end)[:end.Block+1]...) }))

@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // A planted miss is some requests, of which the last is explained against the first.
 type planted struct {
 	name     string
 	lines    []line
-	settings replay.Settings
+	settings run.Settings
 	// want lists "cause tokens path (change)" for all but FirstSeen. Tokens "*"
 	// stands for all that is unread and not new, where framing makes it hard to tell.
 	want []string
@@ -116,8 +116,8 @@ func plantedMisses() []planted {
 			want: []string{fmt.Sprintf("tools_changed * tools[0].description@%d (text changed)", len(words("manual", 1500))+1), "no_breakpoint 0 tools[0]"}, new: 102},
 
 		{name: "expired", lines: after(31*time.Minute, base, grown), want: []string{"expired 2100 input[1].content[0]"}, new: 203},
-		{name: "spilled", lines: after(time.Second, base, grown), settings: replay.Settings{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
-		{name: "a cold machine", lines: second(base, grown), settings: replay.Settings{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
+		{name: "spilled", lines: after(time.Second, base, grown), settings: run.Settings{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
+		{name: "a cold machine", lines: second(base, grown), settings: run.Settings{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
 		{name: "in flight", lines: after(100*time.Millisecond, base, base), want: []string{"in_flight 2100 input[1].content[0]"}, new: 3},
 		{name: "below the minimum", lines: second(body(marked("developer", words("short", 797)), question("q")), body(marked("developer", words("short", 797)), question("r"))),
 			want: []string{"below_minimum 800 input[0].content[0]"}, new: 103},
@@ -181,7 +181,7 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 	seen := map[string]bool{}
 	for _, tt := range plantedMisses() {
 		t.Run(tt.name, func(t *testing.T) {
-			byLine, _ := run(t, tt.settings, true, amongStrangers(tt.lines))
+			byLine, _ := replayed(t, tt.settings, true, amongStrangers(tt.lines))
 			last := byLine[4]
 			var got []string
 			total := 0
@@ -201,7 +201,7 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 			}
 
 			// A redacted trace has no text, and must give the same causes.
-			blind, _ := run(t, tt.settings, false, amongStrangers(tt.lines))
+			blind, _ := replayed(t, tt.settings, false, amongStrangers(tt.lines))
 			assert.True(t, slices.EqualFunc(last.causes, blind[4].causes, func(a, b explain.Reason) bool {
 				return a.Cause == b.Cause && a.Tokens == b.Tokens && b.Offset == nil
 			}), "without text: %v", blind[4].causes)
@@ -212,13 +212,13 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 
 func TestEverySuggestedFixIsAValidVariant(t *testing.T) {
 	for _, tt := range plantedMisses() {
-		_, report := run(t, tt.settings, true, tt.lines)
+		_, report := replayed(t, tt.settings, true, tt.lines)
 		for _, f := range report.Findings {
 			assert.NotEmpty(t, f.Fix)
 			if f.Try != "" {
-				v, err := replay.ParseVariant(f.Try)
+				v, err := run.ParseVariant(f.Try)
 				require.NoError(t, err, tt.name)
-				assert.NoError(t, replay.CheckVariant(nil, v), tt.name)
+				assert.NoError(t, run.CheckVariant(nil, v), tt.name)
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -88,14 +88,14 @@ func New(o Options) *Explainer {
 }
 
 // Observe is Explain as a replay's observer.
-func (x *Explainer) Observe(c *replay.Call) error {
+func (x *Explainer) Observe(c *run.Call) error {
 	x.Explain(c)
 	return nil
 }
 
 // Explain takes each call of a replay in turn. It returns nil for one that was not
 // replayed, and otherwise an explanation that is valid until the next call.
-func (x *Explainer) Explain(c *replay.Call) *Explanation {
+func (x *Explainer) Explain(c *run.Call) *Explanation {
 	if c.Result.Outcome != sim.Replayed {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (x *Explainer) Explain(c *replay.Call) *Explanation {
 }
 
 // account shares out the unread tokens, walking the prompt from the match to its end.
-func (x *Explainer) account(c *replay.Call) {
+func (x *Explainer) account(c *run.Call) {
 	x.search = newSearch(&x.memory, c)
 	s, res := &x.search, c.Result
 	changed := s.best(&x.pool)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // maxFindings bounds the places that are told apart.
@@ -25,10 +25,10 @@ type Report struct {
 
 // A Total adds up reasons. Requests counts those where the cause hides, too.
 type Total struct {
-	Requests  int        `json:"requests"`
-	Tokens    int        `json:"tokens"`
-	Cost      replay.USD `json:"cost_usd"`
-	Avoidable replay.USD `json:"avoidable_usd"`
+	Requests  int         `json:"requests"`
+	Tokens    int         `json:"tokens"`
+	Cost      summary.USD `json:"cost_usd"`
+	Avoidable summary.USD `json:"avoidable_usd"`
 }
 
 // A Finding is one cause at one place.
@@ -63,7 +63,7 @@ func (t *total) add(r *Reason) {
 }
 
 func (t *total) rounded() Total {
-	return Total{t.requests, t.tokens, replay.USD(t.cost.USD()), replay.USD(t.avoidable.USD())}
+	return Total{t.requests, t.tokens, summary.USD(t.cost.USD()), summary.USD(t.avoidable.USD())}
 }
 
 type findings struct {

@@ -12,8 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 type object = map[string]any
@@ -76,8 +77,8 @@ type explained struct {
 }
 
 // inputCost replays a log, and returns what its input cost.
-func inputCost(t testing.TB, settings replay.Settings, lines []line) replay.USD {
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines))}.Open(t.Context(), settings)
+func inputCost(t testing.TB, settings run.Settings, lines []line) summary.USD {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines))}.Open(t.Context(), settings)
 	require.NoError(t, err)
 	defer log.Close()
 	summary, err := log.Replay(t.Context())
@@ -85,13 +86,13 @@ func inputCost(t testing.TB, settings replay.Settings, lines []line) replay.USD 
 	return summary.Cost.Input
 }
 
-// run explains a log, by line from 1.
-func run(t testing.TB, settings replay.Settings, keepText bool, lines []line) (map[int]explained, *explain.Report) {
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines)), KeepText: keepText}.Open(t.Context(), settings)
+// replayed explains a log, by line from 1.
+func replayed(t testing.TB, settings run.Settings, keepText bool, lines []line) (map[int]explained, *explain.Report) {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines)), KeepText: keepText}.Open(t.Context(), settings)
 	require.NoError(t, err)
 	defer log.Close()
 	x, byLine := explain.New(explain.Options{}), map[int]explained{}
-	_, err = log.Run(t.Context(), replay.Variant{Observe: func(c *replay.Call) error {
+	_, err = log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {
 		if e := x.Explain(c); e != nil {
 			byLine[e.Line] = explained{append([]explain.Reason(nil), e.Causes...), c.Result.Tokens.Input() - c.Result.Tokens.Read}
 		}

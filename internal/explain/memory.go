@@ -5,9 +5,9 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -47,7 +47,7 @@ type write struct {
 	block prompt.Hash
 }
 
-func newRecord(c *replay.Call) *record {
+func newRecord(c *run.Call) *record {
 	r, res := c.Request, c.Result
 	lifetimes := c.Engine.Config().Lifetimes(res.Model, &r.Options)
 	rec := &record{model: res.Model, tier: res.Tier, machine: res.Machine, readable: res.Readable, touched: lifetimes.Touch(r.Time).Expires}

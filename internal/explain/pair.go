@@ -3,8 +3,8 @@ package explain
 import (
 	"cmp"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -13,7 +13,7 @@ import (
 type Snapshot struct{ record *record }
 
 // Snap returns the snapshot of a call that was replayed.
-func Snap(c *replay.Call) Snapshot { return Snapshot{newRecord(c)} }
+func Snap(c *run.Call) Snapshot { return Snapshot{newRecord(c)} }
 
 // Differences returns each of OpenAI's nine reasons that holds between an
 // earlier request and a later one, in the guide's order (D1), with its place and
@@ -50,12 +50,12 @@ func Compare(first, second *prompt.Request, config sim.Config, o Options) Pair {
 		second.Time = first.Time.Add(config.WriteDelay)
 	}
 	second.Thread, second.Conversation = first.Thread, cmp.Or(second.Conversation, "pair")
-	call := &replay.Call{Request: first, Result: engine.Arrive(first), Engine: engine}
+	call := &run.Call{Request: first, Result: engine.Arrive(first), Engine: engine}
 	if x.Explain(call) == nil {
 		return Pair{Story: skipped(call)}
 	}
 	earlier := Snap(call)
-	call = &replay.Call{Request: second, Result: engine.Arrive(second), Engine: engine}
+	call = &run.Call{Request: second, Result: engine.Arrive(second), Engine: engine}
 	pair := Pair{Story: x.Tell(call)}
 	if call.Result.Outcome == sim.Replayed {
 		pair.Differences = Differences(earlier, Snap(call), o)

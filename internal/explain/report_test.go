@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -48,8 +48,8 @@ func randomLines(rng *rand.Rand) (lines []line) {
 func TestCausesAddUpToWhatWasNotRead(t *testing.T) {
 	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 2))
-		settings := replay.Settings{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
-		byLine, report := run(t, settings, seed%2 == 0, randomLines(rng))
+		settings := run.Settings{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
+		byLine, report := replayed(t, settings, seed%2 == 0, randomLines(rng))
 		all := 0
 		for n, e := range byLine {
 			total := 0
@@ -76,7 +76,7 @@ func TestFindingsAreRankedByAvoidableDollars(t *testing.T) {
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: body(preamble, question(fmt.Sprint(i)))})
 	}
 	lines = append(lines, line{at: time.Hour, body: body(preamble, question("3"))})
-	_, report := run(t, nil, true, lines)
+	_, report := replayed(t, nil, true, lines)
 
 	// A write costs $2.50 a million, and a read $0.10.
 	first, next := report.Findings[0], report.Findings[1]
@@ -98,7 +98,7 @@ func TestACustomerThatKeepsRewritingIsFlagged(t *testing.T) {
 		}
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: with(body(marked("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", key)})
 	}
-	_, report := run(t, nil, true, lines)
+	_, report := replayed(t, nil, true, lines)
 	var got []string
 	for _, w := range report.Warnings {
 		got = append(got, fmt.Sprint(w.Kind, " ", w.Field, "=", w.Value, " ", w.Requests))
@@ -109,7 +109,7 @@ func TestACustomerThatKeepsRewritingIsFlagged(t *testing.T) {
 func TestContentThatComesRoundAgainIsNoChange(t *testing.T) {
 	file := say("user", words("file", 800))
 	turn := []object{preamble, question("q"), answer("a"), file}
-	byLine, _ := run(t, nil, true, second(body(turn...), body(append(turn, answer("b"), file)...)))
+	byLine, _ := replayed(t, nil, true, second(body(turn...), body(append(turn, answer("b"), file)...)))
 	require.Len(t, byLine[2].causes, 1)
 	assert.Equal(t, explain.FirstSeen, byLine[2].causes[0].Cause)
 }

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -19,7 +19,7 @@ const telling = 16
 // A search looks through memory for what one request could have reused.
 type search struct {
 	*memory
-	call  *replay.Call
+	call  *run.Call
 	now   *record
 	ends  []prompt.Boundary
 	owner prompt.Hash // organization and region, across which nothing is compared
@@ -35,7 +35,7 @@ type search struct {
 	sample prompt.Hash
 }
 
-func newSearch(m *memory, c *replay.Call) search {
+func newSearch(m *memory, c *run.Call) search {
 	o := &c.Request.Options
 	s := search{memory: m, call: c, now: newRecord(c), ends: c.Result.Layout.Ends}
 	s.owner = prompt.HashString(o.Organization).Then(prompt.HashString(o.Region))
@@ -111,7 +111,7 @@ func (s *search) cuts(i int) iter.Seq[prompt.Hash] {
 			before = s.ends[i-1].Key
 		}
 		before = before.Then(prompt.Hash(s.call.Request.ItemAt(s.ends[i].Item).Role))
-		for b, n := s.block(i), notable; n*prompt.TrailStride <= len(b.Trail) && yield(before.Then(b.Cut(n))); {
+		for b, n := s.block(i), notable; n*prompt.TokenHashBytes <= len(b.TokenHashes) && yield(before.Then(b.Cut(n))); {
 			n *= 2
 		}
 	}
@@ -194,7 +194,7 @@ func (s *search) candidates() []*record {
 // remember adds the request to memory.
 func (s *search) remember() {
 	for i := s.known; i < len(s.ends) && s.hasBlocks(); i++ {
-		s.now.bytes += len(s.block(i).Text) + len(s.block(i).Trail)
+		s.now.bytes += len(s.block(i).Text) + len(s.block(i).TokenHashes)
 	}
 	s.add(s.now)
 	s.note(byThread, s.owner.Then(s.call.Request.Thread), &prompt.Boundary{})

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // changesOf lists a request's causes that are changes, each with the line that it was compared with.
@@ -32,7 +32,7 @@ func TestEachStrayIsComparedWithWhatItStrayedFrom(t *testing.T) {
 	} {
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: b})
 	}
-	byLine, _ := run(t, nil, true, lines)
+	byLine, _ := replayed(t, nil, true, lines)
 	for i, want := range []string{"model_changed 1", "prompt_cache_key_changed 1", "service_tier_changed 1", "verbosity_changed 1"} {
 		assert.Equal(t, []string{want}, changesOf(byLine[i+2]))
 	}
@@ -44,7 +44,7 @@ func TestACustomerIsComparedWithItself(t *testing.T) {
 		text := fmt.Sprintf("Ticket %d.%s Sent at 09:%02d.", i, preambleText, i) // neither end stays the same
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: with(body(say("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", fmt.Sprint(i%6))})
 	}
-	byLine, _ := run(t, nil, true, lines)
+	byLine, _ := replayed(t, nil, true, lines)
 	for n := 7; n <= 12; n++ {
 		assert.Equal(t, []string{fmt.Sprint("input_changed ", n-6)}, changesOf(byLine[n]))
 	}
@@ -93,7 +93,7 @@ func TestChangesAmongLookAlikeConversations(t *testing.T) {
 			}
 			lines, c.line = append(lines, line{at: time.Duration(n) * 5 * time.Second, body: b}), n
 		}
-		byLine, _ := run(t, nil, true, lines)
+		byLine, _ := replayed(t, nil, true, lines)
 		for n, e := range byLine {
 			assert.Equal(t, want[n], changesOf(e), "seed %d, line %d", seed, n)
 		}
@@ -102,7 +102,7 @@ func TestChangesAmongLookAlikeConversations(t *testing.T) {
 
 func TestAQuestionAskedAnotherWayIsNew(t *testing.T) {
 	turn := []object{preamble, question("q"), answer("a"), question("r")}
-	byLine, _ := run(t, nil, true, chat([]line{
+	byLine, _ := replayed(t, nil, true, chat([]line{
 		{body: body(turn[:2]...)}, {at: time.Minute, body: body(append(turn, answer("b"), question("s"))...)},
 		{at: 2 * time.Minute, body: body(preamble, question("q"), answer("a"), question("another"))},
 	}))
@@ -131,8 +131,8 @@ func TestTheTrySavesWhatIsAvoidable(t *testing.T) {
 			for i := range 30 {
 				lines = append(lines, line{at: time.Duration(i) * time.Minute, body: request(i, question(fmt.Sprint(i)))})
 			}
-			_, before := run(t, nil, true, lines)
-			fixed, err := replay.ParseVariant(before.Findings[0].Try)
+			_, before := replayed(t, nil, true, lines)
+			fixed, err := run.ParseVariant(before.Findings[0].Try)
 			require.NoError(t, err)
 			saved := inputCost(t, nil, lines) - inputCost(t, fixed.Settings, lines)
 			assert.InEpsilon(t, float64(before.Findings[0].Avoidable), float64(saved), 0.1, before.Findings[0].Try)

@@ -4,9 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -28,7 +29,7 @@ type Story struct {
 	// are looked up and written. It is 0 for breakpoints.
 	Steps  int          `json:"steps"`
 	Blocks []StoryBlock `json:"blocks"`
-	replay.Figures
+	summary.Figures
 }
 
 // A StoryBlock is one block of the prompt, and the boundary at its end.
@@ -47,7 +48,7 @@ type StoryBlock struct {
 }
 
 // Tell is like Explain, but returns the call's whole story, which stays valid.
-func (x *Explainer) Tell(c *replay.Call) *Story {
+func (x *Explainer) Tell(c *run.Call) *Story {
 	if c.Result.Outcome != sim.Replayed {
 		return skipped(c)
 	}
@@ -57,7 +58,7 @@ func (x *Explainer) Tell(c *replay.Call) *Story {
 	return story
 }
 
-func skipped(c *replay.Call) *Story {
+func skipped(c *run.Call) *Story {
 	return &Story{
 		Explanation: Explanation{Source: c.Request.Source, Causes: []Reason{}},
 		Time:        c.Request.Time.UTC(), Outcome: c.Result.Outcome.String(), Why: c.Result.Reason,
@@ -66,7 +67,7 @@ func skipped(c *replay.Call) *Story {
 
 func (x *Explainer) story() *Story {
 	s, res := &x.search, x.search.call.Result
-	var totals replay.Totals
+	var totals run.Totals
 	totals.Add(res)
 	story := &Story{
 		Explanation: x.latest, Time: s.call.Request.Time.UTC(), Outcome: res.Outcome.String(), Figures: totals.Figures(),

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // This file joins the fixes of causes that hide one another into one --try.
@@ -31,9 +31,9 @@ func needsPrompt(try string) bool {
 
 // joinTries returns one try with the settings of all. Of two values, the later wins.
 func joinTries(tries ...string) string {
-	all := replay.Settings{}
+	all := run.Settings{}
 	for _, try := range tries {
-		v, _ := replay.ParseVariant(try) // an empty try has no settings
+		v, _ := run.ParseVariant(try) // an empty try has no settings
 		all = all.With(v.Settings)
 	}
 	return all.String()

@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const (
@@ -35,8 +36,8 @@ type Warning struct {
 	Requests int     `json:"requests"`
 	HitRatio float64 `json:"hit_ratio"`
 	// USD is the loss against no caching, or the avoidable cost of the changes.
-	USD  replay.USD `json:"usd"`
-	Text string     `json:"text"`
+	USD  summary.USD `json:"usd"`
+	Text string      `json:"text"`
 }
 
 // A watch totals the traffic under each value of its fields, and all of it
@@ -44,12 +45,12 @@ type Warning struct {
 type watch map[prompt.Label]*watched
 
 type watched struct {
-	totals    replay.Totals
+	totals    run.Totals
 	changes   int // requests that a change spoiled
 	avoidable billing.Sum
 }
 
-func (w watch) add(c *replay.Call, e *Explanation) {
+func (w watch) add(c *run.Call, e *Explanation) {
 	var spoiled billing.Amount
 	for i := range e.Causes {
 		if e.Causes[i].Cause.changed() {
@@ -93,7 +94,7 @@ func (w watch) warnings() []Warning {
 			losing = append(losing, warning)
 		}
 		if all.HitRatio >= healthyRatio && f.HitRatio < all.HitRatio*3/4 && 3*group.changes >= warning.Requests {
-			warning.Kind, warning.USD = Rewriting, replay.USD(group.avoidable.USD())
+			warning.Kind, warning.USD = Rewriting, summary.USD(group.avoidable.USD())
 			warning.Text = fmt.Sprintf("%s keeps rewriting its prefix: %s of %s changed it, for %s. Its hit ratio is %s against %s overall.",
 				name, units.Count(group.changes), units.Plural(warning.Requests, "request"), units.USD(warning.USD), units.Percent(f.HitRatio), units.Percent(all.HitRatio))
 			rewriting = append(rewriting, warning)

@@ -8,9 +8,10 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -23,7 +24,7 @@ type totals struct {
 	tokens, cached float64 // of input
 }
 
-func totalsOf(f replay.Figures) totals {
+func totalsOf(f summary.Figures) totals {
 	return totals{float64(f.Cost.Input), float64(f.Cost.Output), float64(f.Tokens.Input), float64(f.Tokens.Cached)}
 }
 
@@ -40,11 +41,11 @@ func (t *totals) add(weight float64, other totals) {
 	t.cached += weight * other.cached
 }
 
-// A run is one replay of the window, totalled by the block in which each
+// A sampleRun is one replay of the window, totalled by the block in which each
 // conversation opened.
-type run struct {
+type sampleRun struct {
 	blocks  []totals
-	summary *replay.Summary
+	summary *summary.Summary
 	// coldCredit is how much cheaper the input was made for the cold start, in dollars.
 	coldCredit float64
 }
@@ -58,11 +59,11 @@ type opening struct {
 // observer returns the observer that fills the run's blocks. A conversation
 // that outlasts a day, or a quarter of the window, counts as a new one, so that
 // an id that never ends does not put the whole log in one block.
-func (r *run) observer(w window) func(*replay.Call) error {
+func (r *sampleRun) observer(w window) func(*run.Call) error {
 	r.blocks = make([]totals, w.blocks)
 	longest := min(units.Day, max(time.Nanosecond, w.span/4))
 	open := memo.NewHorizon[prompt.Hash, opening](longest, maxConversations)
-	return func(c *replay.Call) error {
+	return func(c *run.Call) error {
 		if !billed(c) {
 			return nil
 		}
@@ -79,9 +80,9 @@ func (r *run) observer(w window) func(*replay.Call) error {
 
 // creditColdStart takes replay's estimate of what the cold start cost off the
 // blocks of the first lifetime, in proportion to the tokens that each missed.
-func (r *run) creditColdStart(w window) {
+func (r *sampleRun) creditColdStart(w window) {
 	s := r.summary
-	i := slices.IndexFunc(s.Assumptions, func(a replay.Assumption) bool { return a.Name == "cold_start" })
+	i := slices.IndexFunc(s.Assumptions, func(a summary.Assumption) bool { return a.Name == "cold_start" })
 	if i < 0 {
 		return
 	}
@@ -97,13 +98,13 @@ func (r *run) creditColdStart(w window) {
 }
 
 // adjust multiplies each block by some factors, after raising its hit ratio by gain.
-func (r *run) adjust(by totals, gain float64) {
+func (r *sampleRun) adjust(by totals, gain float64) {
 	for i, b := range r.blocks {
 		r.blocks[i] = totals{b.input * by.input, b.output * by.output, b.tokens * by.tokens, (b.cached + gain*b.tokens) * by.cached}
 	}
 }
 
-func (r *run) costs() []float64 {
+func (r *sampleRun) costs() []float64 {
 	costs := make([]float64, len(r.blocks))
 	for i, b := range r.blocks {
 		costs[i] = b.cost()
@@ -112,14 +113,14 @@ func (r *run) costs() []float64 {
 }
 
 // weigh returns a weighted sum of the blocks.
-func (r *run) weigh(weights []float64) (sum totals) {
+func (r *sampleRun) weigh(weights []float64) (sum totals) {
 	for i, weight := range weights {
 		sum.add(weight, r.blocks[i])
 	}
 	return sum
 }
 
-func (r *run) total() (sum totals) {
+func (r *sampleRun) total() (sum totals) {
 	for _, b := range r.blocks {
 		sum.add(1, b)
 	}

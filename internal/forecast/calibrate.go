@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const (
@@ -37,7 +38,7 @@ var searched = []struct {
 
 // A Calibration is the unpublished settings, fitted to a log's cached counts.
 type Calibration struct {
-	Settings replay.Settings `json:"settings"`
+	Settings run.Settings `json:"settings"`
 	// Undecided names the settings that the log says nothing of.
 	Undecided []string `json:"undecided,omitempty"`
 	// Settings were fitted on Earlier. Later had no part in that.
@@ -55,8 +56,8 @@ type Part struct {
 
 // An Outcome is what some requests' input came to.
 type Outcome struct {
-	HitRatio float64    `json:"hit_ratio"`
-	InputUSD replay.USD `json:"input_usd"`
+	HitRatio float64     `json:"hit_ratio"`
+	InputUSD summary.USD `json:"input_usd"`
 	// Error is how far InputUSD is above the logged cost, as a share of that.
 	Error float64 `json:"error"`
 }
@@ -72,7 +73,7 @@ func (c *Calibration) Save(w io.Writer) error {
 	fmt.Fprintf(&file, "# Fitted by cachecast forecast --calibrate to %s. Use with --settings.\n", units.Plural(c.Earlier.Requests, "request"))
 	fmt.Fprintf(&file, "# On the %s after those, the input cost is off by %+.1f%%, and by %+.1f%% without this file.\n",
 		units.Count(c.Later.Requests), 100*c.Later.Calibrated.Error, 100*c.Later.Uncalibrated.Error)
-	for _, d := range replay.Definitions() {
+	for _, d := range run.Definitions() {
 		if value, ok := c.Settings[d.Name]; ok {
 			fmt.Fprintf(&file, "%s: %s\n", d.Name, value)
 		}
@@ -84,9 +85,9 @@ func (c *Calibration) Save(w io.Writer) error {
 // Calibrate fits the unpublished settings to the earlier half of the requests
 // that have a logged cached count, and tests them on the later half. It ignores
 // the log's edits, and keeps the settings that it was opened with. Progress may be nil.
-func Calibrate(ctx context.Context, log *replay.Log, progress func(done, total int64)) (*Calibration, error) {
+func Calibrate(ctx context.Context, log *run.Log, progress func(done, total int64)) (*Calibration, error) {
 	c := &calibrator{log: log.Unedited(), given: log.Settings(), runner: runner{progress: progress}, trials: map[string]*trial{}}
-	whole, err := c.run(ctx, c.log, []replay.Variant{{Observe: replay.Observers()}}, 0.05)
+	whole, err := c.run(ctx, c.log, []run.Variant{{Observe: run.Observers()}}, 0.05)
 	if err != nil {
 		return nil, err
 	}
@@ -107,14 +108,14 @@ func Calibrate(ctx context.Context, log *replay.Log, progress func(done, total i
 		}
 		result.Settings["miss_rate"] = spellShare(rate)
 	}
-	trials, err := c.try(ctx, []replay.Settings{nil, result.Settings}, 1)
+	trials, err := c.try(ctx, []run.Settings{nil, result.Settings}, 1)
 	if err != nil {
 		return nil, err
 	}
 	result.Earlier, result.Later = newPart(trials[0].earlier, trials[1].earlier), newPart(trials[0].later, trials[1].later)
 	// The fit holds only beside the settings that it was made under.
-	for _, d := range replay.Definitions() {
-		if value, ok := c.given[d.Name]; ok && d.Kind == replay.Engine && d.Name != "seed" {
+	for _, d := range run.Definitions() {
+		if value, ok := c.given[d.Name]; ok && d.Kind == run.Engine && d.Name != "seed" {
 			result.Settings[d.Name] = value
 		}
 	}
@@ -123,8 +124,8 @@ func Calibrate(ctx context.Context, log *replay.Log, progress func(done, total i
 
 type calibrator struct {
 	runner
-	log     *replay.Log
-	given   replay.Settings
+	log     *run.Log
+	given   run.Settings
 	earlier int               // requests with a logged cached count that are fitted to
 	trials  map[string]*trial // by their settings
 }
@@ -132,8 +133,8 @@ type calibrator struct {
 // search tries the values of one setting at a time, until none changes. It
 // replays without random misses: they would fall on other requests than the
 // log's, and those of the log cost every value about the same.
-func (c *calibrator) search(ctx context.Context) (fitted replay.Settings, undecided []string, err error) {
-	fitted = replay.Settings{}
+func (c *calibrator) search(ctx context.Context) (fitted run.Settings, undecided []string, err error) {
+	fitted = run.Settings{}
 	for round, changed := 0, true; changed && round < maxRounds; round++ {
 		changed, undecided = false, nil
 		for _, s := range searched {
@@ -142,7 +143,7 @@ func (c *calibrator) search(ctx context.Context) (fitted replay.Settings, undeci
 			}
 			before := fitted[s.name]
 			delete(fitted, s.name)
-			value, err := c.choose(ctx, fitted.With(replay.Settings{"miss_rate": "0"}), s.name, s.values)
+			value, err := c.choose(ctx, fitted.With(run.Settings{"miss_rate": "0"}), s.name, s.values)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -159,10 +160,10 @@ func (c *calibrator) search(ctx context.Context) (fitted replay.Settings, undeci
 
 // choose returns the first value that the log finds as good as the best, or ""
 // if it finds them all so.
-func (c *calibrator) choose(ctx context.Context, others replay.Settings, name string, values []string) (string, error) {
-	readings := make([]replay.Settings, len(values))
+func (c *calibrator) choose(ctx context.Context, others run.Settings, name string, values []string) (string, error) {
+	readings := make([]run.Settings, len(values))
 	for i, value := range values {
-		readings[i] = others.With(replay.Settings{name: value})
+		readings[i] = others.With(run.Settings{name: value})
 	}
 	trials, err := c.try(ctx, readings, c.done+(0.8-c.done)/5)
 	if err != nil {
@@ -181,8 +182,8 @@ func (c *calibrator) choose(ctx context.Context, others replay.Settings, name st
 
 // solveMissRate returns the rate at which the earlier part costs what was
 // logged. The cost is nearly linear in it, so a few secants are enough.
-func (c *calibrator) solveMissRate(ctx context.Context, fitted replay.Settings) (float64, error) {
-	trials, err := c.try(ctx, []replay.Settings{fitted}, c.done)
+func (c *calibrator) solveMissRate(ctx context.Context, fitted run.Settings) (float64, error) {
+	trials, err := c.try(ctx, []run.Settings{fitted}, c.done)
 	if err != nil {
 		return 0, err
 	}
@@ -193,9 +194,9 @@ func (c *calibrator) solveMissRate(ctx context.Context, fitted replay.Settings) 
 	}
 	const maxSecants = 6
 	for range maxSecants {
-		readings := make([]replay.Settings, missSeeds)
+		readings := make([]run.Settings, missSeeds)
 		for seed := range readings {
-			readings[seed] = fitted.With(replay.Settings{"miss_rate": spellShare(rate), "seed": strconv.Itoa(seed + 1)})
+			readings[seed] = fitted.With(run.Settings{"miss_rate": spellShare(rate), "seed": strconv.Itoa(seed + 1)})
 		}
 		if trials, err = c.try(ctx, readings, c.done+(1-c.done)/3); err != nil {
 			return 0, err
@@ -218,15 +219,15 @@ func (c *calibrator) solveMissRate(ctx context.Context, fitted replay.Settings) 
 }
 
 // try returns a trial of each reading. It replays only those not tried before.
-func (c *calibrator) try(ctx context.Context, readings []replay.Settings, upTo float64) ([]*trial, error) {
+func (c *calibrator) try(ctx context.Context, readings []run.Settings, upTo float64) ([]*trial, error) {
 	var trials []*trial
-	var variants []replay.Variant
+	var variants []run.Variant
 	for _, reading := range readings {
 		t := c.trials[reading.String()]
 		if t == nil {
 			t = &trial{split: c.earlier}
 			c.trials[reading.String()] = t
-			variants = append(variants, replay.Variant{Settings: reading, Observe: t.observe})
+			variants = append(variants, run.Variant{Settings: reading, Observe: t.observe})
 		}
 		trials = append(trials, t)
 	}
@@ -248,7 +249,7 @@ type agreement struct {
 	mismatch float64
 }
 
-func (t *trial) observe(c *replay.Call) error {
+func (t *trial) observe(c *run.Call) error {
 	logged, ok := c.LoggedTokens()
 	if !ok || !c.Counted {
 		return nil
@@ -268,7 +269,7 @@ func (t *trial) observe(c *replay.Call) error {
 func newPart(uncalibrated, calibrated agreement) Part {
 	logged := calibrated.logged
 	outcome := func(t totals) Outcome {
-		return Outcome{rounded(t.hitRatio()), replay.USD(rounded(t.input)), rounded(units.Ratio(t.input-logged.input, logged.input))}
+		return Outcome{rounded(t.hitRatio()), summary.USD(rounded(t.input)), rounded(units.Ratio(t.input-logged.input, logged.input))}
 	}
 	return Part{calibrated.requests, outcome(logged), outcome(uncalibrated.replayed), outcome(calibrated.replayed)}
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -25,12 +25,12 @@ const revealing = `duration: 3h, mix: [
   {rate: 1/m, arrivals: poisson, turns: 2, think: "uniform(25m,50m)", user: 3000}]`
 
 // logUsage gives a request the usage that its replay had.
-func logUsage(r *prompt.Request, c *replay.Call) {
+func logUsage(r *prompt.Request, c *run.Call) {
 	t, u := c.Result.Tokens, &r.Response.Usage
 	u.Input, u.Cached, u.Written = prompt.Known(t.Input()), prompt.Known(t.Read), prompt.Known(t.Write30m+t.Write12h)
 }
 
-func calibrate(t *testing.T, log *replay.Log) *forecast.Calibration {
+func calibrate(t *testing.T, log *run.Log) *forecast.Calibration {
 	t.Helper()
 	c, err := forecast.Calibrate(t.Context(), log, nil)
 	require.NoError(t, err)
@@ -39,15 +39,15 @@ func calibrate(t *testing.T, log *replay.Log) *forecast.Calibration {
 
 func TestCalibrationRecoversPlantedSettings(t *testing.T) {
 	t.Parallel()
-	for name, planted := range map[string]replay.Settings{
+	for name, planted := range map[string]run.Settings{
 		"the defaults": certain,
 		"all at once":  {"routing": "spill", "leading_write": "on", "extra_life": "7m", "write_delay": "2s", "miss_rate": "8%"},
-		"misses alone": certain.With(replay.Settings{"miss_rate": "5%"}),
-		"a long life":  certain.With(replay.Settings{"extra_life": "15m", "write_delay": "1s"}),
+		"misses alone": certain.With(run.Settings{"miss_rate": "5%"}),
+		"a long life":  certain.With(run.Settings{"extra_life": "15m", "write_delay": "1s"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			var diverted []float64 // 1 or 0, by request
-			traffic := rewritten(t, generated(t, revealing, nil), planted.With(replay.Settings{"seed": "99"}), func(r *prompt.Request, c *replay.Call) {
+			traffic := rewritten(t, generated(t, revealing, nil), planted.With(run.Settings{"seed": "99"}), func(r *prompt.Request, c *run.Call) {
 				if diverted = append(diverted, 0); c.Result.Machine == sim.ColdMachine {
 					diverted[len(diverted)-1] = 1
 				}
@@ -69,7 +69,7 @@ func TestCalibrationRecoversPlantedSettings(t *testing.T) {
 
 func TestCalibrationDoesNotSeeTheLaterHalf(t *testing.T) {
 	seen := 0
-	traffic := rewritten(t, generated(t, "breakpoint: system, requests: 200", nil), nil, func(r *prompt.Request, c *replay.Call) {
+	traffic := rewritten(t, generated(t, "breakpoint: system, requests: 200", nil), nil, func(r *prompt.Request, c *run.Call) {
 		if seen++; seen > 100 {
 			c.Result.Tokens.Write30m, c.Result.Tokens.Read = c.Result.Tokens.Write30m+c.Result.Tokens.Read, 0
 		}
@@ -82,12 +82,12 @@ func TestCalibrationDoesNotSeeTheLaterHalf(t *testing.T) {
 }
 
 func TestWhatTheLogDoesNotDecideStaysOpen(t *testing.T) {
-	traffic := rewritten(t, generated(t, "gap: 1m, requests: 200", nil), replay.Settings{"leading_write": "on"}, logUsage)
-	log := logOf(t, traffic, replay.Settings{"write_delay": "2s", "ttl": "12h"})
+	traffic := rewritten(t, generated(t, "gap: 1m, requests: 200", nil), run.Settings{"leading_write": "on"}, logUsage)
+	log := logOf(t, traffic, run.Settings{"write_delay": "2s", "ttl": "12h"})
 	c := calibrate(t, log)
-	assert.Equal(t, replay.Settings{"leading_write": "on", "miss_rate": "0%", "write_delay": "2s"}, c.Settings)
+	assert.Equal(t, run.Settings{"leading_write": "on", "miss_rate": "0%", "write_delay": "2s"}, c.Settings)
 	assert.Equal(t, []string{"routing", "extra_life"}, c.Undecided)
-	assert.Equal(t, c.Settings, run(t, log, forecast.Options{Calibration: c}).Fixed)
+	assert.Equal(t, c.Settings, mustForecast(t, log, forecast.Options{Calibration: c}).Fixed)
 
 	path := filepath.Join(t.TempDir(), "calibration.yaml")
 	require.NoError(t, atomicfile.Write(path, nil, c.Save))
@@ -102,7 +102,7 @@ func TestCalibrationOnCodexUsage(t *testing.T) {
 	if _, err := os.Stat(path); err != nil || testing.Short() {
 		t.Skip("needs " + path + ", and a second or two")
 	}
-	log, err := replay.Open(t.Context(), nil, path)
+	log, err := run.Open(t.Context(), nil, path)
 	require.NoError(t, err)
 	defer log.Close()
 	c := calibrate(t, log)

@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 var seeds = flag.Int("seeds", 0, "test coverage on this many seeds of each heavier workload")
@@ -27,9 +27,9 @@ func (s *score) add(t *testing.T, workload string, seed int) {
 	given := generated(t, fmt.Sprintf("%s, seed: %d, duration: 2d", workload, seed), nil)
 	// A longer workload begins with the same two days.
 	longer := specOf(t, fmt.Sprintf("%s, seed: %d, duration: 32d", workload, seed))
-	whole := logOf(t, replay.Traffic{Open: func() replay.Reader { return longer.Reader() }}, replay.Settings{"warmup": "2d", "latest_prices": "true"})
-	given = logOf(t, rewritten(t, given, nil, func(*prompt.Request, *replay.Call) {}), nil) // to generate it once
-	cost, truth := run(t, given, forecast.Options{}).Cost, replayed(t, whole).Cost.Total
+	whole := logOf(t, run.Traffic{Open: func() run.Reader { return longer.Reader() }}, run.Settings{"warmup": "2d", "latest_prices": "true"})
+	given = logOf(t, rewritten(t, given, nil, func(*prompt.Request, *run.Call) {}), nil) // to generate it once
+	cost, truth := mustForecast(t, given, forecast.Options{}).Cost, replayed(t, whole).Cost.Total
 	if cost.P10 <= truth && truth <= cost.P90 {
 		s.covered++
 	}

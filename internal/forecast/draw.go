@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // draws is how many periods are drawn, which puts a percentile within about 3%
@@ -89,10 +89,10 @@ func (r *Result) draw(d *design, rhythm *rhythm, seed uint64) {
 		weights = rhythm.weights(weights, shares, rhythm.weekend.likeliest)
 		byTraffic[i] = d.central.weigh(weights)
 	}
-	r.Cost, r.HitRatio = rangeOf[replay.USD](column(periods, totals.cost)), rangeOf[float64](column(periods, totals.hitRatio))
-	r.Input = rangeOf[replay.USD](column(periods, func(t totals) float64 { return t.input }))
-	r.Output = rangeOf[replay.USD](column(periods, func(t totals) float64 { return t.output }))
-	r.AtDefaults = rangeOf[replay.USD](column(atDefaults, totals.cost))
+	r.Cost, r.HitRatio = rangeOf[summary.USD](column(periods, totals.cost)), rangeOf[float64](column(periods, totals.hitRatio))
+	r.Input = rangeOf[summary.USD](column(periods, func(t totals) float64 { return t.input }))
+	r.Output = rangeOf[summary.USD](column(periods, func(t totals) float64 { return t.output }))
+	r.AtDefaults = rangeOf[summary.USD](column(atDefaults, totals.cost))
 	r.Drivers = drivers(d, rhythm, column(byTraffic, totals.cost))
 }
 
@@ -117,13 +117,13 @@ func rounded(x float64) float64 { return math.Round(x*1e6) / 1e6 }
 // each get the variance that they give alone. The unknowns share theirs out as
 // if the cost were linear between each one's ends.
 func drivers(d *design, r *rhythm, byTraffic []float64) []Driver {
-	costAt := func(run *run, weekendShare float64) float64 {
+	costAt := func(run *sampleRun, weekendShare float64) float64 {
 		return run.weigh(r.weights(nil, r.exposure, weekendShare)).cost()
 	}
-	cost := func(run *run) float64 { return costAt(run, r.weekend.likeliest) }
+	cost := func(run *sampleRun) float64 { return costAt(run, r.weekend.likeliest) }
 	var all []Driver
 	add := func(name, varied string, variance, a, b float64) {
-		all = append(all, Driver{name, varied, variance, replay.USD(rounded(min(a, b))), replay.USD(rounded(max(a, b)))})
+		all = append(all, Driver{name, varied, variance, summary.USD(rounded(min(a, b))), summary.USD(rounded(max(a, b)))})
 	}
 	traffic := rangeOf[float64](byTraffic)
 	add("traffic", "resampled", stat.PopVariance(byTraffic, nil), traffic.P10, traffic.P90)

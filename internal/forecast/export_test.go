@@ -1,9 +1,9 @@
 package forecast
 
 import (
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // ReaderOf returns a reader of requests in memory.
-func ReaderOf(requests []*prompt.Request) replay.Reader { return &listReader{requests} }
+func ReaderOf(requests []*prompt.Request) run.Reader { return &listReader{requests} }

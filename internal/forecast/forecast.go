@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // Options say what to forecast.
@@ -44,20 +45,20 @@ type Result struct {
 	Schema int    `json:"schema"`
 	Period string `json:"period"`
 	// Cost is Input and Output, though their percentiles need not add up.
-	Cost     Range[replay.USD] `json:"cost_usd"`
-	HitRatio Range[float64]    `json:"hit_ratio"`
-	Input    Range[replay.USD] `json:"input_usd"`
-	Output   Range[replay.USD] `json:"output_usd"`
+	Cost     Range[summary.USD] `json:"cost_usd"`
+	HitRatio Range[float64]     `json:"hit_ratio"`
+	Input    Range[summary.USD] `json:"input_usd"`
+	Output   Range[summary.USD] `json:"output_usd"`
 	// AtDefaults is the cost if each unknown is at its default, so that only the traffic varies.
-	AtDefaults Range[replay.USD] `json:"cost_at_defaults_usd"`
+	AtDefaults Range[summary.USD] `json:"cost_at_defaults_usd"`
 	// TooShort says why the log cannot support the period, or is "" if it can.
 	TooShort string `json:"too_short,omitempty"`
 	// Drivers are what makes the cost uncertain, the largest first.
 	Drivers []Driver `json:"drivers"`
 	// Fixed holds the unknowns that the user or a calibration set.
-	Fixed   replay.Settings `json:"fixed,omitempty"`
-	Traffic Traffic         `json:"traffic"`
-	Growth  *Growth         `json:"growth,omitempty"`
+	Fixed   run.Settings `json:"fixed,omitempty"`
+	Traffic Traffic      `json:"traffic"`
+	Growth  *Growth      `json:"growth,omitempty"`
 	// PeakTokens is the most input and output in any minute of the log, or of
 	// the grown traffic if that is more.
 	PeakTokens int `json:"peak_tokens_per_minute"`
@@ -70,7 +71,7 @@ type Result struct {
 	Notes       []string     `json:"notes,omitempty"`
 	Calibration *Calibration `json:"calibration,omitempty"`
 	// Log is a plain replay of the whole log, at the forecast's prices.
-	Log *replay.Summary `json:"log"`
+	Log *summary.Summary `json:"log"`
 }
 
 // A Driver is one source of uncertainty.
@@ -82,8 +83,8 @@ type Driver struct {
 	Share float64 `json:"share"`
 	// Low and High are the cost if nothing else varies: at p10 and p90 for the
 	// traffic, and otherwise at the ends of Varied.
-	Low  replay.USD `json:"low_usd"`
-	High replay.USD `json:"high_usd"`
+	Low  summary.USD `json:"low_usd"`
+	High summary.USD `json:"high_usd"`
 }
 
 // Traffic says what the forecast took from the log.
@@ -105,8 +106,8 @@ type Latency struct {
 
 // Run forecasts the traffic of a log, under the settings and edits that it was
 // opened with.
-func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
-	f := &forecaster{Options: o, log: log, base: replay.Settings{}, runner: runner{progress: o.Progress}}
+func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
+	f := &forecaster{Options: o, log: log, base: run.Settings{}, runner: runner{progress: o.Progress}}
 	if o.Calibration != nil {
 		f.base = f.base.With(o.Calibration.Settings)
 	}
@@ -133,7 +134,7 @@ func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{
-		Schema: replay.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: o.Calibration, Log: p.summary,
+		Schema: summary.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: o.Calibration, Log: p.summary,
 		PeakTokens: p.summary.Load.PeakTokens, Latency: p.latency, Fit: p.fit, LeftOut: p.leftOut(),
 		Traffic: Traffic{
 			Seconds: f.window.covers.Seconds(), WarmupSeconds: f.window.warmup.Seconds(), Conversations: d.central.summary.Conversations,
@@ -152,13 +153,13 @@ func Run(ctx context.Context, log *replay.Log, o Options) (*Result, error) {
 type forecaster struct {
 	Options
 	runner
-	log    *replay.Log
-	base   replay.Settings // of every replay, over the log's own
+	log    *run.Log
+	base   run.Settings // of every replay, over the log's own
 	window window
 	grown  *grown // nil without growth
 }
 
 func (f *forecaster) seed() uint64 {
-	config, _ := replay.EngineConfig(replay.Settings{"seed": f.log.Settings()["seed"]}) // 0 if none is given
+	config, _ := run.EngineConfig(run.Settings{"seed": f.log.Settings()["seed"]}) // 0 if none is given
 	return config.Seed
 }

@@ -14,17 +14,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // warmCost returns the cost of a request of steady traffic once the cache is warm.
 func warmCost(t *testing.T, fields string) float64 {
-	return float64(replayed(t, generated(t, fields+", requests: 2", replay.Settings{"warmup": "1s", "latest_prices": "true"})).Cost.Total)
+	return float64(replayed(t, generated(t, fields+", requests: 2", run.Settings{"warmup": "1s", "latest_prices": "true"})).Cost.Total)
 }
 
-func width(r forecast.Range[replay.USD]) float64 { return float64((r.P90 - r.P10) / r.P50) }
+func width(r forecast.Range[summary.USD]) float64 { return float64((r.P90 - r.P10) / r.P50) }
 
 func varies(r *forecast.Result, name string) bool {
 	return slices.ContainsFunc(r.Drivers, func(d forecast.Driver) bool { return d.Name == name })
@@ -42,7 +43,7 @@ func TestTheColdStartIsNotRepeatedThroughThePeriod(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			log := generated(t, steady+", duration: "+tt.duration, certain)
-			r := run(t, log, forecast.Options{})
+			r := mustForecast(t, log, forecast.Options{})
 			assert.Equal(t, tt.warmup.Seconds(), r.Traffic.WarmupSeconds)
 			assert.InEpsilon(t, want, float64(r.Cost.P50), 0.02)
 			assert.InDelta(t, 50003.0/50110, r.HitRatio.P50, 0.005)
@@ -52,9 +53,9 @@ func TestTheColdStartIsNotRepeatedThroughThePeriod(t *testing.T) {
 }
 
 func TestTwelveHourEntriesGetALongWarmUp(t *testing.T) {
-	r := run(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 2d", certain), forecast.Options{})
+	r := mustForecast(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 2d", certain), forecast.Options{})
 	assert.Equal(t, 12*time.Hour.Seconds(), r.Traffic.WarmupSeconds)
-	r = run(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 1d", certain), forecast.Options{})
+	r = mustForecast(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 1d", certain), forecast.Options{})
 	assert.Contains(t, strings.Join(r.Notes, " "), "take 1d12h of log to settle")
 }
 
@@ -64,22 +65,22 @@ func TestPoissonTrafficHasItsKnownSpread(t *testing.T) {
 	log := generated(t, "rate: 10/h, arrivals: poisson, system: 100, duration: 42d", certain)
 	for _, period := range []time.Duration{units.Day, month} {
 		want := 2 * z90 * math.Sqrt(1/(hourly*42*24)+1/(hourly*period.Hours()))
-		assert.InEpsilon(t, want, width(run(t, log, forecast.Options{Period: period}).Cost), 0.35, period)
+		assert.InEpsilon(t, want, width(mustForecast(t, log, forecast.Options{Period: period}).Cost), 0.35, period)
 	}
 }
 
 func TestRequestsOfOneConversationAreOneObservation(t *testing.T) {
-	single := run(t, generated(t, "rate: 40/h, arrivals: poisson, duration: 1d", certain), forecast.Options{})
-	long := run(t, generated(t, "rate: 2/h, arrivals: poisson, turns: 20, think: 10m, duration: 1d", certain), forecast.Options{})
+	single := mustForecast(t, generated(t, "rate: 40/h, arrivals: poisson, duration: 1d", certain), forecast.Options{})
+	long := mustForecast(t, generated(t, "rate: 2/h, arrivals: poisson, turns: 20, think: 10m, duration: 1d", certain), forecast.Options{})
 	assert.Greater(t, width(long.Cost), 2.5*width(single.Cost)) // √20 times, for as many requests
 }
 
 func TestUnlikeDaysWidenTheRange(t *testing.T) {
 	const days = "gap: 2m, system: 100, duration: 3d"
-	assert.Less(t, width(run(t, generated(t, days, certain), forecast.Options{}).Cost), 0.02)
+	assert.Less(t, width(mustForecast(t, generated(t, days, certain), forecast.Options{}).Cost), 0.02)
 	// The mean of three days at 30, 60 and 15 an hour has a standard error of 38%.
 	uneven := days + ", events: [{at: 1d, gap: 1m}, {at: 2d, gap: 4m}]"
-	assert.InEpsilon(t, 2*1.28*0.38, width(run(t, generated(t, uneven, certain), forecast.Options{}).Cost), 0.25)
+	assert.InEpsilon(t, 2*1.28*0.38, width(mustForecast(t, generated(t, uneven, certain), forecast.Options{}).Cost), 0.25)
 }
 
 // Weekly arrivals run at 7/6 of their mean on a weekday, and half that at the weekend.
@@ -87,29 +88,29 @@ func TestRhythm(t *testing.T) {
 	const daily = "arrivals: weekly, rate: 60/h, system: 100"
 	day := 24 * 60 * warmCost(t, daily)
 	t.Run("a week shows its weekend", func(t *testing.T) {
-		r := run(t, generated(t, daily+", duration: 7d", certain), forecast.Options{Period: 28 * units.Day})
+		r := mustForecast(t, generated(t, daily+", duration: 7d", certain), forecast.Options{Period: 28 * units.Day})
 		assert.True(t, r.Traffic.DailyRhythm)
 		assert.InDelta(t, 0.5, *r.Traffic.Weekend, 0.05)
 		assert.InEpsilon(t, 28*day, float64(r.Cost.P50), 0.03)
 		assert.Len(t, r.Drivers, 1)
 	})
 	t.Run("busy hours that the log has twice count once", func(t *testing.T) {
-		r := run(t, generated(t, daily+", duration: 34h", certain), forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)})
+		r := mustForecast(t, generated(t, daily+", duration: 34h", certain), forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)})
 		assert.InEpsilon(t, 28*day, float64(r.Cost.P50), 0.05)
 	})
 	t.Run("a weekend stands for weekdays too", func(t *testing.T) {
 		log := generated(t, daily+", start: '2026-12-05T00:00:00Z', duration: 2d", certain)
-		assert.InEpsilon(t, 28*day, float64(run(t, log, forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)}).Cost.P50), 0.05)
+		assert.InEpsilon(t, 28*day, float64(mustForecast(t, log, forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)}).Cost.P50), 0.05)
 	})
 	t.Run("an unseen weekend widens the range, and leaves p50 to the log", func(t *testing.T) {
-		r := run(t, generated(t, daily+", duration: 2d", certain), forecast.Options{Period: 28 * units.Day})
+		r := mustForecast(t, generated(t, daily+", duration: 2d", certain), forecast.Options{Period: 28 * units.Day})
 		require.Equal(t, "weekend", r.Drivers[0].Name)
 		assert.InEpsilon(t, (20+8*1.3)/(20+8*0.1), float64(r.Drivers[0].High/r.Drivers[0].Low), 0.01)
 		assert.InEpsilon(t, 28*day*7/6, float64(r.Cost.P50), 0.04)
 		assert.Less(t, float64(r.Cost.P10), 28*day)
 	})
 	t.Run("steady traffic has none", func(t *testing.T) {
-		r := run(t, generated(t, "gap: 7m, duration: 2d", certain), forecast.Options{})
+		r := mustForecast(t, generated(t, "gap: 7m, duration: 2d", certain), forecast.Options{})
 		assert.False(t, r.Traffic.DailyRhythm)
 		assert.Len(t, r.Drivers, 1)
 	})
@@ -117,7 +118,7 @@ func TestRhythm(t *testing.T) {
 
 func TestDrivers(t *testing.T) {
 	const busy = "kind: chat, arrivals: steady, rate: 20/m, turns: 4, user: 2000, duration: 15m"
-	r := run(t, generated(t, busy, nil), forecast.Options{})
+	r := mustForecast(t, generated(t, busy, nil), forecast.Options{})
 	assert.Equal(t, "routing", r.Drivers[0].Name)
 	assert.Greater(t, float64(r.Cost.P90), 0.9*float64(r.Drivers[0].High))
 	sum := 0.0
@@ -127,9 +128,9 @@ func TestDrivers(t *testing.T) {
 	assert.InDelta(t, 1, sum, 1e-4)
 	assert.False(t, varies(r, "extra_life"), "nothing expires in 15 minutes")
 
-	held := run(t, generated(t, busy, replay.Settings{"routing": "affinity"}), forecast.Options{})
+	held := mustForecast(t, generated(t, busy, run.Settings{"routing": "affinity"}), forecast.Options{})
 	assert.False(t, varies(held, "routing"))
-	assert.Equal(t, replay.Settings{"routing": "affinity"}, held.Fixed)
+	assert.Equal(t, run.Settings{"routing": "affinity"}, held.Fixed)
 	assert.Less(t, held.Cost.P90, r.Cost.P90)
 }
 
@@ -140,17 +141,17 @@ func TestEachUnknownCanDriveTheRange(t *testing.T) {
 		"write_delay":   "gap: 1h, turns: 2, think: 2s, first_token: 0s, mode: explicit, breakpoint: system, duration: 4d",
 		"miss_rate":     "gap: 30s, breakpoint: system, system: 50000, duration: 12h",
 	} {
-		assert.Equal(t, name, run(t, generated(t, fields, nil), forecast.Options{}).Drivers[0].Name)
+		assert.Equal(t, name, mustForecast(t, generated(t, fields, nil), forecast.Options{}).Drivers[0].Name)
 	}
 }
 
 func TestARecordedReadingIsNotDoubtedAsMuchAsAnUntestedOne(t *testing.T) {
-	recorded := run(t, generated(t, "gap: 1m, duration: 6h, model: gpt-5.6", nil), forecast.Options{})
+	recorded := mustForecast(t, generated(t, "gap: 1m, duration: 6h, model: gpt-5.6", nil), forecast.Options{})
 	assert.Less(t, width(recorded.Cost), 0.1)
 	assert.Equal(t, "leading_write", recorded.Drivers[0].Name)
 	assert.Greater(t, recorded.Drivers[0].High, 2*recorded.Cost.P90)
 
-	untested := run(t, generated(t, "gap: 1m, duration: 6h, model: gpt-6-sol", nil), forecast.Options{})
+	untested := mustForecast(t, generated(t, "gap: 1m, duration: 6h, model: gpt-6-sol", nil), forecast.Options{})
 	assert.Greater(t, width(untested.Cost), 0.5)
 	assert.Less(t, width(untested.AtDefaults), 0.05)
 }
@@ -159,7 +160,7 @@ func TestGrowthIsReplayed(t *testing.T) {
 	// Requests are too far apart to share a prompt until there are more of them.
 	const sparse = "rate: 1/h, arrivals: poisson, breakpoint: system, system: 20000, duration: 14d"
 	log := generated(t, sparse, certain)
-	now, grown := run(t, log, forecast.Options{}), run(t, log, forecast.Options{Growth: 10})
+	now, grown := mustForecast(t, log, forecast.Options{}), mustForecast(t, log, forecast.Options{Growth: 10})
 	assert.InEpsilon(t, 9/math.Log(10), grown.Growth.Mean, 1e-6)
 	assert.InEpsilon(t, grown.Growth.Mean, float64(grown.Output.P50/now.Output.P50), 0.01)
 
@@ -173,19 +174,19 @@ func TestGrowthIsReplayed(t *testing.T) {
 	assert.Less(t, float64(grown.Input.P50), 0.6*grown.Growth.Mean*float64(now.Input.P50))
 	assert.Greater(t, grown.PeakTokens, now.PeakTokens)
 
-	shrunk := run(t, log, forecast.Options{Growth: 0.25})
+	shrunk := mustForecast(t, log, forecast.Options{Growth: 0.25})
 	assert.Less(t, shrunk.HitRatio.P50, now.HitRatio.P50)
 }
 
 func TestGrowthCanMakeRoutingMatter(t *testing.T) {
 	log := generated(t, "rate: 2/m, turns: 4, user: 2000, breakpoint: system, duration: 2h", nil)
-	assert.False(t, varies(run(t, log, forecast.Options{}), "routing"))
-	assert.Equal(t, "routing", run(t, log, forecast.Options{Growth: 10}).Drivers[0].Name)
+	assert.False(t, varies(mustForecast(t, log, forecast.Options{}), "routing"))
+	assert.Equal(t, "routing", mustForecast(t, log, forecast.Options{Growth: 10}).Drivers[0].Name)
 }
 
 func TestHeavyGrowthIsReplayedOnASample(t *testing.T) {
 	const steady = "gap: 20s, breakpoint: system"
-	r := run(t, generated(t, steady+", duration: 1d", certain), forecast.Options{Growth: 100})
+	r := mustForecast(t, generated(t, steady+", duration: 1d", certain), forecast.Options{Growth: 100})
 	assert.Less(t, r.Growth.Requests, 24*180/2)
 	assert.InEpsilon(t, 99/math.Log(100)*30*24*180*warmCost(t, steady), float64(r.Cost.P50), 0.02)
 	// The new users come at random, so the peak is somewhat above their average.
@@ -212,7 +213,7 @@ func TestPricesAreTheLatest(t *testing.T) {
 	const old = "model: gpt-5.6-sol, start: '2026-07-15T09:00:00Z', gap: 10m, duration: 2d"
 	log := generated(t, old, certain)
 	require.Greater(t, math.Abs(float64(replayed(t, log).CostPer.Request)/warmCost(t, old)-1), 0.1, "the price has changed since")
-	assert.InEpsilon(t, 30*24*6*warmCost(t, old), float64(run(t, log, forecast.Options{}).Cost.P50), 0.01)
+	assert.InEpsilon(t, 30*24*6*warmCost(t, old), float64(mustForecast(t, log, forecast.Options{}).Cost.P50), 0.01)
 }
 
 func TestTooShort(t *testing.T) {
@@ -227,7 +228,7 @@ func TestTooShort(t *testing.T) {
 		{"gap: 10m, duration: 2d", 100 * units.Day, "at least 5d"},
 		{"gap: 6h, duration: 5d", month, "only 19 conversations"},
 	} {
-		got := run(t, generated(t, tt.fields, certain), forecast.Options{Period: tt.period}).TooShort
+		got := mustForecast(t, generated(t, tt.fields, certain), forecast.Options{Period: tt.period}).TooShort
 		assert.Contains(t, got, tt.want, tt)
 		assert.Equal(t, tt.want == "", got == "", tt)
 	}
@@ -235,8 +236,8 @@ func TestTooShort(t *testing.T) {
 
 func TestANightlyJobKeepsItsColdStart(t *testing.T) {
 	for _, pace := range []string{"gap: 5s", "burst: 240"} {
-		log := generated(t, pace+", breakpoint: system, requests: 240", certain.With(replay.Settings{"latest_prices": "true"}))
-		r := run(t, log, forecast.Options{Covers: units.Day})
+		log := generated(t, pace+", breakpoint: system, requests: 240", certain.With(run.Settings{"latest_prices": "true"}))
+		r := mustForecast(t, log, forecast.Options{Covers: units.Day})
 		assert.InEpsilon(t, 30*float64(replayed(t, log).Cost.Total), float64(r.Cost.P50), 0.01, pace)
 	}
 }
@@ -244,24 +245,24 @@ func TestANightlyJobKeepsItsColdStart(t *testing.T) {
 func TestLatencyIsFittedOnTheUneditedLog(t *testing.T) {
 	// Waits are 200 ms and 0.1 ms an uncached token.
 	plain := generated(t, "gap: 4m, breakpoint: system, user: 'uniform(100,3000)', duration: 8h", nil)
-	timed := rewritten(t, plain, nil, func(r *prompt.Request, c *replay.Call) {
+	timed := rewritten(t, plain, nil, func(r *prompt.Request, c *run.Call) {
 		uncached := c.Result.Tokens.Input() - c.Result.Tokens.Read
 		r.FirstToken = r.Time.Add(200*time.Millisecond + time.Duration(uncached)*100*time.Microsecond)
 	})
-	r := run(t, logOf(t, timed, replay.Settings{"key": "conversation"}), forecast.Options{})
+	r := mustForecast(t, logOf(t, timed, run.Settings{"key": "conversation"}), forecast.Options{})
 	require.Len(t, r.Latency, 2)
 	for _, l := range r.Latency {
 		assert.InDelta(t, 200+l.Prefill.P50/10, l.FirstToken.P50, 5, l.Name)
 	}
 	assert.InDelta(t, 2003, r.Latency[1].Prefill.P50-r.Latency[0].Prefill.P50, 50)
-	assert.Nil(t, run(t, plain, forecast.Options{}).Latency[0].FirstToken)
+	assert.Nil(t, mustForecast(t, plain, forecast.Options{}).Latency[0].FirstToken)
 }
 
 func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 	const fields = "kind: chat, duration: 2h, rate: 30/h"
 	output := func(cores int, seed string) string {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := json.Marshal(run(t, generated(t, fields, replay.Settings{"seed": seed}), forecast.Options{Growth: 2}))
+		data, err := json.Marshal(mustForecast(t, generated(t, fields, run.Settings{"seed": seed}), forecast.Options{Growth: 2}))
 		require.NoError(t, err)
 		return string(data)
 	}
@@ -271,7 +272,7 @@ func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 
 func TestProgressRisesToItsEnd(t *testing.T) {
 	var last, end int64
-	run(t, generated(t, "kind: chat, duration: 2h, rate: 30/h", nil), forecast.Options{Growth: 2, Progress: func(done, total int64) {
+	mustForecast(t, generated(t, "kind: chat, duration: 2h, rate: 30/h", nil), forecast.Options{Growth: 2, Progress: func(done, total int64) {
 		assert.GreaterOrEqual(t, done, last)
 		last, end = done, total
 	}})

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 const (
@@ -97,7 +97,7 @@ type grown struct {
 // A curve is the totals of a like amount of traffic, at the load of each stage's end.
 type curve [stages + 1]totals
 
-func loadReading(s replay.Settings) string { return s["routing"] + "," + s["leading_write"] }
+func loadReading(s run.Settings) string { return s["routing"] + "," + s["leading_write"] }
 
 // grow replays the traffic at the loads that growth takes it through.
 func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*grown, error) {
@@ -112,21 +112,21 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*g
 	if err != nil {
 		return nil, err
 	}
-	base := f.base.With(replay.Settings{"warmup": "0s"})
+	base := f.base.With(run.Settings{"warmup": "0s"})
 	if log == f.log {
 		base["warmup"] = f.window.warmup.String()
 	}
 	readings := loadReadings(base, unknowns)
 	served := make([]float64, len(readings)*len(loads))
-	var variants []replay.Variant
+	var variants []run.Variant
 	for _, reading := range readings {
 		for _, load := range loads {
-			parts := []replay.Settings{{"load": strconv.FormatFloat(load, 'f', 6, 64) + "x"}}
-			variants = append(variants, replay.Variant{Settings: reading, Parts: parts, Observe: measureServed(&served[len(variants)])})
+			parts := []run.Settings{{"load": strconv.FormatFloat(load, 'f', 6, 64) + "x"}}
+			variants = append(variants, run.Variant{Settings: reading, Parts: parts, Observe: measureServed(&served[len(variants)])})
 		}
 	}
 	var atEnd latency.Profile
-	variants[stages].Observe = replay.Observers(variants[stages].Observe, atEnd.Observe)
+	variants[stages].Observe = run.Observers(variants[stages].Observe, atEnd.Observe)
 	summaries, err := f.run(ctx, log, variants, 0.6)
 	if err != nil {
 		return nil, err
@@ -153,8 +153,8 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*g
 }
 
 // loadReadings returns base under every reading of routing and W2, base itself first.
-func loadReadings(base replay.Settings, unknowns []unknown) []replay.Settings {
-	readings := []replay.Settings{base}
+func loadReadings(base run.Settings, unknowns []unknown) []run.Settings {
+	readings := []run.Settings{base}
 	for _, u := range unknowns {
 		for _, reading := range readings {
 			for _, level := range []float64{u.lowest(), u.highest()} {
@@ -169,8 +169,8 @@ func loadReadings(base replay.Settings, unknowns []unknown) []replay.Settings {
 
 // measureServed returns an observer that adds up the input tokens of the
 // requests that grow with the traffic.
-func measureServed(tokens *float64) func(*replay.Call) error {
-	return func(c *replay.Call) error {
+func measureServed(tokens *float64) func(*run.Call) error {
+	return func(c *run.Call) error {
 		if origin := c.Request.Origin; billed(c) && (origin == prompt.FromLog || origin == prompt.FromLoad) {
 			*tokens += float64(c.Result.Tokens.Input())
 		}
@@ -181,7 +181,7 @@ func measureServed(tokens *float64) func(*replay.Call) error {
 // effect returns what growth does to a period under some settings, as
 // [run.adjust] takes it. Between stages, the totals of a like amount of traffic
 // are taken to change evenly.
-func (g *grown) effect(s replay.Settings) (by totals, gain float64) {
+func (g *grown) effect(s run.Settings) (by totals, gain float64) {
 	const steps = 100 * stages
 	c := g.curves[loadReading(s)]
 	var mean totals

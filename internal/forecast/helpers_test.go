@@ -6,25 +6,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const month = 30 * units.Day
 
 // certain holds every unknown at its default.
-var certain = replay.Settings{"routing": "default", "leading_write": "default", "extra_life": "0s", "miss_rate": "0", "write_delay": "500ms"}
+var certain = run.Settings{"routing": "default", "leading_write": "default", "extra_life": "0s", "miss_rate": "0", "write_delay": "500ms"}
 
 // generated returns the log of a workload, given as the inside of a YAML mapping.
-func generated(t *testing.T, fields string, settings replay.Settings) *replay.Log {
+func generated(t *testing.T, fields string, settings run.Settings) *run.Log {
 	t.Helper()
 	spec := specOf(t, fields)
 	facts, err := spec.Facts(t.Context())
 	require.NoError(t, err)
-	return logOf(t, replay.Traffic{Open: func() replay.Reader { return spec.Reader() }, Facts: facts}, settings)
+	return logOf(t, run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}, settings)
 }
 
 func specOf(t *testing.T, fields string) (spec workload.Spec) {
@@ -34,27 +35,27 @@ func specOf(t *testing.T, fields string) (spec workload.Spec) {
 }
 
 // rewritten returns a log's requests in memory, each as change leaves it after a replay under settings.
-func rewritten(t *testing.T, log *replay.Log, settings replay.Settings, change func(*prompt.Request, *replay.Call)) replay.Traffic {
+func rewritten(t *testing.T, log *run.Log, settings run.Settings, change func(*prompt.Request, *run.Call)) run.Traffic {
 	t.Helper()
 	var requests []*prompt.Request
-	_, err := log.Run(t.Context(), replay.Variant{Settings: settings, Observe: func(c *replay.Call) error {
+	_, err := log.Run(t.Context(), run.Variant{Settings: settings, Observe: func(c *run.Call) error {
 		r := c.Request.Clone()
 		change(r, c)
 		requests = append(requests, r)
 		return nil
 	}})
 	require.NoError(t, err)
-	return replay.Traffic{Open: func() replay.Reader { return forecast.ReaderOf(requests) }, Facts: log.Facts(), Resolved: true}
+	return run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: log.Facts(), Resolved: true}
 }
 
-func logOf(t *testing.T, traffic replay.Traffic, settings replay.Settings) *replay.Log {
+func logOf(t *testing.T, traffic run.Traffic, settings run.Settings) *run.Log {
 	t.Helper()
 	log, err := traffic.Log(t.Context(), settings)
 	require.NoError(t, err)
 	return log
 }
 
-func run(t *testing.T, log *replay.Log, o forecast.Options) *forecast.Result {
+func mustForecast(t *testing.T, log *run.Log, o forecast.Options) *forecast.Result {
 	t.Helper()
 	if o.Period == 0 {
 		o.Period = month
@@ -64,9 +65,9 @@ func run(t *testing.T, log *replay.Log, o forecast.Options) *forecast.Result {
 	return r
 }
 
-func replayed(t *testing.T, log *replay.Log) *replay.Summary {
+func replayed(t *testing.T, log *run.Log) *summary.Summary {
 	t.Helper()
-	summaries, err := log.Run(t.Context(), replay.Variant{})
+	summaries, err := log.Run(t.Context(), run.Variant{})
 	require.NoError(t, err)
 	return summaries[0]
 }

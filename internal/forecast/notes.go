@@ -46,7 +46,7 @@ func (f *forecaster) notes(d *design, r *rhythm) []string {
 	return notes
 }
 
-func coldStartNote(w window, central *run) (note string) {
+func coldStartNote(w window, central *sampleRun) (note string) {
 	switch {
 	case w.warmup > 0:
 		note = "The log's first " + units.Duration(w.warmup) + " only warms the cache, since the period will not start cold."

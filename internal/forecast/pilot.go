@@ -6,15 +6,16 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A pilot is a first replay of the whole log, which decides what the others are.
 type pilot struct {
-	summary     *replay.Summary
+	summary     *summary.Summary
 	olderTokens int // of input, to models before gpt-5.6
 	hosted      int // requests that offer a hosted tool
 	fit         *latency.Fit
@@ -24,7 +25,7 @@ type pilot struct {
 func (f *forecaster) takePilot(ctx context.Context) (*pilot, error) {
 	p := new(pilot)
 	var edited, logged latency.Profile
-	summaries, err := f.run(ctx, f.log, []replay.Variant{{Settings: f.base, Observe: replay.Observers(p.observe, edited.Observe)}}, 0.05)
+	summaries, err := f.run(ctx, f.log, []run.Variant{{Settings: f.base, Observe: run.Observers(p.observe, edited.Observe)}}, 0.05)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func (f *forecaster) takePilot(ctx context.Context) (*pilot, error) {
 		return p, nil
 	}
 	// A logged time belongs to the request as it was sent.
-	if summaries, err = f.run(ctx, f.log.Unedited(), []replay.Variant{{Settings: f.base, Observe: logged.Observe}}, 0.1); err != nil {
+	if summaries, err = f.run(ctx, f.log.Unedited(), []run.Variant{{Settings: f.base, Observe: logged.Observe}}, 0.1); err != nil {
 		return nil, err
 	}
 	if p.fit = logged.Fit(); summaries[0].Err() == nil {
@@ -49,9 +50,9 @@ func (f *forecaster) takePilot(ctx context.Context) (*pilot, error) {
 }
 
 // billed reports whether a call is part of the totals' cost.
-func billed(c *replay.Call) bool { return c.Counted && c.Result.Outcome == sim.Replayed }
+func billed(c *run.Call) bool { return c.Counted && c.Result.Outcome == sim.Replayed }
 
-func (p *pilot) observe(c *replay.Call) error {
+func (p *pilot) observe(c *run.Call) error {
 	if !billed(c) {
 		return nil
 	}

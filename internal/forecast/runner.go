@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const (
@@ -20,15 +21,15 @@ type runner struct {
 	done     float64                 // share of all the work
 }
 
-// run is [replay.Log.Run] for variants that all have observers. By its end, the
+// run is [run.Log.Run] for variants that all have observers. By its end, the
 // share upTo of the work is done.
-func (r *runner) run(ctx context.Context, log *replay.Log, variants []replay.Variant, upTo float64) ([]*replay.Summary, error) {
-	var summaries []*replay.Summary
+func (r *runner) run(ctx context.Context, log *run.Log, variants []run.Variant, upTo float64) ([]*summary.Summary, error) {
+	var summaries []*summary.Summary
 	each := max(0, upTo-r.done) / float64(max(1, len(variants)))
 	for batch := range slices.Chunk(slices.Clone(variants), atOnce) {
 		share := each * float64(len(batch))
 		if r.progress != nil {
-			batch[0].Observe = replay.Observers(batch[0].Observe, r.follow(log.Facts(), share))
+			batch[0].Observe = run.Observers(batch[0].Observe, r.follow(log.Facts(), share))
 		}
 		more, err := log.Run(ctx, batch...)
 		if err != nil {
@@ -40,9 +41,9 @@ func (r *runner) run(ctx context.Context, log *replay.Log, variants []replay.Var
 }
 
 // follow returns an observer that reports a pass as a share of the work.
-func (r *runner) follow(facts replay.Facts, share float64) func(*replay.Call) error {
+func (r *runner) follow(facts run.Facts, share float64) func(*run.Call) error {
 	shown, span := int64(0), float64(max(1, facts.Last-facts.First))
-	return func(c *replay.Call) error {
+	return func(c *run.Call) error {
 		passed := min(1, float64(c.Request.Time-facts.First)/span)
 		if step := int64(progressSteps * (r.done + share*passed)); step > shown {
 			shown = step

@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -24,7 +24,7 @@ const (
 // sample returns the log itself if it can be replayed at all these loads within
 // the budget. Otherwise it returns a few stretches of it, evenly spread over its
 // requests and moved end to end.
-func sample(ctx context.Context, log *replay.Log, loads []float64) (*replay.Log, error) {
+func sample(ctx context.Context, log *run.Log, loads []float64) (*run.Log, error) {
 	facts := log.Facts()
 	affordable := int(float64(max(growthRequests, growthPasses*facts.Requests)) / floats.Sum(loads))
 	if affordable >= facts.Requests {
@@ -52,14 +52,14 @@ func sample(ctx context.Context, log *replay.Log, loads []float64) (*replay.Log,
 		return log, err
 	}
 	facts.Requests, facts.First, facts.Last = len(kept), kept[0].Time, kept[len(kept)-1].Time
-	traffic := replay.Traffic{Open: func() replay.Reader { return &listReader{kept} }, Facts: facts, Resolved: true}
+	traffic := run.Traffic{Open: func() run.Reader { return &listReader{kept} }, Facts: facts, Resolved: true}
 	return traffic.Log(ctx, log.Settings())
 }
 
 // moved returns a copy of a request at another time.
 func moved(r *prompt.Request, by time.Duration, opens bool) *prompt.Request {
 	c := r.Clone()
-	c.Time, c.Opens = c.Time.Add(by), opens
+	c.Time, c.FirstTurn = c.Time.Add(by), opens
 	for _, t := range []*ttl.Time{&c.End, &c.FirstToken} {
 		if *t != 0 {
 			*t = t.Add(by)

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const (
@@ -36,9 +37,9 @@ type unknown struct {
 }
 
 // priors returns the unknowns that the settings leave open, and the values of the rest.
-func priors(settings replay.Settings, p *pilot) (open []unknown, fixed replay.Settings) {
+func priors(settings run.Settings, p *pilot) (open []unknown, fixed run.Settings) {
 	doubts := func(value string) bool {
-		return slices.ContainsFunc(p.summary.Doubts, func(a replay.Assumption) bool { return a.Settings["leading_write"] == value })
+		return slices.ContainsFunc(p.summary.Doubts, func(a summary.Assumption) bool { return a.Settings["leading_write"] == value })
 	}
 	older := p.olderShare()
 	missRate := older*olderMissRate + (1-older)*newerMissRate
@@ -51,7 +52,7 @@ func priors(settings replay.Settings, p *pilot) (open []unknown, fixed replay.Se
 		{"miss_rate", []float64{0, 0, missRate / 4, missRate / 2, missRate, 2 * missRate}, 0, spellShare},
 		{"write_delay", []float64{0.1, 0.5, 0.5, 0.5, 1, 3}, catalog.WriteDelay.Seconds(), units.Seconds},
 	}
-	fixed = replay.Settings{}
+	fixed = run.Settings{}
 	for _, u := range all {
 		if value, ok := settings[u.name]; ok {
 			fixed[u.name] = value
@@ -94,29 +95,29 @@ func (u unknown) lowest() float64  { return u.levels[0] }
 func (u unknown) highest() float64 { return u.levels[len(u.levels)-1] }
 
 // at returns the settings that give the unknown a level: none for its default.
-func (u unknown) at(level float64) replay.Settings {
+func (u unknown) at(level float64) run.Settings {
 	if level == u.usual {
 		return nil
 	}
-	return replay.Settings{u.name: u.spell(level)}
+	return run.Settings{u.name: u.spell(level)}
 }
 
 // A design is the replays that stand for the unknowns.
 type design struct {
-	central *run    // with every unknown at its default
-	swings  []swing // of the unknowns that matter
-	runs    []*run  // equally likely
+	central *sampleRun   // with every unknown at its default
+	swings  []swing      // of the unknowns that matter
+	runs    []*sampleRun // equally likely
 }
 
 // A swing is the two ends of one unknown, with the others at their defaults.
 type swing struct {
 	unknown
-	low, high *run
+	low, high *sampleRun
 }
 
 // replayDesign finds the unknowns that matter, and replays a Latin hypercube of them.
 func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*design, error) {
-	readings, done := []replay.Settings{nil}, map[string]*run{}
+	readings, done := []run.Settings{nil}, map[string]*sampleRun{}
 	for _, u := range unknowns {
 		readings = append(readings, u.at(u.lowest()), u.at(u.highest()))
 	}
@@ -129,7 +130,7 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(f.seed(), 1))
-	readings = make([]replay.Settings, designRuns)
+	readings = make([]run.Settings, designRuns)
 	for i, u := range unknowns {
 		s, order := swing{u, ends[1+2*i], ends[2+2*i]}, random.Perm(designRuns)
 		if !differ(s.low, d.central) && !differ(s.high, d.central) {
@@ -144,22 +145,22 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 	return d, err
 }
 
-func differ(a, b *run) bool {
+func differ(a, b *sampleRun) bool {
 	x, y := a.total(), b.total()
 	return math.Abs(x.cost()-y.cost()) > negligible*y.cost() || math.Abs(x.cached-y.cached) > negligible*y.tokens
 }
 
 // replayEach returns a run for each reading. It replays only those that done lacks.
-func (f *forecaster) replayEach(ctx context.Context, readings []replay.Settings, done map[string]*run, upTo float64) ([]*run, error) {
-	var runs, fresh []*run
-	var variants []replay.Variant
+func (f *forecaster) replayEach(ctx context.Context, readings []run.Settings, done map[string]*sampleRun, upTo float64) ([]*sampleRun, error) {
+	var runs, fresh []*sampleRun
+	var variants []run.Variant
 	for _, reading := range readings {
 		r := done[reading.String()]
 		if r == nil {
-			r = new(run)
+			r = new(sampleRun)
 			done[reading.String()], fresh = r, append(fresh, r)
-			settings := f.base.With(reading).With(replay.Settings{"warmup": f.window.warmup.String()})
-			variants = append(variants, replay.Variant{Settings: settings, Observe: r.observer(f.window)})
+			settings := f.base.With(reading).With(run.Settings{"warmup": f.window.warmup.String()})
+			variants = append(variants, run.Variant{Settings: settings, Observe: r.observer(f.window)})
 		}
 		runs = append(runs, r)
 	}

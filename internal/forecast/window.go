@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -40,7 +41,7 @@ type window struct {
 }
 
 // newWindow chooses the window of a log, given a replay of all of it.
-func newWindow(log *replay.Log, whole *replay.Summary, o Options) (window, error) {
+func newWindow(log *run.Log, whole *summary.Summary, o Options) (window, error) {
 	facts, settings := log.Facts(), log.Settings()
 	if r := whole.Requests; 2*r.Untimed > min(r.Replayed, facts.Requests) && settings["interval"] == "" && o.Covers == 0 {
 		return window{}, fmt.Errorf("the log gives no time for %s, so its rate is unknown; say how much time it is all the traffic of "+
@@ -80,7 +81,7 @@ func newWindow(log *replay.Log, whole *replay.Summary, o Options) (window, error
 }
 
 // canSpare reports whether a warm-up leaves most of a replay's time and requests.
-func canSpare(s *replay.Summary, warmup time.Duration) bool {
+func canSpare(s *summary.Summary, warmup time.Duration) bool {
 	early := 0
 	for _, step := range s.Timeline {
 		if step.Start.Sub(s.Period.Start) < warmup {

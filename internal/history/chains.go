@@ -42,7 +42,7 @@ func parentName(r *prompt.Request) name {
 	if r.Previous != "" {
 		return name{responseName, r.Previous}
 	}
-	return name{storedName, r.Stored}
+	return name{storedName, r.ServerConversation}
 }
 
 func (c *chains) find(n name) *turn {
@@ -127,14 +127,14 @@ func (c *chains) remember(r *prompt.Request) {
 			c.outputs.Put(r.Time, item.Link, item)
 		}
 	}
-	if r.Response.ID == "" && r.Stored == "" {
+	if r.Response.ID == "" && r.ServerConversation == "" {
 		return
 	}
 	t := &turn{thread: r.Thread, hollow: r.LeftOut != "" || r.Grade == prompt.UsageOnly}
 	if !t.hollow {
 		t.fill(r, c.parent(r))
 	}
-	for _, n := range [...]name{{responseName, r.Response.ID}, {storedName, r.Stored}} {
+	for _, n := range [...]name{{responseName, r.Response.ID}, {storedName, r.ServerConversation}} {
 		if n.id != "" {
 			c.turns.Put(r.Time, n.hash(), t)
 		}
@@ -165,7 +165,7 @@ func isCompaction(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt
 // stored, the reader may have kept only the reasoning.
 func hasReply(r *prompt.Request) bool {
 	output := r.Response.Output
-	return len(output) > 0 && (!r.Unstored || slices.ContainsFunc(output, func(item *prompt.Item) bool { return !isReasoning(item) }))
+	return len(output) > 0 && (!r.NoStore || slices.ContainsFunc(output, func(item *prompt.Item) bool { return !isReasoning(item) }))
 }
 
 func isReasoning(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt.Reasoning }

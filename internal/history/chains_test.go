@@ -76,7 +76,7 @@ func TestChainTakesNoInstructionsOrToolsFromItsParent(t *testing.T) {
 }
 
 func TestStoredConversation(t *testing.T) {
-	stored := func(r *prompt.Request) *prompt.Request { r.Stored = "conv_1"; return r }
+	stored := func(r *prompt.Request) *prompt.Request { r.ServerConversation = "conv_1"; return r }
 	t.Run("begins empty and gathers every exchange", func(t *testing.T) {
 		g := plainRig()
 		g.read(stored(logged(2110, answered(request(developer("d"), user(1)), "r1", assistant(1)))))
@@ -145,13 +145,13 @@ func TestMissingAncestor(t *testing.T) {
 func TestFailedRequestLeavesNoTrace(t *testing.T) {
 	for _, failed := range []prompt.Request{{Failure: "status 500"}, {Invalid: "unknown mode"}} {
 		clean, g := plainRig(), plainRig()
-		failed.Stored, failed.Conversation, failed.Input = "conv_1", "c", items{file("f", 10)}
+		failed.ServerConversation, failed.Conversation, failed.Input = "conv_1", "c", items{file("f", 10)}
 		g.resolve(logged(9000, answered(&failed, "r1", assistant(1))))
 		assert.False(t, g.Knows("r1"))
-		assert.False(t, failed.Opens)
+		assert.False(t, failed.FirstTurn)
 
 		retry := logged(2000, request(file("f", 10)))
-		retry.Stored, retry.Conversation = "conv_1", "c"
+		retry.ServerConversation, retry.Conversation = "conv_1", "c"
 		clean.now = g.now
 		assert.Equal(t, clean.resolve(retry.Clone()), g.resolve(retry))
 	}

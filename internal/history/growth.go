@@ -54,7 +54,7 @@ func newGrowth(m *models, shared SharedPrefixes) *growth {
 // model gives r a prompt of its logged size. It is remembered if a later
 // request may continue it.
 func (g *growth) model(r *prompt.Request, remember bool) {
-	r.Tools, r.Schema, r.Instructions, r.Markers, r.Surplus = nil, nil, nil, r.Markers[:0], 0
+	r.Tools, r.Schema, r.Instructions, r.Markers, r.InputCorrection = nil, nil, nil, r.Markers[:0], 0
 	if !remember {
 		p := grown{items: r.Input[:0]}
 		g.extend(&p, r)

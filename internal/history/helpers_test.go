@@ -117,8 +117,8 @@ func (g *rig) groups(requests ...*prompt.Request) []int {
 	numbers, groups := map[prompt.Hash]int{}, []int{}
 	for _, r := range requests {
 		_, seen := numbers[g.resolve(r).Thread]
-		if seen == r.Opens {
-			panic("Opens must mark exactly the first request of a thread")
+		if seen == r.FirstTurn {
+			panic("FirstTurn must mark exactly the first request of a thread")
 		}
 		if !seen {
 			numbers[r.Thread] = len(numbers)

@@ -68,8 +68,8 @@ func (h *Resolver) Resolve(r *prompt.Request) {
 	h.Remember(r)
 }
 
-// Complete puts ahead of r's input what it inherits, and sets its sizes, Surplus,
-// Thread and Opens, or else LeftOut. Requests must come in time order.
+// Complete puts ahead of r's input what it inherits, and sets its sizes, InputCorrection,
+// Thread and FirstTurn, or else LeftOut. Requests must come in time order.
 func (h *Resolver) Complete(r *prompt.Request) {
 	switch {
 	case failed(r) || r.LeftOut != "":

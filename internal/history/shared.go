@@ -55,7 +55,7 @@ func InferSharedPrefixes(c *catalog.Catalog, scan func(visit func(*prompt.Reques
 		if r.Grade != prompt.UsageOnly || r.Trace.BlockTokens > 0 || failed(r) || r.LeftOut != "" || r.Previous != "" {
 			return
 		}
-		if id := cmp.Or(r.Conversation, r.Stored); id != "" {
+		if id := cmp.Or(r.Conversation, r.ServerConversation); id != "" {
 			key := prompt.HashString(id)
 			if _, ok := seen.Keep(r.Time, key); ok {
 				return

@@ -102,7 +102,7 @@ func roundsReasoning(m *catalog.Model) bool {
 	return m != nil && (m.Framing == catalog.FramingGPT5 || m.Framing == catalog.FramingOSeries)
 }
 
-// fit gives r's uncounted blocks their sizes and sets its Surplus.
+// fit gives r's uncounted blocks their sizes and sets its InputCorrection.
 func (s *sizes) fit(r *prompt.Request) {
 	most := s.applyKnown(r)
 	switch {
@@ -155,7 +155,7 @@ func (s *sizes) applyKnown(r *prompt.Request) (most int) {
 }
 
 // reconcile makes r's count equal the logged one. New uncounted blocks take up
-// the difference as far as they can, and the rest is Surplus.
+// the difference as far as they can, and the rest is InputCorrection.
 func (s *sizes) reconcile(r *prompt.Request) {
 	logged := int(r.Response.Usage.Input.N)
 	surplus := logged - s.count(r)
@@ -173,7 +173,7 @@ func (s *sizes) reconcile(r *prompt.Request) {
 	// A count made for an unknown model says little of another's, unless the log
 	// dropped part of the prompt.
 	if s.models.of(r) != nil || r.Grade == prompt.Lossy && surplus > 0 {
-		r.Surplus = surplus
+		r.InputCorrection = surplus
 	}
 }
 
@@ -257,7 +257,7 @@ func (s *sizes) resize(r *prompt.Request, p place, tokens int32) *prompt.Block {
 // weight returns the bytes that an item and its copy keep alive.
 func weight(item *prompt.Item) (bytes int) {
 	for b := range item.Blocks {
-		bytes += copyBytes + len(item.Blocks[b].Trail) + len(item.Blocks[b].Text)
+		bytes += copyBytes + len(item.Blocks[b].TokenHashes) + len(item.Blocks[b].Text)
 	}
 	return bytes
 }
@@ -273,7 +273,7 @@ func (s *sizes) hidesHistory(r *prompt.Request) bool {
 	return len(s.fresh) == 0 && int(logged.N) > count+slackTokens+count/slackShare
 }
 
-// count returns r's tokens, without Surplus, under the logged model. An unknown
+// count returns r's tokens, without InputCorrection, under the logged model. An unknown
 // model is counted as the newest are.
 func (s *sizes) count(r *prompt.Request) int {
 	model := catalog.Model{Framing: catalog.FramingGPT51, Cache: catalog.Cache{KeepsReasoning: true}}
@@ -281,7 +281,7 @@ func (s *sizes) count(r *prompt.Request) int {
 		model = *logged
 		model.Cache.Interval = 0 // the grid is not needed
 	}
-	r.Surplus = 0
+	r.InputCorrection = 0
 	s.layout.Render(r, &model, 0)
 	return s.layout.Tokens
 }

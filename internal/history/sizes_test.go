@@ -63,7 +63,7 @@ func TestLoggedCountCorrectsOurs(t *testing.T) {
 			}
 			last := tt.log[len(tt.log)-1]
 			assert.Equal(t, tt.sizes, sizesOf(last))
-			assert.Equal(t, tt.surplus, last.Surplus)
+			assert.Equal(t, tt.surplus, last.InputCorrection)
 		})
 	}
 }
@@ -85,8 +85,8 @@ func TestHostedToolIsNotSizedByItsResults(t *testing.T) {
 		return r
 	}
 	assert.Equal(t, search, send(50000, searchCall, assistant(1)).Tools)
-	assert.Zero(t, send(4500, assistant(1)).Surplus)
-	assert.Equal(t, 9000-4500, send(9000, searchCall, assistant(1)).Surplus)
+	assert.Zero(t, send(4500, assistant(1)).InputCorrection)
+	assert.Equal(t, 9000-4500, send(9000, searchCall, assistant(1)).InputCorrection)
 }
 
 func TestResentReasoning(t *testing.T) {
@@ -133,9 +133,9 @@ func TestTotalsAreLoggedAndPositionsFollowThePrefix(t *testing.T) {
 			if total := rapid.IntRange(-3000, 6000).Draw(t, "logged"); total >= 0 {
 				require.Equal(t, total, render(g.resolve(logged(total, r)), model).Tokens)
 			} else {
-				require.Zero(t, g.resolve(r).Surplus)
+				require.Zero(t, g.resolve(r).InputCorrection)
 			}
-			r.Surplus = 0
+			r.InputCorrection = 0
 			var prefix []byte
 			for _, end := range render(r, model).Ends {
 				prefix = fmt.Append(prefix, r.Input[end.Item].ID, end.Block, ";")

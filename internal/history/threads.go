@@ -68,7 +68,7 @@ func newThreads() *threads {
 // open makes r the first request of a conversation.
 func (t *threads) open(r *prompt.Request) {
 	t.opened++
-	r.Thread, r.Opens = prompt.Hash(0).Then(t.opened), true
+	r.Thread, r.FirstTurn = prompt.Hash(0).Then(t.opened), true
 }
 
 // peek sets the thread of a request that will not be replayed, and leaves no
@@ -83,7 +83,7 @@ func (t *threads) peek(r *prompt.Request, parent *turn) {
 		t.strays++
 		thread = prompt.Hash(1).Then(t.strays)
 	}
-	r.Thread, r.Opens = thread, false
+	r.Thread, r.FirstTurn = thread, false
 }
 
 // assignLogged sets r's thread from the ids in the log, if it has any.
@@ -91,7 +91,7 @@ func (t *threads) assignLogged(r *prompt.Request, parent *turn) bool {
 	n := name{conversationName, r.Conversation}
 	if n.id == "" {
 		if parent != nil {
-			r.Thread, r.Opens = parent.thread, false
+			r.Thread, r.FirstTurn = parent.thread, false
 			return true
 		}
 		if n = parentName(r); n.id == "" {
@@ -100,7 +100,7 @@ func (t *threads) assignLogged(r *prompt.Request, parent *turn) bool {
 	}
 	key := n.hash()
 	if thread, ok := t.named.Keep(r.Time, key); ok {
-		r.Thread, r.Opens = thread, false
+		r.Thread, r.FirstTurn = thread, false
 		return true
 	}
 	t.open(r)
@@ -123,7 +123,7 @@ func (t *threads) assignTrace(r *prompt.Request) {
 	}
 	key := prompt.Hash(ids[0]).Then(prompt.Hash(ids[leading-1]))
 	if before, ok := t.traced.Get(key); ok && before.blocks <= full && ids[before.blocks-1] == before.last {
-		r.Thread, r.Opens = before.thread, false
+		r.Thread, r.FirstTurn = before.thread, false
 	} else {
 		t.open(r)
 	}
@@ -145,7 +145,7 @@ func (t *threads) assignText(r *prompt.Request, named bool) lineage {
 	switch {
 	case named:
 	case from.found:
-		r.Thread, r.Opens = before, false
+		r.Thread, r.FirstTurn = before, false
 	default:
 		t.open(r)
 	}

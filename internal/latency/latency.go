@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -44,9 +44,9 @@ type service struct {
 // A sample is a request's uncached tokens and its logged wait in milliseconds.
 type sample struct{ tokens, wait float64 }
 
-// Observe is an observer for a [replay.Variant]. It skips requests that only
+// Observe is an observer for a [run.Variant]. It skips requests that only
 // warm the cache, since nobody waits for them.
-func (p *Profile) Observe(c *replay.Call) error {
+func (p *Profile) Observe(c *run.Call) error {
 	r, res := c.Request, c.Result
 	if !c.Counted || res.Outcome != sim.Replayed || r.Options.Prewarm || r.Origin == prompt.FromPrewarm || r.Origin == prompt.FromKeepAlive {
 		return nil

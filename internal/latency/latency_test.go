@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/latency"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // A call is a request that shares nothing with another. A wait of 0 is not logged.
@@ -26,7 +26,7 @@ func calls(n int, rule func(i int) call) (made []call) {
 // onLine waits 200 ms, and 50 more for each 1,000 tokens.
 func onLine(i int) call { return call{1000 * i, 0, 200 + 50*i} }
 
-func profile(t *testing.T, settings replay.Settings, calls []call) *latency.Profile {
+func profile(t *testing.T, settings run.Settings, calls []call) *latency.Profile {
 	t.Helper()
 	var lines strings.Builder
 	for i, c := range calls {
@@ -37,11 +37,11 @@ func profile(t *testing.T, settings replay.Settings, calls []call) *latency.Prof
 		fmt.Fprintf(&lines, `{"timestamp":%d,"model":"gpt-6.1-sol","conversation":"c%d",%s"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}`+"\n",
 			1_796_000_000+600*i, i, wait, c.input, c.cached)
 	}
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), replay.Settings{"shared_prefix": "0"})
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), run.Settings{"shared_prefix": "0"})
 	require.NoError(t, err)
 	defer log.Close()
 	p := new(latency.Profile)
-	_, err = log.Run(t.Context(), replay.Variant{Settings: settings, Observe: p.Observe})
+	_, err = log.Run(t.Context(), run.Variant{Settings: settings, Observe: p.Observe})
 	require.NoError(t, err)
 	return p
 }
@@ -107,8 +107,8 @@ func TestTheLineStopsWhereTheLogDoes(t *testing.T) {
 	assert.NotNil(t, profile(t, nil, []call{{input: 80_000}}).Estimate(fit).FirstToken)
 	for why, p := range map[string]*latency.Profile{
 		"far more to prefill": profile(t, nil, []call{{input: 81_000}}),
-		"a model or tier":     profile(t, replay.Settings{"model": "gpt-6-luna"}, log),
-		"model or tier":       profile(t, replay.Settings{"tier": "flex"}, log),
+		"a model or tier":     profile(t, run.Settings{"model": "gpt-6-luna"}, log),
+		"model or tier":       profile(t, run.Settings{"tier": "flex"}, log),
 	} {
 		e := p.Estimate(fit)
 		assert.Nil(t, e.FirstToken, why)
@@ -118,5 +118,5 @@ func TestTheLineStopsWhereTheLogDoes(t *testing.T) {
 
 func TestNobodyWaitsForAKeepAlive(t *testing.T) {
 	log := calls(20, onLine)
-	assert.Equal(t, profile(t, nil, log).Estimate(nil), profile(t, replay.Settings{"keep_alive": "5m@conversation"}, log).Estimate(nil))
+	assert.Equal(t, profile(t, nil, log).Estimate(nil), profile(t, run.Settings{"keep_alive": "5m@conversation"}, log).Estimate(nil))
 }

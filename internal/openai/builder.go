@@ -124,7 +124,7 @@ func TextBlock(text string, keepText bool) prompt.Block {
 }
 
 func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, trail string) prompt.Block {
-	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, Trail: trail, Tokens: clampTokens(len(trail) / prompt.TrailStride)}
+	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, TokenHashes: trail, Tokens: clampTokens(len(trail) / prompt.TokenHashBytes)}
 	if kind == prompt.Text && len(text) >= 2*endingBytes {
 		block.Link = prompt.HashBytes(text[len(text)-endingBytes:])
 	}

@@ -103,7 +103,7 @@ func (b *builder) listedResult(text []byte) prompt.Block {
 	b.rendered = append(b.rendered, ',')
 	block := b.counted(prompt.Text, b.rendered, false)
 	block.Tokens--
-	block.Trail = block.Trail[:block.Tokens*prompt.TrailStride]
+	block.TokenHashes = block.TokenHashes[:block.Tokens*prompt.TokenHashBytes]
 	head, end := element[1:min(len(element), joinBytes)], element[max(0, len(element)-joinBytes):]
 	block.Traits = joinTraits(countBetween("", end, ","), countBetween("", end, "]"))
 	if countBetween("[", head, "") > countBetween(" ", head, "") {

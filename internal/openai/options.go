@@ -38,7 +38,7 @@ func (p *Parser) option(key, rest []byte, r *prompt.Request) (n int, known bool,
 	case "parallel_tool_calls":
 		o.SerialCalls, n, err = readFalse(rest)
 	case "store":
-		r.Unstored, n, err = readFalse(rest)
+		r.NoStore, n, err = readFalse(rest)
 	case "tool_choice", "function_call":
 		n, err = toolChoice(rest, o)
 	case "previous_response_id":
@@ -117,13 +117,13 @@ func namedChoice(data []byte, o *prompt.Options) (n int, err error) {
 
 func (p *Parser) conversation(data []byte, r *prompt.Request) (n int, err error) {
 	if rawjson.KindOf(data) != rawjson.KindObject {
-		return p.readName(data, &r.Stored)
+		return p.readName(data, &r.ServerConversation)
 	}
 	return rawjson.Object(data, func(key, rest []byte) (int, error) {
 		if string(key) != "id" {
 			return 0, nil
 		}
-		return p.readName(rest, &r.Stored)
+		return p.readName(rest, &r.ServerConversation)
 	})
 }
 

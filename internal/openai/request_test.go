@@ -246,14 +246,14 @@ func TestOptions(t *testing.T) {
 		"prompt_cache_options":{"mode":"explicit","ttl":"12h","prewarm":true,"comparison_response_id":"c"},"user":"u","metadata":{"a":"b"},
 		"reasoning":{"effort":"low","context":"all_turns","mode":"pro"},"text":{"verbosity":"high","format":{"type":"json_object"}},
 		"parallel_tool_calls":false,"tool_choice":{"type":"function","name":"f"},"previous_response_id":"p","conversation":{"id":"s"}`)
-	assert.Equal(t, &prompt.Request{Previous: "p", Stored: "s", Comparison: "c", Unstored: true, Options: prompt.Options{
+	assert.Equal(t, &prompt.Request{Previous: "p", ServerConversation: "s", Comparison: "c", NoStore: true, Options: prompt.Options{
 		Model: "m", Tier: "flex", Key: "k", Retention: prompt.Extended, HasCacheOptions: true, Explicit: true, TTL: ttl.Long, Prewarm: true,
 		Effort: "low", ReasoningContext: "all_turns", Pro: true, Verbosity: "high", JSONObject: true, SerialCalls: true, ToolChoice: prompt.ChooseNamed,
 	}}, r)
 
 	r = parseFields(t, `"messages":[],"reasoning_effort":"low","verbosity":"low","tool_choice":{"type":"allowed_tools"},
 		"prompt_cache_retention":"in-memory","prompt_cache_options":null,"conversation":"s"`)
-	assert.Equal(t, &prompt.Request{Stored: "s", Options: prompt.Options{API: prompt.Chat, Effort: "low", Verbosity: "low", Retention: prompt.InMemory}}, r)
+	assert.Equal(t, &prompt.Request{ServerConversation: "s", Options: prompt.Options{API: prompt.Chat, Effort: "low", Verbosity: "low", Retention: prompt.InMemory}}, r)
 }
 
 func TestMarkers(t *testing.T) {

@@ -19,7 +19,7 @@ const lastSecond = 7_258_118_400
 
 // Response reads either API's response, at the start of data, into r.Response
 // and r.Failure. Its model and service tier replace the request's. If r is
-// Unstored and in no stored conversation, Output gets only the reasoning items.
+// NoStore and in no stored conversation, Output gets only the reasoning items.
 func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, err error) {
 	var answered bool
 	var failure string
@@ -82,7 +82,7 @@ func (p *Parser) skipEcho(data []byte) (n int, err error) {
 func (p *Parser) output(data []byte, r *prompt.Request) (n int, err error) {
 	b := p.builders.Get().(*builder)
 	defer p.builders.Put(b)
-	unreachable := r.Unstored && r.Stored == ""
+	unreachable := r.NoStore && r.ServerConversation == ""
 	r.Response.Output = r.Response.Output[:0]
 	return rawjson.Array(data, func(rest []byte) (int, error) {
 		v, n, err := b.start(rest)

@@ -44,7 +44,7 @@ func TestOutputDoesNotDependOnTheRequest(t *testing.T) {
 
 func TestResentReasoningIsRecognizable(t *testing.T) {
 	var r prompt.Request
-	r.Unstored = true
+	r.NoStore = true
 	parseResponse(t, `{"output":[`+outputSample+`]}`, &r)
 	require.Len(t, r.Response.Output, 1, "only reasoning is needed of an unstored response")
 	made := r.Response.Output[0].Blocks[0]

@@ -32,7 +32,7 @@ func (b *builder) trailOf(text []byte, sum prompt.Hash) string {
 	t, ok := b.parser.trails.Get(uint64(sum))
 	if !ok {
 		t = new(trail)
-		b.parser.trails.Put(uint64(sum), t, len(text)/bytesPerToken*prompt.TrailStride)
+		b.parser.trails.Put(uint64(sum), t, len(text)/bytesPerToken*prompt.TokenHashBytes)
 	}
 	t.once.Do(func() { t.value = b.tokenize(text) })
 	return t.value

@@ -43,11 +43,11 @@ func (m *Merger) Complete(item *prompt.Item) {
 		if len(all) == 0 {
 			continue
 		}
-		trail := []byte(b.Trail)
+		trail := []byte(b.TokenHashes)
 		for _, runs := range all {
 			// Runs that do not fit are from a release that counted the block otherwise.
 			overlay(trail, []byte(runs))
 		}
-		b.Trail = string(trail)
+		b.TokenHashes = string(trail)
 	}
 }

@@ -139,11 +139,11 @@ func (r *Reader) restoreItem(item *prompt.Item) error {
 	room := prompt.MaxTokens
 	for i := range item.Blocks {
 		b := &item.Blocks[i]
-		trail, runs, ok := restoreTrail([]byte(b.Trail), room)
+		trail, runs, ok := restoreTrail([]byte(b.TokenHashes), room)
 		if !ok || b.Text != "" {
 			return errDamaged
 		}
-		b.Trail, room = string(trail), room-len(trail)/wordBytes
+		b.TokenHashes, room = string(trail), room-len(trail)/wordBytes
 		r.merger.add(b.ID, runs)
 	}
 	if !soundItem(item) {

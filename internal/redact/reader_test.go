@@ -44,12 +44,12 @@ func version1() []*prompt.Request {
 		}},
 		Conversation: "c42", Labels: []prompt.Label{{Name: "route", Value: "support"}},
 	}, {
-		Time: at.Add(time.Minute), Clock: prompt.Assumed, Grade: prompt.Lossy, Unstored: true,
+		Time: at.Add(time.Minute), Clock: prompt.Assumed, Grade: prompt.Lossy, NoStore: true,
 		Options: prompt.Options{Model: "gpt-4o", API: prompt.Chat, JSONObject: true, HasCacheOptions: true, Explicit: true, Prewarm: true},
 		Input: []*prompt.Item{text, {Role: prompt.Tool, Link: 5, Blocks: []prompt.Block{
 			{ID: 8, Kind: prompt.File, Basis: prompt.Estimated, Bytes: 4000, Tokens: 1000},
 		}}},
-		Previous: "resp_1", Stored: "conv_1", Comparison: "resp_0",
+		Previous: "resp_1", ServerConversation: "conv_1", Comparison: "resp_0",
 		Lost: "cache options", Invalid: "input is missing", Failure: "status 429", LeftOut: "no prompt",
 	}, {
 		Time: at.Add(time.Hour), Clock: prompt.Relative, Trace: prompt.Trace{IDs: []uint64{0, 1, 2}, BlockTokens: 512, Tokens: 1100},
@@ -81,7 +81,7 @@ func TestVersion1StillOpensAndMerges(t *testing.T) {
 
 func withoutHashes(r *prompt.Request) *prompt.Request {
 	c := r.Clone()
-	for _, name := range []*string{&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.Stored, &c.Comparison} {
+	for _, name := range []*string{&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.ServerConversation, &c.Comparison} {
 		if *name != "" {
 			*name = "set"
 		}
@@ -94,7 +94,7 @@ func withoutHashes(r *prompt.Request) *prompt.Request {
 		blocks := slices.Clone(item.Blocks)
 		for i := range blocks {
 			b := &blocks[i]
-			b.ID, b.Link, b.Name, b.Text, b.Trail = 0, min(b.Link, 1), "", "", strings.Repeat(".", len(b.Trail))
+			b.ID, b.Link, b.Name, b.Text, b.TokenHashes = 0, min(b.Link, 1), "", "", strings.Repeat(".", len(b.TokenHashes))
 		}
 		return &prompt.Item{Role: item.Role, Link: min(item.Link, 1), Name: min(item.Name, 1), NameTokens: item.NameTokens, Blocks: blocks}
 	}

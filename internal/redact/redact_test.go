@@ -28,7 +28,7 @@ func testKey(t require.TestingT, secret string) *Key {
 
 func textBlock(text string) prompt.Block {
 	trail := tokens.AppendTrail(nil, []byte(text))
-	return prompt.Block{ID: prompt.HashString(text), Trail: string(trail), Tokens: int32(len(trail) / prompt.TrailStride), Text: text}
+	return prompt.Block{ID: prompt.HashString(text), TokenHashes: string(trail), Tokens: int32(len(trail) / prompt.TokenHashBytes), Text: text}
 }
 
 func write(t require.TestingT, o Options, requests ...*prompt.Request) []byte {

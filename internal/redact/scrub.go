@@ -24,7 +24,7 @@ func (s *scrubber) request(r *prompt.Request) *prompt.Request {
 	c.Set(r)
 	// All names share one function, since a log may use one id in two fields.
 	for _, name := range [...]*string{
-		&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.Stored, &c.Comparison,
+		&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.ServerConversation, &c.Comparison,
 	} {
 		*name = s.Key.name(*name)
 	}
@@ -68,7 +68,7 @@ func (s *scrubber) item(item *prompt.Item) *prompt.Item {
 	clean.Link, clean.Name, clean.Blocks = s.Key.hash(item.Link), s.Key.hash(item.Name), slices.Clone(item.Blocks)
 	for i := range clean.Blocks {
 		b := &clean.Blocks[i]
-		b.Trail = s.Key.sketch(b, s.Cuts.offsets[b.ID])
+		b.TokenHashes = s.Key.sketch(b, s.Cuts.offsets[b.ID])
 		b.ID, b.Link, b.Name, b.Text = s.Key.hash(b.ID), s.Key.hash(b.Link), s.Key.name(b.Name), ""
 	}
 	return &clean

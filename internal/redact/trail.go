@@ -22,7 +22,7 @@ import (
 const (
 	cellTokens = 64
 	cellBytes  = 4
-	wordBytes  = prompt.TrailStride
+	wordBytes  = prompt.TokenHashBytes
 	cutTokens  = 8 / wordBytes // that Block.Cut reads
 )
 
@@ -42,7 +42,7 @@ func (c *Cuts) Add(r *prompt.Request, model *catalog.Model) {
 }
 
 func (c *Cuts) add(block *prompt.Block, n int) {
-	if n*wordBytes > len(block.Trail) {
+	if n*wordBytes > len(block.TokenHashes) {
 		return
 	}
 	offsets := c.offsets[block.ID]
@@ -53,7 +53,7 @@ func (c *Cuts) add(block *prompt.Block, n int) {
 
 // sketch returns the keyed sketch of a block's trail, exact at the given cuts.
 func (k *Key) sketch(block *prompt.Block, cuts []int32) string {
-	tokens := len(block.Trail) / wordBytes
+	tokens := len(block.TokenHashes) / wordBytes
 	if tokens == 0 {
 		return ""
 	}

@@ -74,8 +74,8 @@ func TestOtherCutsLoseUnderACellAndGainNothing(t *testing.T) {
 		for _, block := range []*prompt.Block{&a, &b} {
 			trail, _, ok := restoreTrail([]byte(key.sketch(block, nil)), 400)
 			require.True(t, ok)
-			require.Len(t, trail, len(block.Trail))
-			block.Trail = string(trail)
+			require.Len(t, trail, len(block.TokenHashes))
+			block.TokenHashes = string(trail)
 		}
 		for n := 1; n <= int(b.Tokens); n++ {
 			if n > shared {

@@ -63,7 +63,7 @@ const (
 	ToneOutput   Tone = "output"
 )
 
-var palette = []Tone{ToneRead, ToneWrite30m, ToneOutput, ToneWrite12h, ToneOrdinary}
+var Palette = []Tone{ToneRead, ToneWrite30m, ToneOutput, ToneWrite12h, ToneOrdinary}
 
 // A Mark is a labelled line at a value or, if Between, among the labels: 1.5 is
 // between the second and the third.
@@ -85,12 +85,12 @@ func (Tiles) block() {}
 // table returns the chart's values. The page draws the chart from this table,
 // and offers it as the text alternative.
 func (c Chart) table() Table {
-	t := Table{Columns: []Column{textColumn(c.Axis)}}
+	t := Table{Columns: []Column{Column{Title: c.Axis}}}
 	for _, s := range c.Series {
-		t.Columns = append(t.Columns, numberColumn(s.Name))
+		t.Columns = append(t.Columns, Column{Title: s.Name, Numeric: true})
 	}
 	for i, label := range c.Labels {
-		row := []Cell{text(label)}
+		row := []Cell{Cell{Text: label}}
 		for _, s := range c.Series {
 			row = append(row, c.Unit.cell(s.Values[i]))
 		}
@@ -106,24 +106,7 @@ func (u Unit) cell(value float64) Cell {
 	case u == Dollars:
 		return Cell{Text: units.USD(value), Value: value}
 	case u == Shares:
-		return percent(value)
+		return Cell{Text: units.Percent(value), Value: value}
 	}
-	return count(int(math.Round(value)))
-}
-
-// series takes one value from each item.
-func series[T any, N ~int | ~float64](name string, tone Tone, items []T, value func(T) N) Series {
-	s := Series{Name: name, Tone: tone, Values: make([]float64, len(items))}
-	for i, item := range items {
-		s.Values[i] = float64(value(item))
-	}
-	return s
-}
-
-// shareOrGap is a gap where there is nothing to divide by.
-func shareOrGap(part, whole int) float64 {
-	if whole == 0 {
-		return math.NaN()
-	}
-	return units.Ratio(part, whole)
+	return Cell{Text: units.Count(int(math.Round(value))), Value: math.Round(value)}
 }

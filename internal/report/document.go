@@ -1,5 +1,5 @@
-// Package report turns results into what people and programs read. Each result
-// becomes one Document, and each format draws any Document.
+// Package report is the document model, and draws a document as text, Markdown or
+// HTML. It knows no command.
 package report
 
 import (
@@ -90,6 +90,6 @@ func JSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, printableJSON(text.String()))
+	_, err := io.WriteString(w, PrintableJSON(text.String()))
 	return err
 }

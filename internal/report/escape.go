@@ -12,22 +12,22 @@ import (
 func Printable(s string) string { return escapeControls(s, "\n", goEscape) }
 
 // oneLine is like Printable, but escapes line breaks too.
-func oneLine(s string) string { return escapeControls(s, "", goEscape) }
+func OneLine(s string) string { return escapeControls(s, "", goEscape) }
 
 // printableJSON and printableXML escape the controls that their encoders let
 // through. A parser reads the same values as before.
-func printableJSON(s string) string {
+func PrintableJSON(s string) string {
 	return escapeControls(s, "\n", func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
-func printableXML(s string) string {
+func PrintableXML(s string) string {
 	return escapeControls(s, "\n", func(r rune) string { return fmt.Sprintf("&#x%X;", r) })
 }
 
 func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
 
 func escapeControls(s, keep string, escape func(rune) string) string {
-	if isPlainASCII(s) { // this runs on each row of a call-by-call report
+	if IsPlainASCII(s) { // this runs on each row of a call-by-call report
 		return s
 	}
 	var b strings.Builder
@@ -41,7 +41,7 @@ func escapeControls(s, keep string, escape func(rune) string) string {
 	return b.String()
 }
 
-func isPlainASCII(s string) bool {
+func IsPlainASCII(s string) bool {
 	for i := range len(s) {
 		if s[i] < ' ' || s[i] > '~' {
 			return false
@@ -49,6 +49,3 @@ func isPlainASCII(s string) bool {
 	}
 	return true
 }
-
-// shellQuote makes any text one word for a POSIX shell.
-func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

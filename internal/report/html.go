@@ -32,7 +32,7 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"line":      func(s any) string { return oneLine(fmt.Sprint(s)) },
+		"line":      func(s any) string { return OneLine(fmt.Sprint(s)) },
 		"lines":     func(s Code) string { return Printable(strings.TrimRight(string(s), "\n")) },
 		"number":    func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) },
 		"width":     func(share float64) string { return fmt.Sprintf("%.1f%%", 100*min(1, max(0, share))) },
@@ -42,17 +42,17 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 })
 
 // A panel is a titled box within a section of a page.
-type panel struct {
+type Panel struct {
 	Title, Aside string
 	Body         Document
 	Wide         bool // has a row to itself
 }
 
 // A byline says what a page is about, above its verdict.
-type byline []string
+type Byline []string
 
-func (panel) block()  {}
-func (byline) block() {}
+func (Panel) block()  {}
+func (Byline) block() {}
 
 type pageView struct {
 	Title    string
@@ -127,7 +127,7 @@ func views(d Document) ([]blockView, error) {
 		if c, ok := block.(Chart); ok {
 			c.Series = slices.Clone(c.Series)
 			for n := range c.Series {
-				c.Series[n].Tone = cmp.Or(c.Series[n].Tone, palette[n%len(palette)])
+				c.Series[n].Tone = cmp.Or(c.Series[n].Tone, Palette[n%len(Palette)])
 			}
 			spec, err := json.Marshal(map[string]any{"kind": cmp.Or(c.Kind, Lines), "unit": cmp.Or(c.Unit, Counts), "marks": c.Marks})
 			if err != nil {

@@ -18,7 +18,7 @@ var listOrRule = regexp.MustCompile(`^(\d+[.)](\s|$)|[-+](\s|$)|--)`)
 
 // markdownText escapes text for use within a line. Space at its ends would undo
 // the emphasis around it, or indent it as code.
-func markdownText(s string) string { return markup.Replace(strings.TrimSpace(oneLine(s))) }
+func markdownText(s string) string { return markup.Replace(strings.TrimSpace(OneLine(s))) }
 
 // markdownLine is like markdownText, for text that starts a line.
 func markdownLine(s string) string {

@@ -79,11 +79,11 @@ func (t Terminal) draw(block Block) (lines []string) {
 	case Table:
 		return t.table(b)
 	case Sparkline:
-		title := oneLine(b.Title) + gutter
+		title := OneLine(b.Title) + gutter
 		curve := sparkline(b.Values, min(40, t.Width-len(indent)-lipgloss.Width(title)))
 		line := indent + title + t.style(markStyle, curve)
 		if lipgloss.Width(line+gutter+b.Caption) <= t.Width {
-			return []string{line + gutter + oneLine(b.Caption)}
+			return []string{line + gutter + OneLine(b.Caption)}
 		}
 		return append([]string{line}, hang(indent, Wrap(b.Caption, t.Width-len(indent)))...)
 	}
@@ -107,7 +107,7 @@ func (t Terminal) styled(s lipgloss.Style, lines []string) []string {
 // Wrap breaks text at spaces only, so that flags and paths can be copied.
 func Wrap(text string, width int) []string {
 	lines, used := []string{""}, 0
-	for i, word := range strings.Split(oneLine(text), " ") {
+	for i, word := range strings.Split(OneLine(text), " ") {
 		size := lipgloss.Width(word)
 		switch {
 		case i == 0:

@@ -61,7 +61,7 @@ func (t Terminal) measure(column Column, i int, rows [][]Cell) span {
 	var most, word int
 	for _, row := range rows {
 		if i < len(row) {
-			text := oneLine(row[i].Text)
+			text := OneLine(row[i].Text)
 			most = max(most, min(t.Width, lipgloss.Width(text)))
 			for w := range strings.SplitSeq(text, " ") {
 				word = max(word, min(longestWord, lipgloss.Width(w)))
@@ -167,7 +167,7 @@ func (t Terminal) records(table Table) (lines []string) {
 // pack puts as many whole fields on each line as fit.
 func pack(fields []string, width int) (lines []string) {
 	for _, field := range fields {
-		field = oneLine(field)
+		field = OneLine(field)
 		if last := len(lines) - 1; last >= 0 && lipgloss.Width(lines[last]+gutter+field) <= width {
 			lines[last] += gutter + field
 		} else {

@@ -11,9 +11,9 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/history"
-	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -26,24 +26,24 @@ type simulator struct {
 	mu        sync.Mutex
 	clock     clock
 	resolver  *history.Resolver
-	session   *replay.Session
+	session   *run.Session
 	explainer *explain.Explainer
-	survey    *report.Survey // passes each call to the explainer
+	survey    *view.Survey // passes each call to the explainer
 	stored    responseStore
 	log       logWriter
 	closed    bool
 
 	source     prompt.Source // of the latest request: its line in the log
-	call       *replay.Call  // what became of it
+	call       *run.Call     // what became of it
 	resets     int
-	sinceReset replay.Totals
+	sinceReset run.Totals
 	late       int // requests that asked for a time gone by
 	strays     int // calls to endpoints that are not served
 	cutOff     int // bodies that did not arrive whole
 }
 
 func newSimulator(o Options) (*simulator, error) {
-	config, err := replay.EngineConfig(o.Settings)
+	config, err := run.EngineConfig(o.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,13 @@ func newSimulator(o Options) (*simulator, error) {
 		resolver:  history.New(history.Options{Catalog: config.Catalog, Chains: true}),
 		explainer: explain.New(explain.Options{}), source: prompt.Source{File: "request"},
 	}
-	s.survey = report.NewSurvey(s.explainer)
+	s.survey = view.NewSurvey(s.explainer)
 	s.stored = responseStore{byID: map[string]*storedResponse{}, forget: s.resolver.Forget}
-	s.session, err = replay.NewSession(replay.Variant{Settings: o.Settings, Observe: s.observe})
+	s.session, err = run.NewSession(run.Variant{Settings: o.Settings, Observe: s.observe})
 	return s, err
 }
 
-func (s *simulator) observe(c *replay.Call) error {
+func (s *simulator) observe(c *run.Call) error {
 	if s.call = c; c.Counted {
 		s.sinceReset.Add(c.Result)
 	}
@@ -160,7 +160,7 @@ func (s *simulator) store(x *exchange) {
 	if r.Comparison != "" {
 		x.diagnostics = diagnose(s.stored.byID[r.Comparison], response, s.call)
 	}
-	if s.stored.add(response); r.Unstored {
+	if s.stored.add(response); r.NoStore {
 		s.resolver.Forget(response.id)
 	}
 }
@@ -175,7 +175,7 @@ func (s *simulator) locked(change func()) {
 // reset makes the cache cold. Later requests go to an organization of their own,
 // which shares nothing with those before, so that the log can say so too.
 func (s *simulator) reset() {
-	s.locked(func() { s.resets, s.sinceReset = s.resets+1, replay.Totals{} })
+	s.locked(func() { s.resets, s.sinceReset = s.resets+1, run.Totals{} })
 }
 
 // close ends admission, and returns the error that broke the log, if any.

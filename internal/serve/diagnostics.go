@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // The latest responses are stored, up to a count and a size of their requests.
@@ -26,7 +26,7 @@ type storedResponse struct {
 	reusable []prompt.Boundary
 }
 
-func newStoredResponse(c *replay.Call, bodyBytes int) *storedResponse {
+func newStoredResponse(c *run.Call, bodyBytes int) *storedResponse {
 	const pointerBytes = 8
 	r, res := c.Request, c.Result
 	s := &storedResponse{id: r.Response.ID, organization: r.Options.Organization, bytes: bodyBytes + pointerBytes*r.Inherited}
@@ -62,7 +62,7 @@ func (s *responseStore) add(r *storedResponse) {
 // diagnose returns the prompt_cache_diagnostics of a call (D1). It compares the
 // two prompts and not the cache. Assumed: an entry that expired is then no miss,
 // since each documented reason is a difference.
-func diagnose(earlier, later *storedResponse, c *replay.Call) []byte {
+func diagnose(earlier, later *storedResponse, c *run.Call) []byte {
 	switch {
 	case !later.diagnosable:
 		return []byte(`{"type":"unavailable"}`)

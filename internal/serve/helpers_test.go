@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/serve"
-	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -123,7 +123,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (r *rig) matchReplay(settings replay.Settings) {
+func (r *rig) matchReplay(settings run.Settings) {
 	t, result := r.t, r.Result()
 	assert.NotContains(t, r.log.String(), secret)
 	if r.log.Len() == 0 {
@@ -131,14 +131,14 @@ func (r *rig) matchReplay(settings replay.Settings) {
 		return
 	}
 	ctx := context.WithoutCancel(t.Context())
-	log, err := replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, settings)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, settings)
 	require.NoError(t, err)
 	defer log.Close()
 	replayed := map[string]usage{}
-	summaries, err := log.Run(ctx, replay.Variant{Observe: func(c *replay.Call) error {
+	summaries, err := log.Run(ctx, run.Variant{Observe: func(c *run.Call) error {
 		if n := c.Result.Tokens; c.Result.Outcome == sim.Replayed {
 			replayed[c.Request.Response.ID] = usage{n.Input(), n.Read, n.Write30m + n.Write12h, n.Output}
-			assert.Zero(t, c.Request.Surplus, "the logged count must not be what makes the two agree")
+			assert.Zero(t, c.Request.InputCorrection, "the logged count must not be what makes the two agree")
 		}
 		return nil
 	}})

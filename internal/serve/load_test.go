@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/cachecast/cachecast/internal/serve"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // The rig compares each reply's usage with a replay of the log.
@@ -89,7 +89,7 @@ func TestHangingUpHarmsNothing(t *testing.T) {
 		return slices.Contains(r.Result().Notes, "1 call broke off before the end of the body, and did not count.")
 	}, time.Minute, time.Millisecond)
 	assert.Equal(t, longPrefix, r.cached(set("max_output_tokens", "16")))
-	assert.Equal(t, replay.Requests{Replayed: 3}, r.Result().Requests)
+	assert.Equal(t, summary.Requests{Replayed: 3}, r.Result().Requests)
 }
 
 func TestShutdownFinishesAndLogsWhatWasAdmitted(t *testing.T) {

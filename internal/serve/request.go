@@ -86,7 +86,7 @@ func (x *exchange) read(p *openai.Parser, w http.ResponseWriter, r *http.Request
 		return missing("model")
 	case x.api == prompt.Chat && (x.fields["messages"] == nil || len(request.Input) == 0):
 		return missing("messages")
-	case x.api == prompt.Responses && len(request.Input) == 0 && request.Instructions == nil && request.Previous+request.Stored == "":
+	case x.api == prompt.Responses && len(request.Input) == 0 && request.Instructions == nil && request.Previous+request.ServerConversation == "":
 		return missing("input")
 	}
 	for _, name := range otherAPIsFields[x.api] {

@@ -57,8 +57,8 @@ func (x *exchange) response(status string) []byte {
 			b = appendMember(b, echo.name, []byte(echo.fallback))
 		}
 	}
-	if r.Stored != "" {
-		b = fmt.Appendf(b, `,"conversation":{"id":%s}`, quote(r.Stored))
+	if r.ServerConversation != "" {
+		b = fmt.Appendf(b, `,"conversation":{"id":%s}`, quote(r.ServerConversation))
 	}
 	if r.Options.HasCacheOptions {
 		mode := "implicit"

@@ -6,21 +6,22 @@ import (
 
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Result is the totals and the causes of misses, over every request so far.
 type Result struct {
-	report.Explained
+	view.Explained
 	// SinceReset covers the requests since the cache was last reset.
-	SinceReset replay.Figures `json:"since_reset"`
+	SinceReset summary.Figures `json:"since_reset"`
 }
 
 // Result returns the totals so far.
 func (s *Server) Result() (r Result) {
 	m := s.simulator
 	m.locked(func() {
-		r = Result{report.Explained{Summary: m.summary(), Report: m.explainer.Report()}, m.sinceReset.Figures()}
+		r = Result{view.Explained{Summary: m.summary(), Report: m.explainer.Report()}, m.sinceReset.Figures()}
 	})
 	return r
 }
@@ -29,13 +30,13 @@ func (s *Server) Result() (r Result) {
 func (s *Server) Page(first report.Document) (page report.Document) {
 	m := s.simulator
 	m.locked(func() {
-		page = report.Page{First: first, Summary: m.summary(), Survey: m.survey, Settings: s.options.Settings}.Document()
+		page = view.Page{First: first, Summary: m.summary(), Survey: m.survey, Settings: s.options.Settings}.Document()
 	})
 	return page
 }
 
 // summary returns the session's summary, with notes on what only a server meets.
-func (s *simulator) summary() *replay.Summary {
+func (s *simulator) summary() *summary.Summary {
 	summary := s.session.Summary()
 	for i := range summary.Skipped {
 		reason := &summary.Skipped[i].Reason

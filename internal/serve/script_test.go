@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/serve"
-	"github.com/cachecast/cachecast/replay"
 )
 
 const agentScript = `replies:
@@ -31,7 +31,7 @@ const agentScript = `replies:
 const sunny = `It is "sunny" ☀️☀️☀️☀️☀️☀️.`
 
 func parseScript(text string) (*serve.Script, error) {
-	config, err := replay.EngineConfig(nil)
+	config, err := run.EngineConfig(nil)
 	if err != nil {
 		return nil, err
 	}

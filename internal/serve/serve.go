@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/openai"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 // The limits on clients.
@@ -40,7 +40,7 @@ const DefaultReplyTokens = 50
 // Options configure a Server. The zero value is ready to use.
 type Options struct {
 	// Settings are those of a replay, without edits or settings for reading.
-	Settings replay.Settings
+	Settings run.Settings
 	// Script, if set, chooses replies. Those that it leaves are filler of
 	// ReplyTokens, which is 0 for the default or else at least MinReplyTokens.
 	Script      *Script
@@ -66,8 +66,8 @@ type Server struct {
 
 // New returns a server with a cold cache.
 func New(o Options) (*Server, error) {
-	for _, d := range replay.Definitions() {
-		if _, given := o.Settings[d.Name]; given && (d.Kind == replay.Edit || d.Kind == replay.Reading) {
+	for _, d := range run.Definitions() {
+		if _, given := o.Settings[d.Name]; given && (d.Kind == run.Edit || d.Kind == run.Reading) {
 			return nil, fmt.Errorf("the setting %s is for logs; record one with --log, and give the setting to replay or compare", d.Name)
 		}
 	}

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/textfile"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // Read reads a YAML or JSON file of settings, such as a calibration, and
 // returns them under over, which may be nil. It checks the result, and names the
 // line of a wrong value that came from the file.
-func Read(path string, over replay.Settings) (replay.Settings, error) {
+func Read(path string, over run.Settings) (run.Settings, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -29,10 +29,10 @@ func Read(path string, over replay.Settings) (replay.Settings, error) {
 	if err := root.Decode(&m); err != nil {
 		return nil, err
 	}
-	s := replay.Settings(m).With(over)
-	err = replay.Check(s)
-	if bad, ok := errors.AsType[*replay.SettingError](err); ok {
-		if given, ok := (replay.Settings{}).With(over)[bad.Name]; !ok || !slices.Contains(strings.Split(given, "\n"), bad.Value) {
+	s := run.Settings(m).With(over)
+	err = run.Check(s)
+	if bad, ok := errors.AsType[*run.SettingError](err); ok {
+		if given, ok := (run.Settings{}).With(over)[bad.Name]; !ok || !slices.Contains(strings.Split(given, "\n"), bad.Value) {
 			if n := ValueOf(root, bad.Name); n != nil {
 				err = n.Errorf("%v", bad)
 			}
@@ -42,7 +42,7 @@ func Read(path string, over replay.Settings) (replay.Settings, error) {
 }
 
 // A Mapping is settings as YAML holds them.
-type Mapping replay.Settings
+type Mapping run.Settings
 
 // UnmarshalNode reads a mapping of settings from a settings or scenario file. A
 // list gives a repeating setting several values, and is otherwise joined with
@@ -53,7 +53,7 @@ func (m *Mapping) UnmarshalNode(n *strictyaml.Node) error {
 	}
 	*m = Mapping{}
 	for _, pair := range n.Pairs {
-		d, err := replay.DefinitionOf(pair.Key.Text)
+		d, err := run.DefinitionOf(pair.Key.Text)
 		if err != nil {
 			return pair.Key.Errorf("%v", err)
 		}
@@ -78,7 +78,7 @@ func (m *Mapping) UnmarshalNode(n *strictyaml.Node) error {
 // ValueOf returns where a mapping gives a setting, however it spells the name, or nil.
 func ValueOf(mapping *strictyaml.Node, name string) *strictyaml.Node {
 	for _, pair := range mapping.Pairs {
-		if d, _ := replay.DefinitionOf(pair.Key.Text); d.Name == name {
+		if d, _ := run.DefinitionOf(pair.Key.Text); d.Name == name {
 			return pair.Value
 		}
 	}

@@ -36,7 +36,7 @@ func (c *calls) repeats(r *prompt.Request, more bool) (repeats bool) {
 // of one call may tell differently, such as labels and usage.
 func identify(r *prompt.Request) prompt.Hash {
 	h := prompt.Hash(maphash.Comparable(optionsSeed, r.Options))
-	for _, id := range [...]string{r.Response.ID, r.Previous, r.Stored} {
+	for _, id := range [...]string{r.Response.ID, r.Previous, r.ServerConversation} {
 		h = h.Then(prompt.HashString(id))
 	}
 	for i := int32(prompt.ItemTools); int(i) < len(r.Input); i++ {

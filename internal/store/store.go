@@ -87,7 +87,7 @@ type Facts struct {
 	First, Last ttl.Time // arrivals; 0 without requests
 
 	// Each of these says whether any request is so.
-	Chains    bool // has Previous, Stored or an item_reference
+	Chains    bool // has Previous, ServerConversation or an item_reference
 	UsageOnly bool // has the grade UsageOnly
 	Text      bool // has Input
 	Traces    bool // is from a block-hash trace
@@ -107,7 +107,7 @@ func (s *Store) Facts() Facts {
 
 func (f *Facts) add(r *prompt.Request) {
 	f.span(1, r.Time, r.Time)
-	f.Chains = f.Chains || r.Previous != "" || r.Stored != "" || slices.ContainsFunc(r.Input, (*prompt.Item).IsReference)
+	f.Chains = f.Chains || r.Previous != "" || r.ServerConversation != "" || slices.ContainsFunc(r.Input, (*prompt.Item).IsReference)
 	f.UsageOnly = f.UsageOnly || r.Grade == prompt.UsageOnly
 	f.Text = f.Text || len(r.Input) > 0
 	f.OutputOnly = f.OutputOnly || r.Response.Usage.Reasoning.N > 0 && !r.Response.Usage.Input.Known

@@ -129,7 +129,7 @@ func TestFacts(t *testing.T) {
 	for want, r := range map[Facts]*prompt.Request{
 		{}:                            {},
 		{Chains: true}:                {Previous: "resp_1"},
-		{Chains: true, Text: true}:    {Stored: "conv_1", Input: []*prompt.Item{textItem("hi")}},
+		{Chains: true, Text: true}:    {ServerConversation: "conv_1", Input: []*prompt.Item{textItem("hi")}},
 		{UsageOnly: true}:             {Grade: prompt.UsageOnly},
 		{Traces: true}:                {Trace: prompt.Trace{BlockTokens: 512}},
 		{Reasoning: true}:             {Response: prompt.Response{Output: reasoning}},

@@ -40,7 +40,7 @@ const (
 	trailRotation   = 29
 )
 
-// AppendTrail appends [prompt.TrailStride] bytes to dst for each token of text:
+// AppendTrail appends [prompt.TokenHashBytes] bytes to dst for each token of text:
 // the top of a running hash of the tokens so far. Two texts' trails agree as far
 // as their tokens do, and after that only by chance, for one token in 65,536.
 func AppendTrail(dst, text []byte) []byte {
@@ -50,12 +50,12 @@ func AppendTrail(dst, text []byte) []byte {
 }
 
 func extendTrail(dst []byte, hash uint64, ranks []rank) ([]byte, uint64) {
-	start, size := len(dst), len(ranks)*prompt.TrailStride
+	start, size := len(dst), len(ranks)*prompt.TokenHashBytes
 	dst = slices.Grow(dst, size)[:start+size]
 	out := dst[start:]
 	for i, r := range ranks {
 		hash = (bits.RotateLeft64(hash, trailRotation) ^ uint64(r)) * trailMultiplier
-		binary.LittleEndian.PutUint16(out[i*prompt.TrailStride:], uint16(hash>>48))
+		binary.LittleEndian.PutUint16(out[i*prompt.TokenHashBytes:], uint16(hash>>48))
 	}
 	return dst, hash
 }

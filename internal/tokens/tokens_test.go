@@ -36,10 +36,10 @@ func TestTrailsAgreeAsFarAsTokensDo(t *testing.T) {
 		return AppendTrail(nil, []byte(strings.Repeat(" the", shared)+word+strings.Repeat(" the", 100)))
 	}
 	a, b := trail(" cat"), trail(" dog")
-	split := shared * prompt.TrailStride
+	split := shared * prompt.TokenHashBytes
 	assert.Equal(t, a[:split], b[:split])
-	for i := split; i < len(a); i += prompt.TrailStride {
-		assert.NotEqual(t, a[i:i+prompt.TrailStride], b[i:i+prompt.TrailStride])
+	for i := split; i < len(a); i += prompt.TokenHashBytes {
+		assert.NotEqual(t, a[i:i+prompt.TokenHashBytes], b[i:i+prompt.TokenHashBytes])
 	}
 }
 
@@ -56,8 +56,8 @@ func TestConcurrentCallsAgree(t *testing.T) {
 		group.Go(func() {
 			ends := Ends(text)
 			assert.Equal(t, want, AppendTrail(nil, text))
-			assert.Len(t, want, Count(text)*prompt.TrailStride)
-			assert.Len(t, want, len(ends)*prompt.TrailStride)
+			assert.Len(t, want, Count(text)*prompt.TokenHashBytes)
+			assert.Len(t, want, len(ends)*prompt.TokenHashBytes)
 			assert.Equal(t, len(text), ends[len(ends)-1])
 		})
 	}

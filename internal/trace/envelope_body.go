@@ -153,7 +153,7 @@ func (e *envelope) toOtherEndpoint() bool {
 func (e *envelope) grade() error {
 	r, request := e.r, &e.found[requestField]
 	wrapped, counted := request.value != nil, r.Response.Usage.Input.Known
-	switch chained := r.Previous != "" || r.Stored != ""; {
+	switch chained := r.Previous != "" || r.ServerConversation != ""; {
 	case e.body.fault != nil && (wrapped || e.body.hasInput):
 		return request.within(e.body.fault)
 	case len(r.Input) > 0,

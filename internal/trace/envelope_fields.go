@@ -128,7 +128,7 @@ func (e *envelope) readLabels() {
 	// In a bare body, conversation is the API's parameter if it has the API's form.
 	m, bare := &e.found[conversationField], e.found[requestField].value == nil && e.body.hasInput && r.Options.API == prompt.Responses
 	if id := m.name(); bare && m.rank == 1 && (strings.HasPrefix(id, "conv_") || m.value[0] == '{') {
-		r.Stored = id
+		r.ServerConversation = id
 	} else {
 		r.Conversation = id
 	}

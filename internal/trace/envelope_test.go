@@ -77,7 +77,7 @@ func TestOtherSpellingsGiveTheSameRequest(t *testing.T) {
 func TestBareBodies(t *testing.T) {
 	r := oneRequest(t, `{FIELDS,"conversation":"conv_1"}`, nil)
 	assert.Equal(t, prompt.Options{Model: "m", Key: "k"}, r.Options)
-	assert.Equal(t, []string{"conv_1", ""}, []string{r.Stored, r.Conversation})
+	assert.Equal(t, []string{"conv_1", ""}, []string{r.ServerConversation, r.Conversation})
 	assert.False(t, r.Response.Succeeded)
 	assert.Equal(t, prompt.Chat, oneRequest(t, `{"messages":[{"role":"user","content":"a"}],"model":"m"}`, nil).Options.API)
 	assert.Equal(t, "the input is empty", oneRequest(t, `{"messages":[],"model":"m"}`, nil).Invalid)

@@ -129,7 +129,7 @@ func sum(first prompt.Count, others ...prompt.Count) prompt.Count {
 }
 
 func hasPrompt(r *prompt.Request) bool {
-	return len(r.Input) > 0 || r.Instructions != nil || r.Previous != "" || r.Stored != ""
+	return len(r.Input) > 0 || r.Instructions != nil || r.Previous != "" || r.ServerConversation != ""
 }
 
 func hasPlaceholder(body []byte) bool {
@@ -175,7 +175,7 @@ func fallsShort(r *prompt.Request) bool {
 	const slack = 512
 	logged := int(r.Response.Usage.Input.N)
 	// Observed: pro mode bills far more input than the prompt has.
-	if logged < 2*slack || r.Previous != "" || r.Stored != "" || r.Options.Pro {
+	if logged < 2*slack || r.Previous != "" || r.ServerConversation != "" || r.Options.Pro {
 		return false
 	}
 	counted, whole := countedTokens(r)
@@ -218,7 +218,7 @@ func isolate(r *prompt.Request) {
 		}
 		blocks := slices.Clone(item.Blocks)
 		for i := range blocks {
-			blocks[i].ID, blocks[i].Trail, blocks[i].Basis = blocks[i].ID.Then(salt), "", prompt.Estimated
+			blocks[i].ID, blocks[i].TokenHashes, blocks[i].Basis = blocks[i].ID.Then(salt), "", prompt.Estimated
 		}
 		return item.WithBlocks(blocks...)
 	}

@@ -68,7 +68,7 @@ func (s Spec) each(ctx context.Context, visit func(*prompt.Request) error) error
 	return ctx.Err()
 }
 
-// Facts says what the workload holds, as replay.Traffic needs it. It takes a pass.
+// Facts says what the workload holds, as run.Traffic needs it. It takes a pass.
 func (s Spec) Facts(ctx context.Context) (store.Facts, error) {
 	facts := store.Facts{Text: true, Generated: true}
 	err := s.each(ctx, func(r *prompt.Request) error {

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/replay"
 )
 
 func specOf(t testing.TB, yaml string) (spec workload.Spec) {
@@ -88,10 +88,10 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec := specOf(t, tt.yaml)
-			log, err := replay.Traffic{Open: func() replay.Reader { return spec.Reader() }}.Log(t.Context(), nil)
+			log, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }}.Log(t.Context(), nil)
 			require.NoError(t, err)
 			var input, cached []int
-			_, err = log.Run(t.Context(), replay.Variant{Observe: func(c *replay.Call) error {
+			_, err = log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {
 				input, cached = append(input, c.Result.Layout.Tokens), append(cached, c.Result.Tokens.Read)
 				return nil
 			}})

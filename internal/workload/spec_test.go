@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"encoding/json/v2"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"

@@ -53,11 +53,11 @@ const (
 // chance, so routing and older models' boundaries fall as they would on the text.
 func textBlock(l lot, tokens int) prompt.Block {
 	id := l.nth(tokens)
-	var trail [len(opening) * prompt.TrailStride]byte
+	var trail [len(opening) * prompt.TokenHashBytes]byte
 	for i := range opening {
-		trail[i*prompt.TrailStride] = byte(openingWord(id, i))
+		trail[i*prompt.TokenHashBytes] = byte(openingWord(id, i))
 	}
-	return prompt.Block{ID: prompt.Hash(id), Tokens: int32(tokens), Trail: string(trail[:])}
+	return prompt.Block{ID: prompt.Hash(id), Tokens: int32(tokens), TokenHashes: string(trail[:])}
 }
 
 func openingWord(id lot, i int) int { return int(uint16(id>>(16*i))) % len(opening[i]) }

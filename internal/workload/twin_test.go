@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/internal/workload"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // changeable has values for each field that an event may set.
@@ -39,7 +40,7 @@ var changeable = map[string][]string{
 }
 
 // edits are what-ifs that must not tell a Reader from a log.
-var edits = []replay.Settings{
+var edits = []run.Settings{
 	nil, nil, {"rules": "ideal"}, {"model": "gpt-5.4"}, {"model": "gpt-6.2-sol", "ttl": "12h"}, {"key": "shards:3"},
 	{"mode": "explicit", "breakpoints": "leading@12h+user+tool_results"},
 	{"instructions": "developer"}, {"tools": "sorted"}, {"tools": "union"}, {"effort": "updates"}, {"pad": "true"},
@@ -82,21 +83,21 @@ func TestEveryChangeableFieldIsDrawn(t *testing.T) {
 func TestReaderAndLogReplayAlike(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := drawSpec(t)
-		settings := replay.Settings{"by": "conversation,key,organization"}.With(rapid.SampledFrom(edits).Draw(t, "edit"))
+		settings := run.Settings{"by": "conversation,key,organization"}.With(rapid.SampledFrom(edits).Draw(t, "edit"))
 		var text bytes.Buffer
 		require.NoError(t, spec.WriteLog(t.Context(), &text))
-		parsed, err := replay.Input{Paths: []string{"-"}, Stdin: &text}.Open(t.Context(), settings)
+		parsed, err := run.Input{Paths: []string{"-"}, Stdin: &text}.Open(t.Context(), settings)
 		require.NoError(t, err)
 		defer parsed.Close()
 		facts, err := spec.Facts(t.Context())
 		require.NoError(t, err)
-		direct, err := replay.Traffic{Open: func() replay.Reader { return spec.Reader() }, Facts: facts}.Log(t.Context(), settings)
+		direct, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(t.Context(), settings)
 		require.NoError(t, err)
 
-		outcome := func(log *replay.Log) (string, *replay.Summary) {
+		outcome := func(log *run.Log) (string, *summary.Summary) {
 			var lines bytes.Buffer
-			write := report.CallsJSONL(&lines)
-			summaries, err := log.Run(t.Context(), replay.Variant{Observe: func(c *replay.Call) error {
+			write := view.CallsJSONL(&lines)
+			summaries, err := log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {
 				c.Request.Source.File = ""
 				fmt.Fprintln(&lines, c.Request.Options, c.Request.Labels, c.Request.FirstToken, c.Request.End, c.Request.Response.Usage)
 				return write(c)

@@ -53,7 +53,7 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	}
 	r.Reset()
 	r.Time, r.Clock, r.Grade, r.Options = at, prompt.Clock(record[4]), prompt.Grade(record[5]), *options
-	r.Response.Succeeded, r.Unstored = mask&succeeded != 0, mask&unstored != 0
+	r.Response.Succeeded, r.NoStore = mask&succeeded != 0, mask&unstored != 0
 	for set, fields := mask&countBits/hasCount, counts(&r.Response.Usage); set != 0; set &= set - 1 {
 		*fields[bits.TrailingZeros32(set)] = prompt.Known(int(in.int()))
 	}

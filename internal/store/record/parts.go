@@ -29,7 +29,7 @@ func appendItem(buf []byte, item *prompt.Item) []byte {
 		for _, n := range [...]int32{b.Tokens, b.NameTokens, b.Bytes, b.Width, b.Height} {
 			buf = appendInt(buf, n)
 		}
-		buf = appendString(appendString(appendString(buf, b.Name), b.Trail), b.Text)
+		buf = appendString(appendString(appendString(buf, b.Name), b.TokenHashes), b.Text)
 	}
 	return buf
 }
@@ -45,7 +45,7 @@ func readItem(in *reader) *prompt.Item {
 			Kind: prompt.Kind(in.uint()), Basis: prompt.Basis(in.uint()), Traits: prompt.Traits(in.uint()),
 			Tokens: int32(in.int()), NameTokens: int32(in.int()), Bytes: int32(in.int()),
 			Width: int32(in.int()), Height: int32(in.int()),
-			Name: in.string(), Trail: in.string(), Text: in.string(),
+			Name: in.string(), TokenHashes: in.string(), Text: in.string(),
 		}
 	}
 	return item.Seal()

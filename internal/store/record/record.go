@@ -36,7 +36,7 @@ func counts(u *prompt.Usage) [numCounts]*prompt.Count {
 }
 
 func strings(r *prompt.Request) [numStrings]*string {
-	return [...]*string{&r.Response.ID, &r.Conversation, &r.Previous, &r.Stored, &r.Lost, &r.Invalid, &r.Failure, &r.LeftOut, &r.Comparison}
+	return [...]*string{&r.Response.ID, &r.Conversation, &r.Previous, &r.ServerConversation, &r.Lost, &r.Invalid, &r.Failure, &r.LeftOut, &r.Comparison}
 }
 
 // Bytes in a generation of each cache of parts, at first and at most.

@@ -1,0 +1,89 @@
+package run
+
+import (
+	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/timeline"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
+)
+
+// Totals adds up results exactly. The zero value is empty.
+type Totals struct {
+	requests                           summary.Requests
+	tokens                             billing.Tokens
+	read, write30m, write12h, ordinary billing.Sum
+	output, withoutCache               billing.Sum
+}
+
+// Add counts one result.
+func (t *Totals) Add(res *sim.Result) {
+	switch res.Outcome {
+	case sim.Rejected:
+		t.requests.Rejected++
+	case sim.LeftOut:
+		t.requests.LeftOut++
+	case sim.Replayed:
+		t.requests.Replayed++
+		if !res.OutputKnown {
+			t.requests.OutputUnknown++
+		}
+		t.addTokens(&res.Tokens)
+		t.read.Add(res.Cost.Read)
+		t.write30m.Add(res.Cost.Write30m)
+		t.write12h.Add(res.Cost.Write12h)
+		t.ordinary.Add(res.Cost.Ordinary)
+		t.output.Add(res.Cost.Output)
+		t.withoutCache.Add(res.Cost.WithoutCache)
+	}
+}
+
+// Merge adds other's results to t's.
+func (t *Totals) Merge(other *Totals) {
+	t.requests.Replayed += other.requests.Replayed
+	t.requests.Rejected += other.requests.Rejected
+	t.requests.LeftOut += other.requests.LeftOut
+	t.requests.OutputUnknown += other.requests.OutputUnknown
+	t.addTokens(&other.tokens)
+	t.read = t.read.Plus(other.read)
+	t.write30m = t.write30m.Plus(other.write30m)
+	t.write12h = t.write12h.Plus(other.write12h)
+	t.ordinary = t.ordinary.Plus(other.ordinary)
+	t.output = t.output.Plus(other.output)
+	t.withoutCache = t.withoutCache.Plus(other.withoutCache)
+}
+
+func (t *Totals) addTokens(more *billing.Tokens) {
+	t.tokens.Read += more.Read
+	t.tokens.Write30m += more.Write30m
+	t.tokens.Write12h += more.Write12h
+	t.tokens.Ordinary += more.Ordinary
+	t.tokens.Output += more.Output
+}
+
+// Figures rounds the totals for printing.
+func (t *Totals) Figures() summary.Figures {
+	k, input := t.tokens, t.read.Plus(t.write30m).Plus(t.write12h).Plus(t.ordinary)
+	return summary.Figures{
+		Requests: t.requests,
+		Tokens:   summary.Tokens{Input: k.Input(), Cached: k.Read, Write30m: k.Write30m, Write12h: k.Write12h, Ordinary: k.Ordinary, Output: k.Output},
+		HitRatio: units.Ratio(k.Read, k.Input()),
+		Cost: summary.Cost{
+			Input: usd(input), Output: usd(t.output), Total: usd(input.Plus(t.output)), InputWithoutCache: usd(t.withoutCache),
+			Cached: usd(t.read), Write30m: usd(t.write30m), Write12h: usd(t.write12h), Ordinary: usd(t.ordinary),
+		},
+	}
+}
+
+func usd(s billing.Sum) summary.USD { return summary.USD(s.USD()) }
+
+// summarizeSteps returns each step of a timeline, and their total.
+func summarizeSteps(t *timeline.Timeline[Totals, *Totals]) ([]summary.Step, summary.Figures) {
+	var all Totals
+	steps := make([]summary.Step, len(t.Steps))
+	for i := range t.Steps {
+		all.Merge(&t.Steps[i])
+		steps[i] = summary.Step{Start: t.Start(i).UTC(), Width: t.Width, Figures: t.Steps[i].Figures()}
+	}
+	return steps, all.Figures()
+}

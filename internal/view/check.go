@@ -1,0 +1,155 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/scenarios"
+	"github.com/cachecast/cachecast/summary"
+)
+
+// Checked is the result of checking some scenarios, as JSON has it.
+type Checked struct {
+	Schema     int                 `json:"schema"`
+	Passed     bool                `json:"passed"`
+	Assertions int                 `json:"assertions"`
+	Failed     int                 `json:"failed"`
+	Scenarios  []*scenarios.Result `json:"scenarios"`
+}
+
+// NewChecked totals results.
+func NewChecked(results ...*scenarios.Result) Checked {
+	c := Checked{Schema: summary.Schema, Scenarios: results}
+	for _, r := range results {
+		c.Assertions, c.Failed = c.Assertions+len(r.Checks), c.Failed+r.Failures()
+	}
+	c.Passed = c.Failed == 0
+	return c
+}
+
+// detailedScenarios is how many scenarios are shown in full even if they pass.
+const detailedScenarios = 3
+
+// Check reports on scenarios: each assertion with its actual values. Among many
+// scenarios, one that passed gets a single row, unless all is set.
+func Check(c Checked, all bool) report.Document {
+	doc := report.Document{report.Lead(CheckVerdict(c))}
+	brief := !all && len(c.Scenarios) > detailedScenarios
+	if brief {
+		doc = append(doc, scenarioTable(c.Scenarios))
+	}
+	for _, r := range c.Scenarios {
+		if !brief || !r.Passed {
+			doc = append(doc, scenarioDetails(r)...)
+		}
+	}
+	if brief {
+		doc = append(doc, report.Paragraph("--verbose shows the assertions of the scenarios that passed."))
+	}
+	return doc
+}
+
+// ScenarioList lists scenarios with what each shows.
+func ScenarioList(all []*scenarios.Scenario) report.Document {
+	t := report.Table{Columns: []report.Column{textColumn("Scenario"), textColumn("What it shows")}}
+	for _, s := range all {
+		t.Rows = append(t.Rows, []report.Cell{text(s.Name), text(s.Description)})
+	}
+	return report.Document{t, report.Paragraph("Run one with cachecast check --built-in NAME, or print it with cachecast check --show NAME.")}
+}
+
+// CheckVerdict says in one line how many assertions held.
+func CheckVerdict(c Checked) string {
+	scope := ""
+	if len(c.Scenarios) > 1 {
+		scope = " in " + units.Plural(len(c.Scenarios), "scenario")
+	}
+	if c.Passed {
+		return fmt.Sprintf("Passed: %s%s held.", units.Plural(c.Assertions, "assertion"), scope)
+	}
+	return fmt.Sprintf("Failed: %s of %s%s did not hold.", units.Count(c.Failed), units.Plural(c.Assertions, "assertion"), scope)
+}
+
+func passCell(passed bool) report.Cell {
+	if passed {
+		return text("pass")
+	}
+	return report.Cell{Text: "FAIL", Strong: true}
+}
+
+func scenarioTable(results []*scenarios.Result) report.Table {
+	t := report.Table{Columns: []report.Column{textColumn("Result"), textColumn("Scenario"), numberColumn("Held"), numberColumn("Failed")}}
+	for _, r := range results {
+		t.Rows = append(t.Rows, []report.Cell{passCell(r.Passed), text(r.Name), count(len(r.Checks) - r.Failures()), count(r.Failures())})
+	}
+	return t
+}
+
+func scenarioDetails(r *scenarios.Result) (doc report.Document) {
+	if r.File != "" {
+		doc = append(doc, report.Heading(r.Name+" ("+r.File+")"))
+	}
+	if r.Description != "" {
+		doc = append(doc, report.Paragraph(r.Description))
+	}
+	return append(doc, Assertions(r), variantTotals(r.Variants), report.List(checkNotes(r)))
+}
+
+// Assertions lists one scenario's assertions with their actual values.
+func Assertions(r *scenarios.Result) report.Table {
+	t := report.Table{Columns: []report.Column{textColumn("Result"), textColumn("Assertion"), textColumn("Actual")}}
+	for _, c := range r.Checks {
+		t.Rows = append(t.Rows, []report.Cell{passCell(c.Passed), text(c.Assertion), text(actual(c, r))})
+	}
+	return t
+}
+
+// actual gives a check's values and, if it failed, where to look.
+func actual(c scenarios.Check, r *scenarios.Result) string {
+	var where []string
+	if !c.Passed && c.Line > 0 {
+		where = append(where, fmt.Sprintf("line %d", c.Line))
+	}
+	if n := len(c.FailedSeeds); n > 0 {
+		where = append(where, fmt.Sprintf("seed %d; %d of %d seeds fail", c.FailedSeeds[0], n, len(r.Seeds)))
+	}
+	if where == nil {
+		return c.Actual
+	}
+	return c.Actual + " [" + strings.Join(where, ", ") + "]"
+}
+
+func variantTotals(variants []*summary.Summary) report.Table {
+	t := report.Table{Columns: []report.Column{textColumn("Variant"), numberColumn("Requests"), numberColumn("Hit ratio"), numberColumn("Input cost")}}
+	for _, s := range variants {
+		t.Rows = append(t.Rows, []report.Cell{text(s.Name), count(s.Requests.Replayed), percent(s.HitRatio), dollars(s.Cost.Input)})
+	}
+	return t
+}
+
+// checkNotes gives the notes of every variant, once each.
+func checkNotes(r *scenarios.Result) (notes []string) {
+	if len(r.Seeds) > 1 {
+		notes = append(notes, fmt.Sprintf("Checked under %d seeds. Figures are from seed %d, unless another is named.", len(r.Seeds), r.Seeds[0]))
+	}
+	var seen []string
+	for i, s := range r.Variants {
+		for _, note := range Notes(s) {
+			if slices.Contains(seen, note) {
+				continue
+			}
+			if seen = append(seen, note); i > 0 {
+				note = s.Name + ": " + note
+			}
+			notes = append(notes, note)
+		}
+	}
+	if slices.ContainsFunc(r.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
+		notes = append(notes, "Rejected and left-out requests cost nothing, so they fail a check. "+
+			"To accept some, use --allow-rejected and --allow-left-out, or allow in a scenario file.")
+	}
+	return notes
+}

@@ -1,0 +1,146 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cachecast/cachecast/internal/compare"
+	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
+)
+
+const shownServices = 3
+
+// Difference returns the reasons why one log's bill differs from another's.
+func Difference(d *compare.Difference) report.Document {
+	largest := slices.MaxFunc(compare.Factors(), func(a, b compare.Factor) int {
+		return cmp.Compare(math.Abs(float64(d.Parts[a])), math.Abs(float64(d.Parts[b])))
+	})
+	t := report.Table{Columns: []report.Column{textColumn(""), numberColumn("change"), textColumn("before"), textColumn("after"), barColumn()}}
+	for _, f := range compare.Factors() {
+		part := signedDollars(d.Parts[f])
+		if f == compare.Output && d.InputOnly {
+			part = text("unknown")
+		} else if f == compare.UnloggedOutput && d.Parts[f] == 0 {
+			continue
+		}
+		t.Rows = append(t.Rows, []report.Cell{
+			text(factorName(f)), part, text(factorValue(f, d.Before)), text(factorValue(f, d.After)), {Value: math.Abs(units.Ratio(d.Parts[f], d.Parts[largest]))},
+		})
+	}
+	t.Rows = append(t.Rows, append(strong(text("total"), signedDollars(d.Change), dollars(d.Cost(d.Before)), dollars(d.Cost(d.After))), report.Cell{}))
+	return slices.Concat(report.Document{report.Lead(differenceLead(d, largest)), t}, billCharts(d), report.Document{report.Heading("Notes"), report.List(DifferenceNotes(d))})
+}
+
+func factorName(f compare.Factor) string { return strings.ReplaceAll(string(f), "_", " ") }
+
+func differenceLead(d *compare.Difference, largest compare.Factor) string {
+	bill, before, after := "The bill", d.Cost(d.Before), d.Cost(d.After)
+	if d.InputOnly {
+		bill = "The input cost"
+	} else if d.Before.Requests.OutputUnknown+d.After.Requests.OutputUnknown > 0 {
+		bill = "The known cost"
+	}
+	moved := "stayed at " + units.USD(before)
+	if d.Change > 0 {
+		moved = fmt.Sprintf("rose by %s (%s)", units.USD(d.Change), change(after, before).Text)
+	} else if d.Change < 0 {
+		moved = fmt.Sprintf("fell by %s (%s)", units.USD(-d.Change), change(after, before).Text)
+	}
+	if d.Parts[largest] == 0 {
+		return bill + " " + moved + "."
+	}
+	return fmt.Sprintf("%s %s; the largest part is %s, at %s.", bill, moved, factorName(largest), signedDollars(d.Parts[largest]).Text)
+}
+
+// factorValue says where a factor stood in one bill.
+func factorValue(f compare.Factor, b *compare.Bill) string {
+	each := func(tokens, requests int) string {
+		if requests == 0 {
+			return "not logged"
+		}
+		return units.Plural(int(math.Round(units.Ratio(tokens, requests))), "token") + " each"
+	}
+	switch r := b.Requests; f {
+	case compare.Volume:
+		return units.Plural(r.Replayed, "request")
+	case compare.InputLength:
+		return each(b.Tokens.Input, r.Replayed)
+	case compare.Output:
+		return each(b.Tokens.Output, r.Replayed-r.OutputUnknown)
+	case compare.ModelAndTier:
+		var shares []string
+		for _, s := range b.Services[:min(len(b.Services), shownServices)] {
+			shares = append(shares, s.String()+" "+units.Percent(units.Ratio(s.Requests, r.Replayed)))
+		}
+		return strings.Join(shares, ", ") + listCounts(", ", counted{len(b.Services) - shownServices, "more"})
+	case compare.Cache:
+		return units.Percent(b.HitRatio) + " read, " + units.Percent(units.Ratio(b.Tokens.Write30m+b.Tokens.Write12h, b.Tokens.Input)) + " written"
+	case compare.UnloggedOutput:
+		return units.Plural(r.OutputUnknown, "request")
+	default:
+		return ""
+	}
+}
+
+// DifferenceNotes returns, a sentence each, what a reader must know to trust a difference.
+func DifferenceNotes(d *compare.Difference) []string {
+	before, after := d.Before, d.After
+	notes := []string{fmt.Sprintf("Before is %s; after is %s.", billBasis(before), billBasis(after))}
+	if billBasis(before) == billBasis(after) {
+		notes[0] = "Each bill is " + billBasis(before) + "."
+	}
+	// A tenth of the requests, or of the period, is enough to mislead.
+	const tolerance = 0.1
+	if math.Abs(units.Ratio(before.Logged, before.Requests.Replayed)-units.Ratio(after.Logged, after.Requests.Replayed)) > tolerance {
+		notes = append(notes, "One side leans more on the forecast, so the cache's part includes the forecast's error.")
+	}
+	if a, b := before.Forecast.Period.Duration(), after.Forecast.Period.Duration(); min(a, b) > 0 && units.Ratio(float64(min(a, b)), float64(max(a, b))) < 1-tolerance {
+		hourly := func(bill *compare.Bill, span time.Duration) string {
+			return units.USD(d.Cost(bill) / summary.USD(span.Hours()))
+		}
+		notes = append(notes, fmt.Sprintf("The logs cover %s and %s, and volume includes that difference. An hour cost %s before and %s after.",
+			units.Duration(a), units.Duration(b), hourly(before, a), hourly(after, b)))
+	}
+	if d.InputOnly {
+		notes = append(notes, "A log has no output counts, so only input is compared.")
+	} else if d.Parts[compare.UnloggedOutput] != 0 {
+		notes = append(notes, "Unlogged output is a change in how much of the output the logs show, not in the bill.")
+	}
+	for _, note := range Notes(before.Forecast) {
+		notes = append(notes, "Before: "+note)
+	}
+	for _, note := range Notes(after.Forecast) {
+		notes = append(notes, "After: "+note)
+	}
+	return notes
+}
+
+func billBasis(b *compare.Bill) string {
+	switch b.Logged {
+	case 0:
+		return "forecast, since it has no logged usage that applies"
+	case b.Requests.Replayed:
+		return "priced from its logged usage"
+	}
+	return fmt.Sprintf("priced from logged usage for %s and forecast for %s", units.Plural(b.Logged, "request"), units.Count(b.Requests.Replayed-b.Logged))
+}
+
+// DifferenceCSV writes a row for each factor, and one for their total.
+func DifferenceCSV(w io.Writer, d *compare.Difference) error {
+	r := row("part,change_usd\n")
+	for _, f := range compare.Factors() {
+		if r = r.raw(string(f)).raw(","); f != compare.Output || !d.InputOnly {
+			r = d.Parts[f].Append(r)
+		}
+		r = r.raw("\n")
+	}
+	_, err := w.Write(row(d.Change.Append(r.raw("total,"))).raw("\n"))
+	return err
+}

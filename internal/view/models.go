@@ -1,0 +1,283 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
+)
+
+// A PriceList is some of a catalog's models. It is what `models --format json` prints.
+type PriceList struct {
+	Schema  int              `json:"schema"`
+	Date    string           `json:"date"`
+	Models  []ListedModel    `json:"models"`
+	Sources []catalog.Source `json:"sources"`
+}
+
+// A ListedModel is one model of a PriceList.
+type ListedModel struct {
+	Name         string        `json:"name"`
+	Aliases      []string      `json:"aliases,omitempty"`
+	Cache        catalog.Cache `json:"cache"`
+	LongContext  bool          `json:"long_context"`
+	Regional     bool          `json:"regional"`
+	Prices       []ListedPrice `json:"prices"`
+	Sources      []string      `json:"sources"`
+	SingleSource bool          `json:"single_source"`
+	Note         string        `json:"note,omitempty"`
+}
+
+// A ListedPrice is one tier's prices in one period, in dollars for a million
+// tokens. A price is nil where the model has none, or none is published.
+type ListedPrice struct {
+	Tier catalog.Tier `json:"tier"`
+	// From and Before are dates, or "" for no bound. Current says that the
+	// catalog's date is between them.
+	From     string   `json:"from,omitempty"`
+	Before   string   `json:"before,omitempty"`
+	Current  bool     `json:"current"`
+	Input    *float64 `json:"input"`
+	Cached   *float64 `json:"cached"`
+	Write30m *float64 `json:"write_30m"`
+	Write12h *float64 `json:"write_12h"`
+	Output   *float64 `json:"output"`
+
+	computed catalog.Computed
+}
+
+// NewPriceList lists some models of a catalog, with the sources that they cite.
+func NewPriceList(c *catalog.Catalog, models []*catalog.Model) *PriceList {
+	list := &PriceList{Schema: summary.Schema, Date: c.Date()}
+	for _, m := range models {
+		list.Models = append(list.Models, ListedModel{m.Name, c.Aliases(m), m.Cache, m.LongContext, m.Regional, listedPrices(m), m.Sources, m.SingleSource, m.Note})
+	}
+	list.Sources = slices.DeleteFunc(c.Sources(), func(s catalog.Source) bool {
+		return !slices.ContainsFunc(models, func(m *catalog.Model) bool { return slices.Contains(m.Sources, s.Key) })
+	})
+	// A price file is the source of the rows that it changes, and has no description.
+	for _, m := range models {
+		for _, key := range m.Sources {
+			if !slices.ContainsFunc(list.Sources, func(s catalog.Source) bool { return s.Key == key }) {
+				list.Sources = append(list.Sources, catalog.Source{Key: key})
+			}
+		}
+	}
+	return list
+}
+
+func listedPrices(m *catalog.Model) (prices []ListedPrice) {
+	date := func(period int) string {
+		if period == 0 || period == len(m.Periods) {
+			return ""
+		}
+		return time.Unix(0, m.Periods[period].From).UTC().Format(time.DateOnly)
+	}
+	usd := func(r catalog.Rate) *float64 {
+		if r == catalog.NoRate {
+			return nil
+		}
+		return new(r.USD())
+	}
+	for i := range m.Periods {
+		for tier, p := range m.Periods[i].Tiers {
+			if p.Published {
+				prices = append(prices, ListedPrice{
+					catalog.Tier(tier), date(i), date(i + 1), &m.Periods[i] == m.Period(catalog.Latest),
+					usd(p.Input), usd(p.Read), usd(p.Write30m), usd(p.Write12h), usd(p.Output), p.Computed,
+				})
+			}
+		}
+	}
+	return prices
+}
+
+func (p ListedPrice) columns() []*float64 {
+	return []*float64{p.Input, p.Cached, p.Write30m, p.Write12h, p.Output}
+}
+
+func priceColumns() []report.Column {
+	return []report.Column{numberColumn("input"), numberColumn("cached"), numberColumn("30m"), numberColumn("12h"), numberColumn("output")}
+}
+
+func priceCells(p ListedPrice) (cells []report.Cell) {
+	for _, usd := range p.columns() {
+		cell := text("-")
+		if usd != nil {
+			cell = report.Cell{Text: strconv.FormatFloat(*usd, 'f', -1, 64), Value: *usd}
+			if _, decimals, _ := strings.Cut(cell.Text, "."); len(decimals) < 2 {
+				cell.Text = strconv.FormatFloat(*usd, 'f', 2, 64)
+			}
+		}
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+const noPrice = "30m and 12h are cache writes. A dash is no price: before gpt-5.6 a write costs what input does, as does a read with no price; " +
+	"from gpt-5.6, a request that needs the 12h price is left out."
+
+var (
+	longContextRule = fmt.Sprintf("over %s input tokens, a request pays %v× for input and %v× for output",
+		units.Count(catalog.LongContext), catalog.LongInputFactor, catalog.LongOutputFactor)
+	regionalRule = fmt.Sprintf("in a region other than global, a request pays %v×", catalog.RegionalFactor)
+)
+
+// Models returns a row for each model of a list.
+func Models(list *PriceList) report.Document {
+	t := report.Table{Columns: slices.Concat([]report.Column{textColumn("model")}, priceColumns(), []report.Column{textColumn("also"), textColumn("sources")})}
+	var remarks report.List
+	for _, m := range list.Models {
+		var standard ListedPrice
+		var also, changes []string
+		for _, p := range m.Prices {
+			if p.Current && p.Tier == catalog.Standard {
+				standard = p
+			} else if p.Current {
+				also = append(also, tierMarks[p.Tier])
+			}
+			if p.From != "" {
+				changes = append(changes, p.From)
+			}
+		}
+		if m.LongContext {
+			also = append(also, "L")
+		}
+		if m.Regional {
+			also = append(also, "R")
+		}
+		t.Rows = append(t.Rows, slices.Concat([]report.Cell{text(m.Name)}, priceCells(standard), []report.Cell{text(strings.Join(also, " ")), text(list.citations(m))}))
+		var facts []string
+		if len(m.Aliases) > 0 {
+			facts = append(facts, "also called "+strings.Join(m.Aliases, ", "))
+		}
+		if len(changes) > 0 {
+			facts = append(facts, "new prices from "+strings.Join(slices.Compact(changes), ", "))
+		}
+		if len(facts) > 0 {
+			remarks = append(remarks, m.Name+": "+strings.Join(facts, "; "))
+		}
+	}
+	sources := report.Table{Columns: []report.Column{{Numeric: true}, {}}}
+	for i, s := range list.Sources {
+		sources.Rows = append(sources.Rows, []report.Cell{count(i + 1), text(cmp.Or(s.Description, s.Key))})
+	}
+	return report.Document{
+		report.Lead(fmt.Sprintf("%s, with standard prices as of %s in US dollars for a million tokens.", units.Plural(len(list.Models), "model"), list.Date)), t,
+		report.List{
+			noPrice,
+			"Other tiers: B is batch, F flex, P fast (priority), U ultrafast and S scale.",
+			"L: " + longContextRule + ".",
+			"R: " + regionalRule + ".",
+			"A ! marks standard prices that were seen in one place only.",
+			"For every tier, date and source of one model, run: cachecast models NAME",
+		},
+		report.Heading("Other names and dates"), remarks, report.Heading("Sources"), sources,
+	}
+}
+
+var tierMarks = map[catalog.Tier]string{catalog.Batch: "B", catalog.Flex: "F", catalog.Fast: "P", catalog.Ultrafast: "U", catalog.Scale: "S"}
+
+// citations gives a model's sources by their numbers in the list.
+func (list *PriceList) citations(m ListedModel) string {
+	var numbers []string
+	for i, s := range list.Sources {
+		if slices.Contains(m.Sources, s.Key) {
+			numbers = append(numbers, strconv.Itoa(i+1))
+		}
+	}
+	if m.SingleSource {
+		numbers = append(numbers, "!")
+	}
+	return strings.Join(numbers, " ")
+}
+
+// Model returns all that a list says of its first model.
+func Model(list *PriceList) report.Document {
+	m := list.Models[0]
+	t := report.Table{Columns: slices.Concat([]report.Column{textColumn("tier")}, priceColumns(), []report.Column{textColumn("in force")})}
+	for _, p := range m.Prices {
+		cells := priceCells(p)
+		for i, computed := range []bool{p.computed.Input, p.computed.Read, p.computed.Write30m, p.computed.Write12h, p.computed.Output} {
+			if computed && p.columns()[i] != nil {
+				cells[i].Text = "*" + cells[i].Text
+			}
+		}
+		t.Rows = append(t.Rows, slices.Concat([]report.Cell{text(p.Tier.String())}, cells, []report.Cell{text(p.inForce())}))
+	}
+	facts := report.Table{Columns: []report.Column{{}, {}}}
+	add := func(applies bool, name, value string) {
+		if applies {
+			facts.Rows = append(facts.Rows, []report.Cell{text(name), text(value)})
+		}
+	}
+	add(len(m.Aliases) > 0, "Also called", strings.Join(m.Aliases, ", "))
+	add(true, "Cache", cacheBehaviour(m.Cache))
+	add(m.LongContext, "Long context", longContextRule)
+	add(m.Regional, "Regions", regionalRule)
+	add(m.Note != "", "Note", m.Note)
+	add(m.SingleSource, "Caution", "the standard prices were seen in one place only")
+	for _, s := range list.Sources {
+		add(true, "Source", cmp.Or(s.Description, s.Key))
+	}
+	return report.Document{
+		report.Lead(fmt.Sprintf("%s, with prices as of %s in US dollars for a million tokens.", m.Name, list.Date)), t,
+		report.Paragraph(noPrice + " A tier that is not listed has no price. A * marks a price that follows from another."), facts,
+	}
+}
+
+func (p ListedPrice) inForce() string {
+	var parts []string
+	if p.Current {
+		parts = append(parts, "now")
+	}
+	if p.From != "" {
+		parts = append(parts, "from "+p.From)
+	}
+	if p.Before != "" {
+		parts = append(parts, "before "+p.Before)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func cacheBehaviour(c catalog.Cache) string {
+	switch {
+	case c.Breakpoints && c.LeadingWrite:
+		return "at breakpoints; implicit mode also writes the leading developer block"
+	case c.Breakpoints && c.LateInstructions:
+		return "at breakpoints; top-level instructions are never cached"
+	case c.Breakpoints:
+		return "at breakpoints"
+	case c.Interval == 0:
+		return "none"
+	}
+	return fmt.Sprintf("every %s, with no write fee; retention is %s", units.Plural(c.Interval, "token"), strings.ReplaceAll(string(c.Retention), "_default", " by default"))
+}
+
+// ModelsCSV writes a row for each model, period and tier. No price is an empty cell.
+func ModelsCSV(w io.Writer, list *PriceList) error {
+	r := row("model,tier,from,before,current,input,cached,write_30m,write_12h,output,long_context,regional,aliases,sources,date\n")
+	for _, m := range list.Models {
+		for _, p := range m.Prices {
+			r = r.csv(m.Name).raw(fmt.Sprintf(",%s,%s,%s,%t,", p.Tier, p.From, p.Before, p.Current))
+			for _, usd := range p.columns() {
+				if usd != nil {
+					r = strconv.AppendFloat(r, *usd, 'f', -1, 64)
+				}
+				r = r.raw(",")
+			}
+			r = r.raw(fmt.Sprintf("%t,%t,", m.LongContext, m.Regional)).
+				csv(strings.Join(m.Aliases, " ")).raw(",").csv(strings.Join(m.Sources, " ")).raw(",").csv(list.Date).raw("\n")
+		}
+	}
+	_, err := w.Write(r)
+	return err
+}

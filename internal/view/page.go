@@ -1,0 +1,180 @@
+package view
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/router"
+	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
+)
+
+const shownPanels = 4
+
+// A Page is the whole report of one replay, for [Document.HTML].
+type Page struct {
+	// First, if set, is a command's own result, which goes above the replay's.
+	First   report.Document
+	Summary *summary.Summary
+	// Survey must have observed the replay that gave Summary.
+	Survey *Survey
+	// Files and Settings, if set, say what was replayed and how.
+	Files    []string
+	Settings run.Settings
+}
+
+// Document lays the page out, without the sections that have no data. Its size
+// does not depend on the log's.
+func (p Page) Document() report.Document {
+	s := p.Summary
+	if err := s.Err(); err != nil {
+		return slices.Concat(p.First, report.Document{report.Lead("There is nothing to show yet."), report.Paragraph(err.Error())})
+	}
+	e := Explained{s, p.Survey.explainer.Report(), Traffic{p.Files, p.Settings}}
+	d := append(report.Document{p.Byline()}, p.First...)
+	if len(p.First) > 0 {
+		d = append(d, report.Heading("Baseline"))
+	}
+	return slices.Concat(d, report.Document{report.Lead(verdict(s))}, nextStep(e), report.Document{keyFigures(e)}, overTime(e),
+		section("Causes", causePanels(e)),
+		section("Bill", p.Survey.costPanels(s)),
+		section("Reuse", p.Survey.reuseGaps()),
+		section("Load", p.Survey.loadChart(s), p.Survey.machinePanel(s)),
+		section("Prefixes", p.Survey.prefixPanels()),
+		section("Logged usage", p.Survey.loggedAgainstForecast(s)),
+		section("Assumptions", p.assumptions()),
+	)
+}
+
+// section puts a heading over some blocks, if there are any.
+func section(heading report.Heading, parts ...report.Document) report.Document {
+	body := slices.Concat(parts...)
+	if len(body) == 0 {
+		return nil
+	}
+	return append(report.Document{heading}, body...)
+}
+
+func (p Page) Byline() (b report.Byline) {
+	if len(p.Files) == 1 {
+		b = append(b, filepath.Base(p.Files[0]))
+	} else if len(p.Files) > 1 {
+		b = append(b, units.Plural(len(p.Files), "file"))
+	}
+	requests := p.Summary.Requests
+	b = append(b, units.Plural(requests.Replayed, "request")+" "+period(p.Summary.Period))
+	if skipped := listCounts("", counted{requests.Rejected, "rejected"}, counted{requests.LeftOut, "left out"}); skipped != "" {
+		b = append(b, skipped+", and not in the cost")
+	}
+	if settings := p.Settings.String(); settings != "" {
+		b = append(b, settings)
+	}
+	return b
+}
+
+// nextStep says where to start.
+func nextStep(e Explained) report.Document {
+	if e.avoidable() == 0 {
+		return nil
+	}
+	f := e.Findings[0]
+	return report.Document{report.Paragraph(fmt.Sprintf("Dearest cause of misses: %s at %s, up to %s. %s",
+		f.Cause, place(f.Path, nil, f.Change), units.USD(f.Avoidable), f.Fix))}
+}
+
+func keyFigures(e Explained) report.Tiles {
+	cost := report.Tile{Label: "Cost", Value: units.USD(e.Cost.Total), Note: units.USD(e.Cost.Input) + " input, " + units.USD(e.Cost.Output) + " output"}
+	if unknown := e.Requests.OutputUnknown; unknown == e.Requests.Replayed {
+		cost = report.Tile{Label: "Input cost", Value: units.USD(e.Cost.Input), Note: "output was not logged"}
+	} else if unknown > 0 {
+		cost.Label, cost.Note = "Cost, at least", "no output logged for "+units.Plural(unknown, "request")
+	}
+	saving := report.Tile{Label: "Caching saves", Value: units.USD(e.Cost.Saving()), Note: "input is " + units.USD(e.Cost.InputWithoutCache) + " with none"}
+	if e.Cost.Saving() < 0 {
+		saving.Label, saving.Value = "Caching loses", units.USD(-e.Cost.Saving())
+	}
+	return report.Tiles{
+		{Label: "Hit ratio", Value: units.Percent(e.HitRatio), Note: "of " + units.Plural(e.Tokens.Input, "input token")},
+		cost, saving,
+		{Label: "Avoidable, at most", Value: units.USD(e.avoidable()), Note: units.Percent(units.Ratio(e.avoidable(), e.Cost.Input)) + " of the input cost"},
+	}
+}
+
+func causePanels(e Explained) report.Document {
+	if len(e.Findings) == 0 {
+		return nil
+	}
+	d := report.Document{
+		report.Paragraph("Every token that was not read has one cause. Avoidable is what it would have saved as a read, before the price of the fix."),
+		Causes(e.Report, shownFindings),
+	}
+	if more := len(e.Findings) - shownFindings; more > 0 {
+		d = append(d, report.Paragraph(units.Count(more)+" more are in explain --format json."))
+	}
+	for i, f := range e.Findings[:min(len(e.Findings), shownPanels)] {
+		if f.Avoidable > 0 {
+			d = append(d, fixPanel(i+1, f, e))
+		}
+	}
+	if len(e.Warnings) > 0 {
+		d = append(d, report.Panel{Title: "Warnings", Body: report.Document{warnings(e.Report)}, Wide: true})
+	}
+	return d
+}
+
+func fixPanel(rank int, f explain.Finding, e Explained) report.Panel {
+	body := report.Document{report.Paragraph(units.Plural(f.Requests, "request") + ", from " + began(f, e.Period) + ". " + example(f)), report.Paragraph(strings.Join(append([]string{f.Fix}, f.Caveats...), " "))}
+	return report.Panel{Title: fmt.Sprintf("%d. %s", rank, f.Cause), Aside: units.USD(f.Avoidable), Body: slices.Concat(body, excerpts(f.Reason.Text), e.Traffic.tryLine(f.Try))}
+}
+
+func (p Page) assumptions() report.Document {
+	var d report.Document
+	if other := assumptions(p.Summary); len(other) > 0 {
+		d = append(d, report.Panel{Title: "What could move this result", Body: other[1:], Wide: true})
+	}
+	if notes := Notes(p.Summary); len(notes) > 0 {
+		d = append(d, report.Panel{Title: "Notes", Body: report.Document{report.List(notes)}, Wide: true})
+	}
+	return append(d, report.Panel{Title: "The log", Body: report.Document{facts(p.Summary)}}, report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
+}
+
+var ruleMeanings = [...]string{
+	sim.Expected:   "the best forecast of the bill",
+	sim.Documented: "the letter of OpenAI's guide",
+	sim.Ideal:      "the ceiling, which no real cache reaches",
+}
+
+var routerMeanings = [...]string{
+	router.Affinity: "a request goes to a machine that holds its longest prefix and has room for it",
+	router.Spill:    "a request goes to the first machine with room, whatever it holds",
+	router.Single:   "one machine takes everything",
+}
+
+// model lists the engine's settings, which stand in for what OpenAI does not publish.
+func (s *Survey) model() report.Table {
+	var routers []string
+	for policy, used := range s.routers {
+		if used {
+			routers = append(routers, router.Policy(policy).String()+": "+routerMeanings[policy])
+		}
+	}
+	c := s.config
+	t := report.Table{Columns: []report.Column{{}, {}}}
+	for _, row := range [][2]string{
+		{"--rules", c.Rules.String() + ": " + ruleMeanings[c.Rules]},
+		{"--routing", strings.Join(routers, "; ")},
+		{"--spill-rpm", units.Plural(c.SpillRate, "request") + " a minute fill a machine"},
+		{"--write-delay", units.Duration(c.WriteDelay) + " until a write can be read"},
+		{"--extra-life", units.Duration(c.ExtraLife) + " past an entry's TTL"},
+		{"--miss-rate", units.Percent(c.MissRate) + " of requests go to a cold machine"},
+	} {
+		t.Rows = append(t.Rows, []report.Cell{text(row[0]), text(row[1])})
+	}
+	return t
+}

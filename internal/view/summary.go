@@ -1,0 +1,258 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
+)
+
+const (
+	shownGroups  = 48 // two days by the hour
+	shownSkipped = 5
+	shownGaps    = 3
+)
+
+// Summary returns the bill of one replay.
+func Summary(s *summary.Summary) report.Document {
+	d := report.Document{report.Lead(verdict(s)), bill(s.Figures)}
+	if len(s.Timeline) > 1 {
+		d = append(d, hitRatioLine(s))
+	}
+	d = append(d, facts(s))
+	d = append(d, groups(s)...)
+	d = append(d, gaps(s)...)
+	if notes := Notes(s); len(notes) > 0 {
+		d = append(d, report.Heading("Notes"), report.List(notes))
+	}
+	return append(d, assumptions(s)...)
+}
+
+func verdict(s *summary.Summary) string {
+	cost := "cost " + units.USD(s.Cost.Total)
+	if s.Requests.OutputUnknown == s.Requests.Replayed {
+		cost = "input cost " + units.USD(s.Cost.Input)
+	} else if s.Requests.OutputUnknown > 0 {
+		cost = "cost at least " + units.USD(s.Cost.Total)
+	}
+	effect, saving := "Caching changes nothing", s.Cost.Saving()
+	if part := units.Ratio(saving, s.Cost.InputWithoutCache); saving > 0 {
+		effect = fmt.Sprintf("Caching saves %s (%s of the input cost)", units.USD(saving), units.Percent(part))
+	} else if saving < 0 {
+		effect = fmt.Sprintf("Caching loses %s (%s more for input than with none)", units.USD(-saving), units.Percent(-part))
+	}
+	return fmt.Sprintf("Hit ratio %s, %s. %s.", units.Percent(s.HitRatio), cost, effect)
+}
+
+func bill(s summary.Figures) report.Table {
+	t := report.Table{Columns: []report.Column{textColumn(""), numberColumn("tokens"), numberColumn("cost"), barColumn()}}
+	line := func(name string, tone report.Tone, tokens int, cost summary.USD) []report.Cell {
+		return []report.Cell{text(name), count(tokens), dollars(cost), {Value: units.Ratio(cost, s.Cost.Total), Tone: tone}}
+	}
+	output := line("Output", report.ToneOutput, s.Tokens.Output, s.Cost.Output)
+	if s.Requests.OutputUnknown == s.Requests.Replayed {
+		output = []report.Cell{text("Output"), text("not logged"), text("unknown"), {}}
+	}
+	t.Rows = [][]report.Cell{
+		line("Cache reads", report.ToneRead, s.Tokens.Cached, s.Cost.Cached),
+		line("Writes, 30m", report.ToneWrite30m, s.Tokens.Write30m, s.Cost.Write30m),
+		line("Writes, 12h", report.ToneWrite12h, s.Tokens.Write12h, s.Cost.Write12h),
+		line("Ordinary input", report.ToneOrdinary, s.Tokens.Ordinary, s.Cost.Ordinary),
+		output,
+		append(strong(text("Total"), count(s.Tokens.Input+s.Tokens.Output), dollars(s.Cost.Total)), report.Cell{}),
+		{text("With no caching"), {}, dollars(s.Cost.InputWithoutCache + s.Cost.Output), {}},
+	}
+	return t
+}
+
+func hitRatioLine(s *summary.Summary) report.Sparkline {
+	line := report.Sparkline{Title: "Hit ratio", Caption: period(s.Period)}
+	for _, step := range s.Timeline {
+		if step.Tokens.Input == 0 {
+			step.HitRatio = math.NaN()
+		}
+		line.Values = append(line.Values, step.HitRatio)
+	}
+	return line
+}
+
+func period(p summary.Period) string {
+	over := "over " + units.Duration(p.Duration().Round(1e9))
+	if p.Dated {
+		over += " from " + p.Start.Format("2006-01-02 15:04 UTC")
+	}
+	return over
+}
+
+// facts lists what is not a line of the bill.
+func facts(s *summary.Summary) report.Table {
+	t := report.Table{Columns: []report.Column{{}, {}}}
+	add := func(name, format string, args ...any) {
+		t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
+	}
+	r := s.Requests
+	add("Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"),
+		listCounts("; ", counted{r.Rejected, "rejected"}, counted{r.LeftOut, "left out"}, counted{r.Uncounted, "not counted (--where, --warmup)"}))
+	for _, added := range s.Added {
+		add("Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
+	}
+	add("Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
+	if s.Tokens.Write30m+s.Tokens.Write12h > 0 {
+		add("Unread writes", "%s expired unread, %s still live at the end", units.USD(s.Unread.Expired), units.USD(s.Unread.Live))
+	}
+	add("Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
+	add("Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
+	add("Evidence", "%s", evidence(s))
+	if l := s.Logged; l.Compared > 0 {
+		add("Logged usage", "hit ratio %s and input cost %s on %s; forecast %s and %s (%s), exact on %s",
+			units.Percent(l.HitRatio), units.USD(l.InputUSD), units.Plural(l.Compared, "request"), units.Percent(l.ForecastHitRatio),
+			units.USD(l.ForecastInputUSD), change(l.ForecastInputUSD, l.InputUSD).Text, units.Percent(l.ExactShare))
+	} else if l.Requests > 0 {
+		add("Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
+	}
+	return t
+}
+
+// evidence says how much of the requests and their sizes the log gave.
+func evidence(s *summary.Summary) string {
+	lossy := "lossy (no " + strings.Join(s.Grades.Lost, "; no ") + ")"
+	grades := listCounts("", counted{s.Grades.Exact, "exact"}, counted{s.Grades.Lossy, lossy}, counted{s.Grades.UsageOnly, "usage-only"})
+	var bases []string
+	for i, part := range []float64{s.Basis.Counted, s.Basis.Logged, s.Basis.Estimated} {
+		if part > 0 {
+			bases = append(bases, units.Percent(part)+" "+[...]string{"counted", "from logged usage", "estimated"}[i])
+		}
+	}
+	return "requests " + grades + "; tokens " + cmp.Or(strings.Join(bases, ", "), "none")
+}
+
+type counted struct {
+	n    int
+	what string
+}
+
+// listCounts writes the counts that are not zero after a prefix, or nothing.
+func listCounts(prefix string, counts ...counted) string {
+	var parts []string
+	for _, c := range counts {
+		if c.n > 0 {
+			parts = append(parts, units.Count(c.n)+" "+c.what)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return prefix + strings.Join(parts, ", ")
+}
+
+func groups(s *summary.Summary) report.Document {
+	if len(s.By) == 0 {
+		return nil
+	}
+	d := report.Document{report.Heading("By " + strings.Join(s.By, " and ")), groupTable(s.By, s.Groups[:min(len(s.Groups), shownGroups)], s.Cost.Total)}
+	if more := len(s.Groups) - shownGroups; more > 0 {
+		d = append(d, report.Paragraph(units.Count(more)+" more are in --format csv or json."))
+	}
+	return d
+}
+
+func groupTable(by []string, groups []summary.Group, total summary.USD) report.Table {
+	var t report.Table
+	for _, name := range by {
+		t.Columns = append(t.Columns, textColumn(name))
+	}
+	t.Columns = append(t.Columns, numberColumn("requests"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("caching saves"))
+	logged := slices.ContainsFunc(groups, func(g summary.Group) bool { return g.Logged.Compared > 0 })
+	if logged {
+		t.Columns = append(t.Columns, extraColumn("logged hit ratio"))
+	}
+	t.Columns = append(t.Columns, barColumn())
+	for _, g := range groups {
+		var row []report.Cell
+		for _, value := range g.Values {
+			row = append(row, text(cmp.Or(value, "(none)")))
+		}
+		if g.Requests.Replayed == 0 {
+			t.Rows = append(t.Rows, append(row, count(0), text("-"), text("unknown")))
+			continue
+		}
+		row = append(row, count(g.Requests.Replayed), percent(g.HitRatio), dollars(g.Cost.Total), dollars(g.Cost.Saving()))
+		if g.Logged.Compared > 0 {
+			row = append(row, percent(g.Logged.HitRatio))
+		} else if logged {
+			row = append(row, report.Cell{})
+		}
+		t.Rows = append(t.Rows, append(row, report.Cell{Value: units.Ratio(g.Cost.Total, total)}))
+	}
+	return t
+}
+
+func gaps(s *summary.Summary) report.Document {
+	if len(s.Logged.Gaps) == 0 {
+		return nil
+	}
+	t := report.Table{Columns: []report.Column{textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by")}}
+	for _, g := range s.Logged.Gaps[:min(len(s.Logged.Gaps), shownGaps)] {
+		t.Rows = append(t.Rows, []report.Cell{
+			text(g.Field + "=" + g.Value), count(g.Compared), dollars(g.InputUSD), dollars(g.ForecastInputUSD), change(g.ForecastInputUSD, g.InputUSD),
+		})
+	}
+	return report.Document{report.Heading("Where the forecast parts most from the log"), t}
+}
+
+// Notes returns, a sentence each, what a reader must know to trust a summary.
+func Notes(s *summary.Summary) []string {
+	var notes []string
+	for _, skipped := range s.Skipped[:min(len(s.Skipped), shownSkipped)] {
+		notes = append(notes, skipped.String())
+	}
+	if more := len(s.Skipped) - shownSkipped; more > 0 {
+		notes = append(notes, units.Plural(more, "more reason")+" for skipping requests are in --format json.")
+	}
+	if n := s.Requests.OutputUnknown; n > 0 && n < s.Requests.Replayed {
+		notes = append(notes, "The output of "+units.Plural(n, "request")+" was not logged, so its cost is unknown and not in the total.")
+	}
+	if n := s.Logged.WritesUnknown; n > 0 {
+		notes = append(notes, "The log has no write count for "+units.Plural(n, "request")+"; their logged cost takes misses to be written as in the forecast.")
+	}
+	return slices.Concat(notes, editNotes(s), s.Notes)
+}
+
+// editNotes says which edits did nothing, and what the others held constant.
+func editNotes(s *summary.Summary) []string {
+	var notes []string
+	for _, e := range s.Edits {
+		name := run.Settings{e.Setting: e.Value}.String()
+		if e.Only != "" {
+			name += " (only " + strings.ReplaceAll(e.Only, "\n", ", ") + ")"
+		}
+		if e.Changed == 0 {
+			notes = append(notes, name+" changed no request.")
+		}
+		for _, note := range e.Notes {
+			notes = append(notes, name+": "+note)
+		}
+	}
+	return notes
+}
+
+func assumptions(s *summary.Summary) report.Document {
+	if len(s.Assumptions) == 0 {
+		return nil
+	}
+	t := report.Table{Columns: []report.Column{textColumn("if"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("change")}}
+	for _, a := range s.Assumptions {
+		reading := a.Reading
+		if value, ok := a.Settings[a.Name]; ok {
+			reading += fmt.Sprintf(" (--%s %s)", strings.ReplaceAll(a.Name, "_", "-"), value)
+		}
+		t.Rows = append(t.Rows, []report.Cell{text(reading), percent(a.HitRatio), dollars(a.TotalUSD), change(a.TotalUSD, s.Cost.Total)})
+	}
+	return report.Document{report.Heading("Assumptions that could move this result"), t}
+}
