@@ -50,9 +50,9 @@ type Request struct {
 	Conversation string
 	// Thread identifies the conversation, whether logged or inferred, and FirstTurn
 	// marks its first request. Both are set when history is resolved.
-	Thread Hash
-	FirstTurn  bool
-	Labels []Label // sorted by name
+	Thread    Hash
+	FirstTurn bool
+	Labels    []Label // sorted by name
 
 	Clock  Clock
 	Grade  Grade

@@ -25,6 +25,7 @@ type outputFlags struct {
 	format  string
 	formats []string
 	path    string
+	verbose bool
 }
 
 // addOutput gives cmd -o and, if there are formats, --format. The first is the default.
@@ -34,6 +35,7 @@ func addOutput(cmd *cobra.Command, formats ...string) *outputFlags {
 	if len(formats) > 0 {
 		o.format = formats[0]
 		cmd.Flags().Var(o, "format", "how to print the result, if -o's extension does not say")
+		cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also show the details that do not change the conclusion")
 	}
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the result to `FILE` instead of standard output")
 	return o
@@ -103,6 +105,7 @@ func (o *outputFlags) write(cmd *cobra.Command, inputs []string, fill func(io.Wr
 
 // print writes a result in the chosen format: value as JSON, or its document.
 func (o *outputFlags) print(cmd *cobra.Command, inputs []string, value any, doc report.Document) error {
+	doc = doc.Select(o.verbose || o.format == "html") // a page has room for everything
 	return o.write(cmd, inputs, func(w io.Writer) error {
 		switch o.format {
 		case "json":

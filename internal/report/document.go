@@ -30,6 +30,23 @@ type List []string
 // Code is shown as it is, and never wrapped.
 type Code string
 
+// Verbose holds blocks that do not change the conclusion. [Document.Select]
+// keeps or drops them.
+type Verbose []Block
+
+// Select returns the document with its Verbose blocks in place, or without them.
+func (d Document) Select(verbose bool) Document {
+	var selected Document
+	for _, block := range d {
+		if more, ok := block.(Verbose); !ok {
+			selected = append(selected, block)
+		} else if verbose {
+			selected = append(selected, Document(more).Select(true)...)
+		}
+	}
+	return selected
+}
+
 // A Table is rows of cells under columns. If no column has a title, there is no header.
 type Table struct {
 	Columns []Column
@@ -64,6 +81,7 @@ type Sparkline struct {
 	Values         []float64
 }
 
+func (Verbose) block()   {}
 func (Lead) block()      {}
 func (Heading) block()   {}
 func (Paragraph) block() {}
