@@ -26,8 +26,8 @@ type checkRun struct {
 	settings *settingFlags
 	tries    []string
 
-	verbose, builtIn, list, schema bool
-	show                           string
+	builtIn, list, schema bool
+	show                  string
 }
 
 func checkCommand() *cobra.Command {
@@ -52,7 +52,6 @@ flags replace a scenario's base settings.`,
 	run := &checkRun{cmd: cmd, output: addOutput(cmd, "text", "json", "junit", "markdown"), gate: addGate(cmd)}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&run.tries, "try", nil, "a variant of the logs for assertions to read, as `name=NAME,SETTING=VALUE,...`")
-	flags.BoolVarP(&run.verbose, "verbose", "v", false, "show every assertion, however many scenarios there are")
 	flags.BoolVar(&run.builtIn, "built-in", false, "run the built-in scenarios that are named, or all of them")
 	flags.BoolVar(&run.list, "list", false, "list the built-in scenarios")
 	flags.StringVar(&run.show, "show", "", "print the built-in scenario `NAME`, to start from")
@@ -143,7 +142,7 @@ func (r *checkRun) print(checked view.Checked, inputs []string) (err error) {
 	if r.output.format == "junit" {
 		err = r.output.write(r.cmd, inputs, func(w io.Writer) error { return view.JUnit(w, checked) })
 	} else {
-		err = r.output.print(r.cmd, inputs, checked, view.Check(checked, r.verbose))
+		err = r.output.print(r.cmd, inputs, checked, view.Check(checked, r.output.verbose))
 	}
 	if err == nil && (r.output.toFile() || r.output.format == "junit") {
 		printNotes(r.cmd, []string{view.CheckVerdict(checked)})
