@@ -45,6 +45,8 @@ type Request struct {
 	NoStore bool
 	// Comparison is prompt_cache_options.comparison_response_id (D1).
 	Comparison string
+	// Events is what the log says happened since the conversation's previous request.
+	Events Events
 
 	// Conversation is the id that the log gives, if any.
 	Conversation string
@@ -147,8 +149,9 @@ type Trace struct {
 type Response struct {
 	ID string
 	// Output holds the reply's items as a later request would send them back.
-	Output []*Item
-	Usage  Usage
+	Output      []*Item
+	Usage       Usage
+	Diagnostics Diagnostics
 	// Succeeded says that the log shows that the API accepted the request as
 	// it stands, so that it is never rejected (V1).
 	Succeeded bool

@@ -33,6 +33,8 @@ func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, e
 			n, err = p.readName(rest, &r.Options.Tier)
 		case "usage":
 			n, err = Usage(rest, &r.Response.Usage)
+		case "prompt_cache_diagnostics":
+			r.Response.Diagnostics, n, err = Diagnostics(rest)
 		case "created", "created_at":
 			times.Created, n, err = readSeconds(rest)
 		case "completed_at":
@@ -67,6 +69,24 @@ func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, e
 	answered = answered || r.Response.ID != "" || r.Response.Usage.Input.Known
 	r.Response.Succeeded = r.Failure == "" && (r.Response.Succeeded || answered)
 	return n, times, nil
+}
+
+// Diagnostics reads prompt_cache_diagnostics. Any value but an object is none.
+func Diagnostics(data []byte) (d prompt.Diagnostics, n int, err error) {
+	if rawjson.KindOf(data) != rawjson.KindObject {
+		return d, 0, nil
+	}
+	var kind, reason string
+	n, err = rawjson.Object(data, func(key, rest []byte) (n int, err error) {
+		switch string(key) {
+		case "type":
+			kind, n, err = rawjson.String(rest)
+		case "reason":
+			reason, n, err = rawjson.String(rest)
+		}
+		return n, err
+	})
+	return prompt.ParseDiagnostics(kind, reason), n, err
 }
 
 // skipEcho passes over a part of the request that the response repeats.

@@ -28,6 +28,8 @@ func sound(r *prompt.Request) bool {
 	o, u := &r.Options, &r.Response.Usage
 	return within(earliest, latest, r.Time, r.End, r.FirstToken) &&
 		r.Clock <= prompt.Assumed && r.Grade <= prompt.UsageOnly &&
+		r.Events <= prompt.AllEvents &&
+		r.Response.Diagnostics.Type <= prompt.DiagnosticsUnavailable && r.Response.Diagnostics.Reason <= prompt.InputChanged &&
 		o.API <= prompt.Chat && o.ToolChoice <= prompt.ChooseNamed && o.TTL <= ttl.Long &&
 		within(0, prompt.MaxTokens, u.Input.N, u.Cached.N, u.Written.N, u.Written12h.N, u.Output.N, u.Reasoning.N) &&
 		within(0, prompt.MaxTokens, r.Trace.BlockTokens, r.Trace.Tokens) &&

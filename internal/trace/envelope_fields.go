@@ -142,6 +142,14 @@ func (e *envelope) readLabels() {
 	for _, label := range e.labels {
 		r.SetLabel(label.name, (&member{value: label.value}).name())
 	}
+	switch r.Label("event") {
+	case "model":
+		r.Events = prompt.SwitchedModel
+	case "effort":
+		r.Events = prompt.SwitchedEffort
+	case "compact", "compaction":
+		r.Events = prompt.Compacted
+	}
 }
 
 // maxLabels bounds the labels of one request, which are kept sorted by insertion.

@@ -80,6 +80,10 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	if mask&hasLabels != 0 {
 		r.Labels = append(r.Labels, part(d, d.labels, in.uint(), readLabels)...)
 	}
+	if mask&hasCauses != 0 {
+		r.Events = prompt.Events(in.int())
+		r.Response.Diagnostics = prompt.Diagnostics{Type: prompt.DiagnosticsType(in.int()), Reason: prompt.MissReason(in.int())}
+	}
 	return in.finish()
 }
 

@@ -82,6 +82,9 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 		e.part = appendLabels(e.part[:0], r.Labels)
 		mask, buf = mask|hasLabels, binary.AppendUvarint(buf, e.put(e.part))
 	}
+	if d := r.Response.Diagnostics; r.Events != 0 || d != (prompt.Diagnostics{}) {
+		mask, buf = mask|hasCauses, appendInt(appendInt(appendInt(buf, int(r.Events)), int(d.Type)), int(d.Reason))
+	}
 	binary.LittleEndian.PutUint32(buf[start:], uint32(mask))
 	return buf
 }

@@ -22,13 +22,14 @@ const (
 	hasLabels     = 1 << 11
 	succeeded     = 1 << 12
 	unstored      = 1 << 13
+	hasCauses     = 1 << 14 // events and diagnostics
 	hasString     = 1 << 20 // and the next bits, in the order of strings
 
 	numCounts, numStrings = 6, 9
 
 	countBits  = hasCount<<numCounts - hasCount
 	stringBits = hasString<<numStrings - hasString
-	knownBits  = unstored<<1 - 1 | stringBits
+	knownBits  = hasCauses<<1 - 1 | stringBits
 )
 
 func counts(u *prompt.Usage) [numCounts]*prompt.Count {
