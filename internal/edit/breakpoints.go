@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
@@ -15,75 +16,101 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var breakpointsEdit = Definition{
+var breakpointsEdit = &Definition{
 	Name: "breakpoints", Value: "PLACE[@TTL]+...",
-	Help:  "replace the markers: " + strings.Join(ruleNames(), ", ") + "; such as leading@12h+last",
+	Help:  "replace the markers: " + strings.Join(ruleNames[:], ", ") + "; such as leading@12h+last",
+	Needs: needsMessages, Alters: Markers,
 	parse: parseBreakpoints,
 }
 
-// A rule is one of the places that a value of breakpoints lists.
-type rule struct {
-	name string
-	find func(b *breakpoints, d *draft, r *rule)
-	n    int // of a name that ends in ":N"
-	ttl  ttl.TTL
+// A Rule says where breakpoints puts markers.
+type Rule struct {
+	At  Where
+	N   int     // for AtMessage, from 1, and for AtTokens
+	TTL ttl.TTL // the markers' own, if any
 }
 
-func rules() []rule {
-	return []rule{
-		{name: "none", find: func(*breakpoints, *draft, *rule) {}},
-		{name: "leading", find: (*breakpoints).leading},
-		{name: "user", find: func(b *breakpoints, d *draft, r *rule) { b.every(d, prompt.User, r) }},
-		{name: "tool_results", find: func(b *breakpoints, d *draft, r *rule) { b.every(d, prompt.Tool, r) }},
-		{name: "last", find: func(b *breakpoints, d *draft, r *rule) { b.item(d, len(d.Input)-1, r) }},
-		{name: "message:N", find: (*breakpoints).message},
-		{name: sharedRule, find: (*breakpoints).shared},
-		{name: tokensRule, find: (*breakpoints).tokens},
+// Where is a kind of place for a marker.
+type Where uint8
+
+// The places.
+const (
+	nowhere       Where = iota
+	AtLeading           // the end of the leading developer block
+	AtUser              // every user message
+	AtToolResults       // every tool result
+	AtLast              // the last item
+	AtMessage           // the Nth item
+	AtShared            // the end of each prefix that other conversations share
+	AtTokens            // the Nth token
+)
+
+var ruleNames = [...]string{"none", "leading", "user", "tool_results", "last", "message:N", "shared", "tokens:N"}
+
+// String spells the rule as in a value of breakpoints, such as "message:2@12h".
+func (r Rule) String() string {
+	text := strings.Replace(ruleNames[r.At], "N", strconv.Itoa(r.N), 1)
+	if r.TTL != ttl.Unset {
+		text += "@" + r.TTL.String()
+	}
+	return text
+}
+
+// Breakpoints replaces each request's markers by those of the rules. With no
+// rules it removes them.
+func Breakpoints(rules ...Rule) Edit {
+	if len(rules) == 0 {
+		rules = []Rule{{At: nowhere}}
+	}
+	places := make([]string, len(rules))
+	for i, r := range rules {
+		places[i] = r.String()
+	}
+	return Edit{breakpointsEdit, strings.Join(places, "+"), breakpointsMaker(slices.Clone(rules))}
+}
+
+func breakpointsMaker(rules []Rule) maker {
+	long := slices.ContainsFunc(rules, func(r Rule) bool { return r.TTL == ttl.Long })
+	return func(*sim.Config) editor {
+		return &breakpoints{rules: rules, long: long, splits: newDerived[*prompt.Item]()}
 	}
 }
 
-// The rules that may split a block.
-const sharedRule, tokensRule = "shared", "tokens:N"
-
-func ruleNames() (names []string) {
-	for _, r := range rules() {
-		names = append(names, r.name)
-	}
-	return names
-}
-
-func parseBreakpoints(value string, _ *sim.Config) (editor, error) {
-	b := &breakpoints{splits: newDerived[*prompt.Item]()}
-	for text := range strings.SplitSeq(strings.NewReplacer(",", "+", "\n", "+", " ", "", "-", "_").Replace(strings.ToLower(value)), "+") {
+func parseBreakpoints(value string, _ *catalog.Catalog) (maker, error) {
+	var rules []Rule
+	plain := strings.NewReplacer(",", "+", "\n", "+", " ", "", "-", "_").Replace(strings.ToLower(value))
+	for text := range strings.SplitSeq(plain, "+") {
 		r, err := parseRule(text)
 		if err != nil {
 			return nil, err
 		}
-		if r.name == "none" && !strings.EqualFold(value, "none") {
+		if r.At == nowhere && plain != "none" {
 			return nil, errors.New("want none by itself, or other places without it")
 		}
-		b.rules, b.long = append(b.rules, r), b.long || r.ttl == ttl.Long
+		rules = append(rules, r)
 	}
-	return b, nil
+	return breakpointsMaker(rules), nil
 }
 
-func parseRule(text string) (r rule, err error) {
+func parseRule(text string) (r Rule, err error) {
 	place, lifetime, timed := strings.Cut(text, "@")
 	name, number, numbered := strings.Cut(place, ":")
 	if numbered {
 		name += ":N"
 	}
-	i := slices.Index(ruleNames(), name)
+	i := slices.Index(ruleNames[:], name)
 	if i < 0 {
-		return r, fmt.Errorf("unknown place %q; %s", place, suggest.Hint(name, ruleNames()))
+		return r, fmt.Errorf("unknown place %q; %s", place, suggest.Hint(name, ruleNames[:]))
 	}
-	r = rules()[i]
+	r.At = Where(i)
 	if numbered {
-		if r.n, err = units.ParseCount(number, 1, prompt.MaxTokens); err != nil {
+		r.N, err = units.ParseCount(number, 1, prompt.MaxTokens)
+		if err != nil {
 			return r, fmt.Errorf("%w as the N of %s", err, name)
 		}
 	}
-	if r.ttl, _ = ttl.Parse(lifetime); timed && r.ttl == ttl.Unset {
+	r.TTL, _ = ttl.Parse(lifetime)
+	if timed && r.TTL == ttl.Unset {
 		return r, errors.New("want @30m or @12h after a place")
 	}
 	return r, nil
@@ -91,7 +118,7 @@ func parseRule(text string) (r rule, err error) {
 
 // breakpoints replaces each request's markers.
 type breakpoints struct {
-	rules  []rule
+	rules  []Rule
 	long   bool    // a rule asks for 12h
 	survey *Survey // if a rule needs it
 	splits derived[*prompt.Item]
@@ -110,25 +137,28 @@ type cut struct {
 }
 
 func (b *breakpoints) start(ahead *lookahead) (err error) {
-	if slices.ContainsFunc(b.rules, func(r rule) bool { return r.name == sharedRule }) {
+	if slices.ContainsFunc(b.rules, func(r Rule) bool { return r.At == AtShared }) {
 		b.survey, err = ahead.survey()
 	}
 	return err
 }
 
-func (b *breakpoints) shape() string {
-	var places []string
+func (b *breakpoints) splitting() Edit {
+	var rules []Rule
 	for _, r := range b.rules {
-		if r.name == sharedRule || r.name == tokensRule {
-			places = append(places, strings.Replace(r.name, "N", fmt.Sprint(r.n), 1))
+		if r.At == AtShared || r.At == AtTokens {
+			rules = append(rules, Rule{At: r.At, N: r.N})
 		}
 	}
-	return strings.Join(places, "+")
+	if len(rules) == 0 {
+		return Edit{}
+	}
+	return Breakpoints(rules...)
 }
 
 func (b *breakpoints) edit(d *draft) {
 	switch {
-	case !d.hasPrompt(), b.rules[0].name != "none" && !d.hasBreakpoints():
+	case !d.hasPrompt(), b.rules[0].At != nowhere && !d.hasBreakpoints():
 		return
 	case b.long && !d.pricesLongWrites():
 		d.skip(noLongPrice, d.model.Name)
@@ -136,7 +166,7 @@ func (b *breakpoints) edit(d *draft) {
 	}
 	b.markers, b.cuts, b.problem = b.markers[:0], b.cuts[:0], ""
 	for i := range b.rules {
-		b.rules[i].find(b, d, &b.rules[i])
+		b.find(d, &b.rules[i])
 	}
 	if b.problem != "" && len(b.markers)+len(b.cuts) == 0 {
 		d.skip(b.problem, "")
@@ -151,12 +181,33 @@ func (b *breakpoints) edit(d *draft) {
 	}
 }
 
+// find adds the markers and cuts of one rule.
+func (b *breakpoints) find(d *draft, r *Rule) {
+	switch r.At {
+	case nowhere:
+	case AtLeading:
+		b.leading(d, r)
+	case AtUser:
+		b.every(d, prompt.User, r)
+	case AtToolResults:
+		b.every(d, prompt.Tool, r)
+	case AtLast:
+		b.item(d, len(d.Input)-1, r)
+	case AtMessage:
+		b.message(d, r)
+	case AtShared:
+		b.shared(d, r)
+	case AtTokens:
+		b.tokens(d, r)
+	}
+}
+
 const (
 	onInstructions = "top-level instructions cannot carry a marker; add instructions=developer"
 	onOtherBlock   = "a marker fits only on text, an image or a file, in a message or a tool's result"
 )
 
-func (b *breakpoints) leading(d *draft, r *rule) {
+func (b *breakpoints) leading(d *draft, r *Rule) {
 	last := -1
 	for i, item := range d.Input {
 		if item.Role.Instructs() {
@@ -175,7 +226,7 @@ func (b *breakpoints) leading(d *draft, r *rule) {
 	}
 }
 
-func (b *breakpoints) every(d *draft, role prompt.Role, r *rule) {
+func (b *breakpoints) every(d *draft, role prompt.Role, r *Rule) {
 	for i, item := range d.Input {
 		if item.Role == role {
 			b.item(d, i, r)
@@ -184,7 +235,7 @@ func (b *breakpoints) every(d *draft, role prompt.Role, r *rule) {
 }
 
 // item marks the end of an item of the input, and reports whether it could.
-func (b *breakpoints) item(d *draft, i int, r *rule) bool {
+func (b *breakpoints) item(d *draft, i int, r *Rule) bool {
 	if i < 0 || i >= len(d.Input) {
 		return false
 	}
@@ -193,22 +244,22 @@ func (b *breakpoints) item(d *draft, i int, r *rule) bool {
 		b.problem = onOtherBlock
 		return false
 	}
-	b.markers = append(b.markers, prompt.Marker{Item: p.Item, Block: p.Block, TTL: r.ttl})
+	b.markers = append(b.markers, prompt.Marker{Item: p.Item, Block: p.Block, TTL: r.TTL})
 	return true
 }
 
-func (b *breakpoints) message(d *draft, r *rule) {
-	if r.n > len(d.Input) {
+func (b *breakpoints) message(d *draft, r *Rule) {
+	if r.N > len(d.Input) {
 		d.note("had too few messages for message:N", "")
-	} else if b.item(d, r.n-1, r) {
-		b.placed.add(d.Request, endOf(d.Request, int32(r.n-1)), r.ttl)
+	} else if b.item(d, r.N-1, r) {
+		b.placed.add(d.Request, endOf(d.Request, int32(r.N-1)), r.TTL)
 	}
 }
 
 // shared marks the longest prefix that other conversations have too, and each
 // shorter one that it extends. Those cost nothing more to write, and let
 // requests that part sooner read what this one wrote.
-func (b *breakpoints) shared(d *draft, r *rule) {
+func (b *breakpoints) shared(d *draft, r *Rule) {
 	p := b.survey.longest(d.Request, d.model)
 	if p == nil || p.Tokens < catalog.MinimumPrefix {
 		d.note("shared no prefix of the minimum length with another conversation", "")
@@ -223,15 +274,15 @@ func (b *breakpoints) shared(d *draft, r *rule) {
 	}
 }
 
-func (b *breakpoints) tokens(d *draft, r *rule) {
+func (b *breakpoints) tokens(d *draft, r *Rule) {
 	b.layout.Render(d.Request, d.model, 0)
-	i := slices.IndexFunc(b.layout.Ends, func(end prompt.Boundary) bool { return int(end.Position) >= r.n })
+	i := slices.IndexFunc(b.layout.Ends, func(end prompt.Boundary) bool { return int(end.Position) >= r.N })
 	if i < 0 {
 		return
 	}
 	end := &b.layout.Ends[i]
 	at, ok := Place{Item: end.Item, Block: end.Block}, true
-	if over := end.Position - int32(r.n); over > 0 {
+	if over := end.Position - int32(r.N); over > 0 {
 		block := at.in(d.Request)
 		if at.Offset = block.Tokens - over; at.Offset <= 0 || int(at.Offset)*prompt.TokenHashBytes > len(block.TokenHashes) {
 			at, ok = at.before(d.Request)
@@ -243,7 +294,7 @@ func (b *breakpoints) tokens(d *draft, r *rule) {
 }
 
 // atOrBefore marks the last place that can be, up to one that may be inside a block.
-func (b *breakpoints) atOrBefore(d *draft, at Place, r *rule) {
+func (b *breakpoints) atOrBefore(d *draft, at Place, r *Rule) {
 	for ok := true; !at.markable(d.Request); at, ok = at.before(d.Request) {
 		if at.Item == prompt.ItemInstructions {
 			b.problem = onInstructions
@@ -253,8 +304,8 @@ func (b *breakpoints) atOrBefore(d *draft, at Place, r *rule) {
 			return
 		}
 	}
-	b.placed.add(d.Request, at, r.ttl)
-	b.cuts = append(b.cuts, cut{at, r.ttl})
+	b.placed.add(d.Request, at, r.TTL)
+	b.cuts = append(b.cuts, cut{at, r.TTL})
 }
 
 // split turns cuts into markers. It goes backward, so that each place still

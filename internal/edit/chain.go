@@ -17,11 +17,10 @@ type Chain struct {
 	last    ttl.Time // of the latest logged request
 }
 
-// An order is one edit of one part, as it was given.
+// An order is one edit of one part.
 type order struct {
-	Definition
-	value string
-	only  string
+	Edit
+	only Only
 }
 
 // A step is an order being carried out.
@@ -37,11 +36,15 @@ type step struct {
 // New returns a chain of the parts' edits. Those that look ahead do so now.
 func New(parts []Part, env Env) (*Chain, error) {
 	var orders []order
-	for _, e := range All() {
+	for _, part := range parts {
+		if len(part.Edits) == 0 && !part.Only.IsZero() {
+			orders = append(orders, order{Edit{loneOnlyEdit, part.Only.String(), always(loneOnly{})}, part.Only})
+		}
+	}
+	for _, d := range All() {
 		for _, part := range parts {
-			// An "only" with no edit beside it is kept, to be reported.
-			if value, ok := part[e.Name]; ok && (e.Name != onlyName || len(part) == 1) {
-				orders = append(orders, order{e, e.trim(value), part[onlyName]})
+			if e := part.find(d); !e.Off() {
+				orders = append(orders, order{e, part.Only})
 			}
 		}
 	}
@@ -52,26 +55,20 @@ func New(parts []Part, env Env) (*Chain, error) {
 }
 
 func newChain(orders []order, env Env) (*Chain, error) {
-	c := &Chain{parts: newSelector(env.Config.Catalog), last: ttl.Never}
+	c := &Chain{parts: newSelector(), last: ttl.Never}
 	c.draft.config = env.Config
 	for _, o := range orders {
 		if err := c.add(o, env); err != nil {
-			return nil, fmt.Errorf("%s: %w", o.Name, err)
+			return nil, fmt.Errorf("%s: %w", o.definition.Name, err)
 		}
 	}
 	return c, nil
 }
 
-func (c *Chain) add(o order, env Env) (err error) {
-	s := &step{order: o}
-	if s.editor, err = o.parse(o.value, env.Config); err != nil || s.editor == nil {
-		return err
-	}
-	if s.part, err = c.parts.add(o.only); err != nil {
-		return err
-	}
+func (c *Chain) add(o order, env Env) error {
+	s := &step{order: o, editor: o.newEditor(env.Config), part: c.parts.add(o.only)}
 	for _, earlier := range c.steps {
-		if earlier.Name == o.Name && earlier.only == o.only {
+		if earlier.definition == o.definition && earlier.part == s.part {
 			s.repeat++
 		}
 	}

@@ -1,17 +1,17 @@
 // Package edit rewrites traffic to answer "what if".
 //
-// An edit is one file and one line of the table below. Its parse function
-// returns an editor, which sees each request as a draft. An editor may also
-// look ahead in the traffic (starter), change what prompts share (reshaper),
-// add requests (source), explain itself (reporter) or refuse the traffic (checker).
+// An edit is one file and one line of [All]. Its parse function returns a maker
+// of editors, and an editor sees each request of one pass as a draft. An editor
+// may also look ahead in the traffic (starter), add requests (source), explain
+// itself (reporter) or refuse the traffic (checker).
 package edit
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -19,26 +19,99 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// A Definition describes one what-if setting.
+// A Definition describes one kind of edit. Callers must not change it.
 type Definition struct {
 	Name string // such as "keep_alive"
 	// Value shows the form of its value, such as "30m|12h", or is "" for a switch.
-	Value     string
-	Help      string
-	Repeats   bool // several values may be given, and arrive one a line
-	NeedsText bool // the log must be read with its text kept
-	verbatim  bool // spaces at the ends of its value count
+	Value   string
+	Help    string
+	Repeats bool // a part may hold several edits of this kind
+	Needs   Needs
+	Alters  Alters
 
-	// parse returns a fresh editor, or nil for a value that changes nothing.
-	parse func(value string, c *sim.Config) (editor, error)
+	verbatim bool // spaces at the ends of its value count
+	// parse returns nil for a switch that is off.
+	parse func(value string, c *catalog.Catalog) (maker, error)
+	// join makes one editor for all of a part's edits of a kind that Repeats.
+	join func(values []string) maker
 }
 
-// trim removes what is around a value and no part of it.
-func (e *Definition) trim(value string) string {
-	if e.verbatim {
-		return strings.Trim(value, "\r\n")
+// Needs is what a log must hold for an edit to work on it.
+type Needs struct {
+	Detail prompt.Detail
+	Text   bool // the log must be read with its text kept
+}
+
+// needsMessages is what every edit of a prompt's items needs.
+var needsMessages = Needs{Detail: prompt.Messages}
+
+// Alters is a set of the things that an edit changes.
+type Alters uint16
+
+// What an edit can change.
+const (
+	Traffic  Alters = 1 << iota // how much traffic there is, which is not the application's choice
+	Output                      // the length of replies
+	Model                       //
+	Tier                        // the service tier, and so the price of every token
+	Lifetime                    // how long entries last; only a complete log can judge that
+	Routing                     // which requests can share entries
+	Markers                     // where entries are written
+	Prompt                      // the same content, in another arrangement
+	Context                     // the model is sent less, or more, of the conversation
+	Requests                    // it adds requests that only warm the cache
+)
+
+// Has reports whether a holds any of those in b.
+func (a Alters) Has(b Alters) bool { return a&b != 0 }
+
+// Parse reads one value. Its error says what values would work.
+func (d *Definition) Parse(value string, c *catalog.Catalog) (Edit, error) {
+	if d.verbatim {
+		value = strings.Trim(value, "\r\n")
+	} else {
+		value = strings.TrimSpace(value)
 	}
-	return strings.TrimSpace(value)
+	newEditor, err := d.parse(value, c)
+	if err != nil {
+		return Edit{}, err
+	}
+	return Edit{d, value, newEditor}, nil
+}
+
+// An Edit is a definition with a parsed value. It is immutable, so any number
+// of passes may use it at once.
+type Edit struct {
+	definition *Definition
+	value      string
+	newEditor  maker
+}
+
+// A maker returns a fresh editor for one pass.
+type maker func(c *sim.Config) editor
+
+// always is the maker of an editor that keeps no state.
+func always(e editor) maker { return func(*sim.Config) editor { return e } }
+
+// Definition returns the kind of edit, or nil for the zero Edit.
+func (e Edit) Definition() *Definition { return e.definition }
+
+// Value returns the value as it was written, or as Parse would read it if the
+// edit was built in code.
+func (e Edit) Value() string { return e.value }
+
+// Off reports whether e is a switch that is off, and so changes nothing.
+func (e Edit) Off() bool { return e.newEditor == nil }
+
+// String returns "name=value", or the name alone for a switch that is on.
+func (e Edit) String() string {
+	switch {
+	case e.definition == nil:
+		return ""
+	case e.definition.Value == "" && !e.Off():
+		return e.definition.Name
+	}
+	return e.definition.Name + "=" + e.value
 }
 
 // All returns every edit, in the order in which they apply.
@@ -46,9 +119,8 @@ func (e *Definition) trim(value string) string {
 // Content comes first, so that the rest see what the new prompts share. New
 // conversations come before the keys and markers that they need too, and
 // requests that warm the cache come last, to match the finished ones.
-func All() []Definition {
-	return []Definition{
-		onlyEdit,
+func All() []*Definition {
+	return []*Definition{
 		modelEdit,
 		outputScaleEdit,
 		tierEdit,
@@ -69,8 +141,26 @@ func All() []Definition {
 	}
 }
 
-// A Part is a set of edits by name. Its "only" limits them to part of the traffic.
-type Part map[string]string
+// A Part is a set of edits, and the requests that they apply to. The edits apply
+// in the order of [All]. Of two of a kind that does not repeat, the later counts.
+type Part struct {
+	Only  Only
+	Edits []Edit
+}
+
+// find returns the part's edit of one kind, or the zero Edit.
+func (p Part) find(d *Definition) (found Edit) {
+	var values []string
+	for _, e := range p.Edits {
+		if e.definition == d {
+			found, values = e, append(values, e.value)
+		}
+	}
+	if d.Repeats && len(values) > 1 {
+		return Edit{d, strings.Join(values, "\n"), d.join(values)}
+	}
+	return found
+}
 
 // Env is what edits may know of the run.
 type Env struct {
@@ -87,17 +177,6 @@ type Env struct {
 // Emit takes a request, which it must not keep or change.
 type Emit func(*prompt.Request) error
 
-// Check returns an error if an edit cannot take a value, saying what it can.
-func Check(name, value string, c *sim.Config) error {
-	for _, e := range All() {
-		if e.Name == name {
-			_, err := e.parse(e.trim(value), c)
-			return err
-		}
-	}
-	return fmt.Errorf("unknown edit %q", name)
-}
-
 // An editor is one edit with its value, in one pass over the traffic.
 type editor interface {
 	edit(d *draft)
@@ -113,11 +192,12 @@ type starter interface {
 	start(ahead *lookahead) error
 }
 
-// A reshaper is an editor that can change what prompts have in common.
-type reshaper interface {
-	// shape returns the simplest value that changes prompts as this one does,
-	// or "" if it does not.
-	shape() string
+// A splitter is an editor that can change what prompts have in common, although
+// it keeps their content.
+type splitter interface {
+	// splitting returns the simplest edit that splits blocks as this one does, or
+	// the zero Edit if it splits none.
+	splitting() Edit
 }
 
 // A source is an editor that adds requests. Later edits apply to them.

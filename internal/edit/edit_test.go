@@ -14,6 +14,7 @@ import (
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/ttl"
 )
 
 func TestPad(t *testing.T) {
@@ -177,9 +178,13 @@ func TestPartsHaveTheirOwnEdits(t *testing.T) {
 func TestEditsOfNoTextDoNotAllocate(t *testing.T) {
 	user := prompt.NewItem(prompt.User, prompt.Block{ID: 1, Tokens: 100})
 	r := &prompt.Request{Options: prompt.Options{Model: "gpt-5.4"}, Input: slices.Repeat([]*prompt.Item{user}, 400), Labels: []prompt.Label{{Name: "route", Value: "a"}}}
-	chain, err := edit.New([]edit.Part{{
-		"only": "route=a", "model": "gpt-6.1-sol", "tier": "flex", "key": "shards:4", "mode": "explicit", "ttl": "12h", "breakpoints": "user+last@30m",
-	}}, edit.Env{Config: &sim.Config{Catalog: catalog.Default()}})
+	only, err := edit.ParseOnly([]string{"route=a"}, catalog.Default())
+	require.NoError(t, err)
+	model, _ := catalog.Default().Find("gpt-6.1-sol")
+	chain, err := edit.New([]edit.Part{{Only: only, Edits: []edit.Edit{
+		edit.ToModel(model), edit.ToTier(catalog.Flex), edit.KeyShards(4), edit.Mode(true), edit.TTL(ttl.Long),
+		edit.Breakpoints(edit.Rule{At: edit.AtUser}, edit.Rule{At: edit.AtLast, TTL: ttl.Short}),
+	}}}, edit.Env{Config: &sim.Config{Catalog: catalog.Default()}})
 	require.NoError(t, err)
 	markers := 0
 	assert.Zero(t, testing.AllocsPerRun(10, func() {

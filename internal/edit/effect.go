@@ -50,13 +50,13 @@ func (m remark) String() string {
 // could not support one at all.
 func (c *Chain) Effects() ([]summary.Effect, error) {
 	if err := c.parts.missingLabel(); err != nil {
-		return nil, fmt.Errorf("%s: %w", onlyName, err)
+		return nil, fmt.Errorf("%s: %w", OnlyName, err)
 	}
 	var effects []summary.Effect
 	for _, s := range c.steps {
 		e, err := s.effect()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.Name, err)
+			return nil, fmt.Errorf("%s: %w", s.definition.Name, err)
 		}
 		effects = append(effects, e)
 	}
@@ -64,7 +64,7 @@ func (c *Chain) Effects() ([]summary.Effect, error) {
 }
 
 func (s *step) effect() (summary.Effect, error) {
-	e := summary.Effect{Setting: s.Name, Value: s.value, Only: s.only, Changed: s.changed}
+	e := summary.Effect{Setting: s.definition.Name, Value: s.value, Only: s.only.String(), Changed: s.changed}
 	if s.seen > 0 && s.unsupported == s.seen {
 		return e, fmt.Errorf("this log cannot show the change, because %s", s.lacking)
 	}
@@ -73,7 +73,7 @@ func (s *step) effect() (summary.Effect, error) {
 			return e, err
 		}
 	}
-	if s.matched == 0 && s.only != "" {
+	if s.matched == 0 && !s.only.IsZero() {
 		say(&e, "No request matches its only.")
 	} else if r, ok := s.editor.(reporter); ok && s.seen > 0 {
 		r.report(&e)

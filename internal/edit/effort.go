@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
@@ -15,15 +16,23 @@ import (
 	"github.com/cachecast/cachecast/sim"
 )
 
-var effortEdit = Definition{
+var effortEdit = &Definition{
 	Name: "effort", Value: "updates", Help: "change reasoning effort by appending a configuration_update",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Needs: needsMessages, Alters: Prompt,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		_, err := choose(value, "updates")
-		horizon := func() *memo.Horizon[prompt.Hash, string] {
-			return memo.NewHorizon[prompt.Hash, string](units.Day, maxRemembered)
-		}
-		return &effortUpdates{usual: horizon(), fixed: horizon(), asked: horizon()}, err
+		return newEffortUpdates, err
 	},
+}
+
+// EffortUpdates changes reasoning effort by appending a configuration_update.
+func EffortUpdates() Edit { return Edit{effortEdit, "updates", newEffortUpdates} }
+
+func newEffortUpdates(*sim.Config) editor {
+	horizon := func() *memo.Horizon[prompt.Hash, string] {
+		return memo.NewHorizon[prompt.Hash, string](units.Day, maxRemembered)
+	}
+	return &effortUpdates{usual: horizon(), fixed: horizon(), asked: horizon()}
 }
 
 // maxRemembered bounds the conversations or prefixes that an edit follows.
@@ -38,8 +47,6 @@ type effortUpdates struct {
 	// forks find their updates in it.
 	asked *memo.Horizon[prompt.Hash, string]
 }
-
-func (*effortUpdates) shape() string { return "updates" }
 
 func (u *effortUpdates) edit(d *draft) {
 	if !d.hasPrompt() || !d.hasModel() || len(d.Input) == 0 {

@@ -1,21 +1,23 @@
 package edit
 
 import (
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 )
 
-var instructionsEdit = Definition{
+var instructionsEdit = &Definition{
 	Name: "instructions", Value: "developer", Help: "send top-level instructions as a leading developer message",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Needs: needsMessages, Alters: Prompt,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		_, err := choose(value, "developer")
-		return developerMessage{}, err
+		return always(developerMessage{}), err
 	},
 }
 
-type developerMessage struct{}
+// Instructions sends top-level instructions as a leading developer message.
+func Instructions() Edit { return Edit{instructionsEdit, "developer", always(developerMessage{})} }
 
-func (developerMessage) shape() string { return "developer" }
+type developerMessage struct{}
 
 func (developerMessage) edit(d *draft) {
 	switch {

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
 	"slices"
@@ -15,10 +16,11 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var keepAliveEdit = Definition{
+var keepAliveEdit = &Definition{
 	Name: "keep_alive", Value: "EVERY[/LIMIT][@shared|@conversation]",
-	Help:  "touch an idle prefix this often, until it has been idle for the limit (default 4h); such as 25m or 25m/12h",
-	parse: parseKeepAlive,
+	Help:   "touch an idle prefix this often, until it has been idle for the limit (default 4h); such as 25m or 25m/12h",
+	Alters: Lifetime | Requests,
+	parse:  parseKeepAlive,
 }
 
 const (
@@ -29,26 +31,57 @@ const (
 	maxTouches = 10_000
 )
 
-func parseKeepAlive(value string, c *sim.Config) (editor, error) {
-	times, what, chosen := strings.Cut(strings.ToLower(value), "@")
-	every, limit, limited := strings.Cut(times, "/")
-	k := &keepAlive{shared: what == "shared", conversations: what == "conversation", byName: map[prompt.Hash]*list.Element{}}
-	var err error
-	if k.every, err = units.ParseDuration(every); err == nil && limited {
-		k.limit, err = units.ParseDuration(limit)
-	} else {
-		k.limit = max(k.every, usualIdleLimit)
+// A Target is what keep_alive touches.
+type Target string
+
+// The targets.
+const (
+	AnyTarget      Target = "" // shared prefixes, and conversations where little else can be seen
+	SharedPrefixes Target = "shared"
+	Conversations  Target = "conversation"
+)
+
+// KeepAlive touches each idle target this often, until it has been idle for
+// limit. A limit of 0 is the usual one.
+func KeepAlive(every, limit time.Duration, what Target) Edit {
+	value := units.Duration(every)
+	if limit > 0 {
+		value += "/" + units.Duration(limit)
 	}
+	if what != AnyTarget {
+		value += "@" + string(what)
+	}
+	return Edit{keepAliveEdit, value, keepAliveMaker(every, limit, what)}
+}
+
+func parseKeepAlive(value string, _ *catalog.Catalog) (maker, error) {
+	times, name, chosen := strings.Cut(strings.ToLower(value), "@")
+	everyText, limitText, limited := strings.Cut(times, "/")
+	every, err := units.ParseDuration(everyText)
+	var limit time.Duration
+	if err == nil && limited {
+		limit, err = units.ParseDuration(limitText)
+	}
+	what := Target(name)
 	switch {
-	case err != nil, chosen && !k.shared && !k.conversations:
-		return nil, errors.New("want how often to touch, such as 25m, then perhaps a limit and what to touch, as in 25m/12h@shared or 25m/1h@conversation")
-	case k.every < time.Minute:
+	case err != nil, chosen && what != SharedPrefixes && what != Conversations:
+		return nil, errors.New("want how often to touch, such as 25m, then perhaps a limit and what to touch, " +
+			"as in 25m/12h@shared or 25m/1h@conversation")
+	case every < time.Minute:
 		return nil, errors.New("want at least 1m between touches")
-	case k.limit < k.every || k.limit/k.every > maxTouches:
+	case limited && (limit < every || limit/every > maxTouches):
 		return nil, errors.New("want a limit that allows from 1 to 10,000 touches")
 	}
-	k.warmer = newWarmer(c)
-	return k, nil
+	return keepAliveMaker(every, limit, what), nil
+}
+
+func keepAliveMaker(every, limit time.Duration, what Target) maker {
+	return func(c *sim.Config) editor {
+		return &keepAlive{
+			warmer: newWarmer(c), every: every, limit: cmp.Or(limit, max(every, usualIdleLimit)),
+			shared: what == SharedPrefixes, conversations: what == Conversations, byName: map[prompt.Hash]*list.Element{},
+		}
+	}
 }
 
 // A keepAlive touches prefixes while they are idle. Like a real client, it does

@@ -16,31 +16,62 @@ import (
 
 const maxShards = 1_000_000
 
-var keyEdit = Definition{
+var keyEdit = &Definition{
 	Name: "key", Value: "none|conversation|label:NAME|shards:N", Help: "set prompt_cache_key",
-	parse: parseKey,
+	Alters: Routing,
+	parse:  parseKey,
 }
 
-func parseKey(value string, _ *sim.Config) (editor, error) {
+// NoKey sends no prompt_cache_key.
+func NoKey() Edit { return Edit{keyEdit, "none", noKey} }
+
+// KeyByConversation gives each conversation a key of its own.
+func KeyByConversation() Edit { return Edit{keyEdit, "conversation", keyByConversation} }
+
+// KeyByLabel takes each request's key from one of its labels.
+func KeyByLabel(name string) Edit { return Edit{keyEdit, "label:" + name, keyByLabel(name)} }
+
+// KeyShards spreads the conversations of each key over n keys, for n above 0.
+func KeyShards(n int) Edit { return Edit{keyEdit, "shards:" + strconv.Itoa(n), keyShards(n)} }
+
+func parseKey(value string, _ *catalog.Catalog) (maker, error) {
 	kind, argument, hasArgument := strings.Cut(value, ":")
-	made := newNames()
-	switch kind, argument = strings.ToLower(kind), strings.TrimSpace(argument); {
+	kind, argument = strings.ToLower(kind), strings.TrimSpace(argument)
+	switch {
 	case kind == "none" && !hasArgument:
-		return editFunc(func(d *draft) { setKey(d, "") }), nil
+		return noKey, nil
 	case kind == "conversation" && !hasArgument:
-		return editFunc(func(d *draft) { setKey(d, conversationKey(d, made)) }), nil
+		return keyByConversation, nil
 	case kind == "label" && argument != "":
-		return &labelKey{name: argument, labels: labelNames{}}, nil
+		return keyByLabel(argument), nil
 	case kind == "shards":
 		shards, err := units.ParseCount(argument, 1, maxShards)
 		if err != nil {
 			return nil, fmt.Errorf("%w as the N of shards:N", err)
 		}
-		return editFunc(func(d *draft) {
-			setKey(d, made.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(shards)))
-		}), nil
+		return keyShards(shards), nil
 	}
 	return nil, errors.New("want none, conversation, label:NAME or shards:N")
+}
+
+func noKey(*sim.Config) editor { return editFunc(func(d *draft) { setKey(d, "") }) }
+
+func keyByConversation(*sim.Config) editor {
+	made := newNames()
+	return editFunc(func(d *draft) { setKey(d, conversationKey(d, made)) })
+}
+
+func keyByLabel(name string) maker {
+	return func(*sim.Config) editor { return &labelKey{name: name, labels: labelNames{}} }
+}
+
+func keyShards(shards int) maker {
+	return func(*sim.Config) editor {
+		made := newNames()
+		return editFunc(func(d *draft) {
+			setKey(d, made.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(shards)))
+		})
+	}
 }
 
 func setKey(d *draft, key string) {

@@ -4,8 +4,10 @@ import (
 	"container/heap"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -15,27 +17,27 @@ import (
 
 const maxLoad = 1000
 
-var loadEdit = Definition{
+var loadEdit = &Definition{
 	Name: "load", Value: "Nx", Help: "scale the number of conversations, such as 10x or 0.5x; shared prefixes stay shared",
-	parse: func(value string, c *sim.Config) (editor, error) {
+	Alters: Traffic,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		factor, ok := parseFactor(value, maxLoad)
 		if !ok || factor == 0 {
 			return nil, errors.New("want a factor above 0 and at most 1000, such as 10x or 0.5x")
 		}
-		return newLoad(factor, c), nil
+		return loadMaker(factor, false), nil
 	},
 }
 
-var sampleRateEdit = Definition{
+var sampleRateEdit = &Definition{
 	Name: "sample_rate", Value: "SHARE", Help: "the log holds this share of the conversations; make up the rest as load does",
-	parse: func(value string, c *sim.Config) (editor, error) {
+	Alters: Traffic,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		share, err := units.ParseShare(value)
 		if err != nil || share*maxLoad < 1 {
 			return nil, errors.New("want a share from 0.1% to 100%, such as 0.05 or 5%")
 		}
-		l := newLoad(1/share, c)
-		l.sampled = true
-		return l, nil
+		return loadMaker(1/share, true), nil
 	},
 }
 
@@ -84,13 +86,20 @@ type held struct {
 	arrival      int // breaks ties
 }
 
-func newLoad(factor float64, c *sim.Config) *load {
-	return &load{factor: factor, seed: prompt.Hash(c.Seed), names: newNames(), marked: newDerived[*prompt.Item]()}
+// Load scales the number of conversations by a factor above 0.
+func Load(factor float64) Edit {
+	return Edit{loadEdit, strconv.FormatFloat(factor, 'f', -1, 64) + "x", loadMaker(factor, false)}
+}
+
+func loadMaker(factor float64, sampled bool) maker {
+	return func(c *sim.Config) editor {
+		return &load{factor: factor, sampled: sampled, seed: prompt.Hash(c.Seed), names: newNames(), marked: newDerived[*prompt.Item]()}
+	}
 }
 
 func (l *load) start(ahead *lookahead) (err error) {
 	// Each load of a chain makes conversations of its own.
-	l.seed = l.seed.Then(prompt.HashString(ahead.step.Name + ahead.step.only)).Then(prompt.Hash(ahead.step.repeat))
+	l.seed = l.seed.Then(prompt.HashString(ahead.step.definition.Name + ahead.step.only.String())).Then(prompt.Hash(ahead.step.repeat))
 	if l.factor <= 1 {
 		return nil
 	}

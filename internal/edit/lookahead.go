@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 )
 
 // Findings holds what edits have learned by scanning one log, so that many
@@ -49,7 +48,7 @@ var errLive = errors.New("it looks ahead in the traffic, so it needs a log and n
 
 // scan takes the traffic through some orders, and then shows visit each
 // request that only matches.
-func (l *lookahead) scan(orders []order, only string, visit editFunc) error {
+func (l *lookahead) scan(orders []order, only Only, visit editFunc) error {
 	if l.env.Scan == nil {
 		return errLive
 	}
@@ -57,8 +56,7 @@ func (l *lookahead) scan(orders []order, only string, visit editFunc) error {
 		d.step = l.step // which takes the notes
 		visit(d)
 	})
-	watch := Definition{parse: func(string, *sim.Config) (editor, error) { return watcher, nil }}
-	c, err := newChain(append(orders, order{Definition: watch, only: only}), l.env)
+	c, err := newChain(append(orders, order{Edit{new(Definition), "", always(watcher)}, only}), l.env)
 	if err != nil {
 		return err
 	}
@@ -73,7 +71,7 @@ func (l *lookahead) scan(orders []order, only string, visit editFunc) error {
 // edit of other parts.
 func (l *lookahead) earlier() (orders []order) {
 	for _, s := range l.before {
-		if s.Name != l.step.Name {
+		if s.definition != l.step.definition {
 			orders = append(orders, s.order)
 		}
 	}
@@ -87,14 +85,20 @@ func (l *lookahead) survey() (*Survey, error) {
 	var key strings.Builder
 	key.WriteString("survey")
 	for _, s := range l.before {
-		if e, ok := s.editor.(reshaper); ok && e.shape() != "" {
-			orders = append(orders, order{s.Definition, e.shape(), s.only})
-			fmt.Fprintf(&key, " %s=%q,%q", s.Name, e.shape(), s.only)
+		var reshapes Edit
+		if e, ok := s.editor.(splitter); ok {
+			reshapes = e.splitting()
+		} else if s.definition.Alters.Has(Model | Prompt | Context) {
+			reshapes = s.Edit
+		}
+		if !reshapes.Off() {
+			orders = append(orders, order{reshapes, s.only})
+			fmt.Fprintf(&key, " %q,%q", reshapes, s.only)
 		}
 	}
 	return find(l.env.Findings, key.String(), func() (*Survey, error) {
 		s := newSurveyor(l.env.Config.Catalog)
-		err := l.scan(orders, "", func(d *draft) { s.add(d.Request, d.model) })
+		err := l.scan(orders, Only{}, func(d *draft) { s.add(d.Request, d.model) })
 		return s.finish(), err
 	})
 }

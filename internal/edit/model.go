@@ -14,24 +14,42 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var modelEdit = Definition{
+var modelEdit = &Definition{
 	Name: "model", Value: "MODEL", Help: "move the traffic to this model, or name the model of a trace",
-	parse: func(value string, c *sim.Config) (editor, error) {
-		target, ok := c.Catalog.Find(value)
+	Alters: Model,
+	parse: func(value string, c *catalog.Catalog) (maker, error) {
+		target, ok := c.Find(value)
 		if !ok {
-			return nil, c.Catalog.Unknown(value)
+			return nil, c.Unknown(value)
 		}
-		return &migration{target: target}, nil
+		return migrationMaker(target.Name), nil
 	},
+}
+
+// ToModel moves the traffic to a model.
+func ToModel(m *catalog.Model) Edit { return Edit{modelEdit, m.Name, migrationMaker(m.Name)} }
+
+// migrationMaker finds the model again for each pass, whose catalog may price it differently.
+func migrationMaker(name string) maker {
+	return func(c *sim.Config) editor {
+		target, _ := c.Catalog.Find(name)
+		return &migration{name: name, target: target}
+	}
 }
 
 // A migration moves requests to a model. The engine recounts their tokens.
 type migration struct {
+	name   string
 	target *catalog.Model
 	moved  bool // some request had named another model
 }
 
-func (m *migration) shape() string { return m.target.Name }
+func (m *migration) start(ahead *lookahead) error {
+	if m.target == nil {
+		return ahead.env.Config.Catalog.Unknown(m.name)
+	}
+	return nil
+}
 
 func (m *migration) edit(d *draft) {
 	if d.model == m.target {
@@ -121,14 +139,15 @@ func leastOutput(api prompt.API) prompt.Count {
 
 const maxOutputScale = 100
 
-var outputScaleEdit = Definition{
+var outputScaleEdit = &Definition{
 	Name: "output_scale", Value: "FACTOR", Help: "multiply each reply's billed tokens, such as by 0.8 for a terser model",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Alters: Output,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		factor, ok := parseFactor(value, maxOutputScale)
 		if !ok {
 			return nil, errors.New("want a factor from 0 to 100, such as 0.8 or 1.5x")
 		}
-		return outputScale(factor), nil
+		return always(outputScale(factor)), nil
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
@@ -14,29 +15,36 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-var moveEdit = Definition{
-	Name: "move_to_end", Value: "REGEX", Repeats: true, NeedsText: true, verbatim: true,
+var moveEdit = &Definition{
+	Name: "move_to_end", Value: "REGEX", Repeats: true, verbatim: true,
 	Help:  "move matching text, such as a timestamp, into a developer message after the input",
-	parse: parseMove,
-}
-
-func parseMove(value string, _ *sim.Config) (editor, error) {
-	patterns := strings.Split(value, "\n")
-	for i, text := range patterns {
-		pattern, err := regexp.Compile(text)
+	Needs: Needs{Detail: prompt.Messages, Text: true}, Alters: Prompt,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+		pattern, err := regexp.Compile(value)
 		if err != nil {
 			return nil, fmt.Errorf("want a regular expression in RE2 syntax (%w)", err)
 		}
 		if pattern.MatchString("") {
 			return nil, errors.New("want a regular expression that does not match empty text")
 		}
-		patterns[i] = "(?:" + text + ")"
+		return moverMaker([]string{value}), nil
+	},
+	join: moverMaker,
+}
+
+// MoveToEnd moves the text that a pattern matches into a developer message after
+// the input. The pattern must not match empty text.
+func MoveToEnd(pattern *regexp.Regexp) Edit {
+	return Edit{moveEdit, pattern.String(), moverMaker([]string{pattern.String()})}
+}
+
+// moverMaker takes regular expressions that each compile.
+func moverMaker(patterns []string) maker {
+	pattern, err := compilePattern("(?:" + strings.Join(patterns, ")|(?:") + ")")
+	return func(*sim.Config) editor {
+		const budget, limit = 2 << 20, 32 << 20
+		return &mover{pattern: pattern, err: err, stripped: newDerived[*stripped](), messages: memo.NewCache[*prompt.Item](budget, limit)}
 	}
-	const budget, limit = 2 << 20, 32 << 20
-	m := &mover{value: value, stripped: newDerived[*stripped](), messages: memo.NewCache[*prompt.Item](budget, limit)}
-	var err error
-	m.pattern, err = compilePattern(strings.Join(patterns, "|"))
-	return m, err
 }
 
 // A mover takes text out of the instructions, the developer and system messages
@@ -44,8 +52,8 @@ func parseMove(value string, _ *sim.Config) (editor, error) {
 // breakpoint follows such a message, and the next turn leaves it out, so a
 // growing conversation keeps its prefix.
 type mover struct {
-	value     string
 	pattern   *pattern
+	err       error // of patterns that compile only apart
 	stripped  derived[*stripped]
 	messages  *memo.Cache[*prompt.Item] // by their text
 	generated bool                      // text that is missing was never made, so nothing in it matches
@@ -69,13 +77,9 @@ type found struct {
 	*stripped
 }
 
-func (m *mover) shape() string { return m.value }
-
-var _ starter = (*mover)(nil)
-
 func (m *mover) start(ahead *lookahead) error {
 	m.generated = ahead.env.Facts.Generated
-	return nil
+	return m.err
 }
 
 func (m *mover) edit(d *draft) {

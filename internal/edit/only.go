@@ -4,37 +4,57 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
-const onlyName = "only"
+// OnlyName is the name of the setting that [ParseOnly] reads, and OnlyValue and
+// OnlyHelp describe it.
+const (
+	OnlyName  = "only"
+	OnlyValue = "FIELD=VALUE"
+	OnlyHelp  = "limit the edits given with it to these requests, as logged, such as route=support"
+)
 
-var onlyEdit = Definition{
-	Name: onlyName, Value: "FIELD=VALUE", Repeats: true,
-	Help: "limit the edits given with it to these requests, as logged, such as route=support",
-	parse: func(value string, c *sim.Config) (editor, error) {
-		filter, err := parseOnly(value, c.Catalog)
-		if err == nil && len(filter) == 0 {
-			err = errors.New("want FIELD=VALUE, such as route=support")
-		}
-		return loneOnly{}, err
-	},
+// Only selects requests, as they were logged. The zero value selects all.
+type Only struct {
+	conditions []string
+	filter     field.Filter
 }
 
-func parseOnly(text string, c *catalog.Catalog) (field.Filter, error) {
-	filter, err := field.ParseFilter(text, c)
-	for _, condition := range filter {
-		if f := condition.Field; f.Name == "machine" && !f.Label {
-			return nil, errors.New("a request has no machine until after its edits")
+// ParseOnly reads conditions that must all hold, such as "route=support".
+func ParseOnly(conditions []string, c *catalog.Catalog) (Only, error) {
+	var o Only
+	for _, text := range conditions {
+		filter, err := field.ParseFilter(strings.TrimSpace(text), c)
+		if err != nil {
+			return Only{}, err
 		}
+		if len(filter) == 0 {
+			return Only{}, errors.New("want FIELD=VALUE, such as route=support")
+		}
+		if slices.ContainsFunc(filter, func(c field.Condition) bool { return c.Field.Name == "machine" && !c.Field.Label }) {
+			return Only{}, errors.New("a request has no machine until after its edits")
+		}
+		o.conditions, o.filter = append(o.conditions, text), append(o.filter, filter...)
 	}
-	return filter, err
+	return o, nil
 }
+
+// Conditions returns the conditions as they were written.
+func (o Only) Conditions() []string { return slices.Clone(o.conditions) }
+
+// IsZero reports whether o has no conditions.
+func (o Only) IsZero() bool { return len(o.conditions) == 0 }
+
+// String returns the conditions, one a line.
+func (o Only) String() string { return strings.Join(o.conditions, "\n") }
+
+var loneOnlyEdit = &Definition{Name: OnlyName}
 
 // loneOnly is an "only" that was given without an edit.
 type loneOnly struct{}
@@ -47,28 +67,25 @@ func (loneOnly) report(e *summary.Effect) {
 
 // A selector judges each different "only" of a chain, once for a request.
 type selector struct {
-	catalog *catalog.Catalog
-	texts   []string
-	filters []field.Filter
-	unseen  []string // labels that a filter names and no request has had yet
-	labels  labelNames
+	all    []Only
+	unseen []string // labels that a filter names and no request has had yet
+	labels labelNames
 }
 
-func newSelector(c *catalog.Catalog) *selector { return &selector{catalog: c, labels: labelNames{}} }
+func newSelector() *selector { return &selector{labels: labelNames{}} }
 
-// add returns the index of a filter in what match returns.
-func (s *selector) add(only string) (int, error) {
-	if i := slices.Index(s.texts, only); i >= 0 {
-		return i, nil
+// add returns the index of only in what match returns.
+func (s *selector) add(only Only) int {
+	if i := slices.IndexFunc(s.all, func(o Only) bool { return slices.Equal(o.conditions, only.conditions) }); i >= 0 {
+		return i
 	}
-	filter, err := parseOnly(only, s.catalog)
-	for _, condition := range filter {
+	for _, condition := range only.filter {
 		if condition.Field.Label {
 			s.unseen = append(s.unseen, condition.Field.Name)
 		}
 	}
-	s.texts, s.filters = append(s.texts, only), append(s.filters, filter)
-	return len(s.filters) - 1, err
+	s.all = append(s.all, only)
+	return len(s.all) - 1
 }
 
 // match appends whether each filter holds.
@@ -77,8 +94,8 @@ func (s *selector) match(matches []bool, r *prompt.Request, model *catalog.Model
 		s.labels.add(r)
 		s.unseen = slices.DeleteFunc(s.unseen, func(name string) bool { return r.Label(name) != "" })
 	}
-	for _, filter := range s.filters {
-		matches = append(matches, filter.Matches(field.Subject{Request: r, Model: model}))
+	for _, only := range s.all {
+		matches = append(matches, only.filter.Matches(field.Subject{Request: r, Model: model}))
 	}
 	return matches
 }

@@ -8,19 +8,29 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
 
 // The edits in this file each set one request-level option.
 
-var modeEdit = Definition{
+var modeEdit = &Definition{
 	Name: "mode", Value: "implicit|explicit", Help: "set prompt_cache_options.mode",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Needs: needsMessages, Alters: Markers,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		mode, err := choose(value, "implicit", "explicit")
-		return editFunc(func(d *draft) { setMode(d, mode == "explicit") }), err
+		return modeMaker(mode == "explicit"), err
 	},
 }
+
+// Mode sets prompt_cache_options.mode.
+func Mode(explicit bool) Edit {
+	if explicit {
+		return Edit{modeEdit, "explicit", modeMaker(true)}
+	}
+	return Edit{modeEdit, "implicit", modeMaker(false)}
+}
+
+func modeMaker(explicit bool) maker { return always(editFunc(func(d *draft) { setMode(d, explicit) })) }
 
 func setMode(d *draft, explicit bool) {
 	// What explicit mode caches depends on markers, which need messages.
@@ -31,15 +41,23 @@ func setMode(d *draft, explicit bool) {
 	o.HasCacheOptions, o.Explicit = true, explicit
 }
 
-var ttlEdit = Definition{
+var ttlEdit = &Definition{
 	Name: "ttl", Value: "30m|12h", Help: "set prompt_cache_options.ttl",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Alters: Lifetime,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		lifetime, ok := ttl.Parse(strings.ToLower(value))
 		if !ok {
 			return nil, errors.New("want 30m or 12h")
 		}
-		return editFunc(func(d *draft) { setTTL(d, lifetime) }), nil
+		return ttlMaker(lifetime), nil
 	},
+}
+
+// TTL sets prompt_cache_options.ttl.
+func TTL(lifetime ttl.TTL) Edit { return Edit{ttlEdit, lifetime.String(), ttlMaker(lifetime)} }
+
+func ttlMaker(lifetime ttl.TTL) maker {
+	return always(editFunc(func(d *draft) { setTTL(d, lifetime) }))
 }
 
 func setTTL(d *draft, lifetime ttl.TTL) {
@@ -58,12 +76,22 @@ func setTTL(d *draft, lifetime ttl.TTL) {
 	}
 }
 
-var retentionEdit = Definition{
+var retentionEdit = &Definition{
 	Name: "retention", Value: "in_memory|24h", Help: "set prompt_cache_retention, on models before gpt-5.6",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Alters: Lifetime,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		retention, err := choose(strings.ReplaceAll(value, "-", "_"), prompt.InMemory, prompt.Extended)
-		return editFunc(func(d *draft) { setRetention(d, retention) }), err
+		return retentionMaker(retention), err
 	},
+}
+
+// Retention sets prompt_cache_retention to prompt.InMemory or prompt.Extended.
+func Retention(retention string) Edit {
+	return Edit{retentionEdit, retention, retentionMaker(retention)}
+}
+
+func retentionMaker(retention string) maker {
+	return always(editFunc(func(d *draft) { setRetention(d, retention) }))
 }
 
 func setRetention(d *draft, retention string) {
@@ -88,24 +116,29 @@ func refusesInMemory(m *catalog.Model) bool {
 	return m.Cache.Breakpoints || m.Cache.Retention == catalog.ExtendedOnly
 }
 
-var tierEdit = Definition{
+var tierEdit = &Definition{
 	Name: "tier", Value: "TIER", Help: "set service_tier: " + strings.Join(catalog.TierNames(), ", "),
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Alters: Tier,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		tier, ok := catalog.ParseTier(value)
 		if !ok || value == "" {
 			return nil, errors.New("want one of " + strings.Join(catalog.TierNames(), ", "))
 		}
-		name := tier.String()
-		return editFunc(func(d *draft) { setTier(d, tier, name) }), nil
+		return tierMaker(tier), nil
 	},
 }
 
-func setTier(d *draft, tier catalog.Tier, name string) {
+// ToTier sets service_tier.
+func ToTier(tier catalog.Tier) Edit { return Edit{tierEdit, tier.String(), tierMaker(tier)} }
+
+func tierMaker(tier catalog.Tier) maker { return always(editFunc(func(d *draft) { setTier(d, tier) })) }
+
+func setTier(d *draft, tier catalog.Tier) {
 	switch logged, known := catalog.ParseTier(d.Options.Tier); {
 	case known && logged == tier, !d.hasModel():
 	case !d.price(tier).Published:
 		d.skip("%s has no published price on that tier; give one with prices=FILE", d.model.Name)
 	default:
-		d.change().Options.Tier = name
+		d.change().Options.Tier = tier.String()
 	}
 }

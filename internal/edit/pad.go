@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -11,14 +12,22 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-var padEdit = Definition{
+var padEdit = &Definition{
 	Name: "pad", Help: "pad a shared prefix that is too short to cache up to the minimum",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Needs: needsMessages, Alters: Prompt,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		if on, err := units.ParseSwitch(value); !on {
 			return nil, err
 		}
-		return &padder{padded: newDerived[*prompt.Item](), fillers: map[int]*prompt.Item{}}, nil
+		return newPadder, nil
 	},
+}
+
+// Pad pads a shared prefix that is too short to cache up to the minimum.
+func Pad() Edit { return Edit{padEdit, "true", newPadder} }
+
+func newPadder(*sim.Config) editor {
+	return &padder{padded: newDerived[*prompt.Item](), fillers: map[int]*prompt.Item{}}
 }
 
 // fewConversations is too few to pad a prefix for, if more share a shorter one.
@@ -33,8 +42,6 @@ type padder struct {
 	least, most int                  // tokens added to a request
 	unwritten   bool                 // some request needs a marker to write its padded prefix
 }
-
-func (*padder) shape() string { return "true" }
 
 func (p *padder) start(ahead *lookahead) (err error) {
 	p.survey, err = ahead.survey()

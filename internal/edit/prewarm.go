@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -14,14 +15,22 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-var prewarmEdit = Definition{
+var prewarmEdit = &Definition{
 	Name: "prewarm", Help: "warm a cold shared prefix just ahead of each burst",
-	parse: func(value string, c *sim.Config) (editor, error) {
+	Alters: Lifetime | Requests,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		if on, err := units.ParseSwitch(value); !on {
 			return nil, err
 		}
-		return &prewarm{warmer: newWarmer(c), lead: c.WriteDelay + prewarmMargin}, nil
+		return newPrewarm, nil
 	},
+}
+
+// Prewarm warms a cold shared prefix just ahead of each burst.
+func Prewarm() Edit { return Edit{prewarmEdit, "true", newPrewarm} }
+
+func newPrewarm(c *sim.Config) editor {
+	return &prewarm{warmer: newWarmer(c), lead: c.WriteDelay + prewarmMargin}
 }
 
 const (

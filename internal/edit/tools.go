@@ -5,18 +5,30 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
-var toolsEdit = Definition{
+var toolsEdit = &Definition{
 	Name: "tools", Value: "sorted|union", Help: "keep tools in one order, or send them all and narrow them with allowed_tools",
-	parse: func(value string, _ *sim.Config) (editor, error) {
+	Needs: needsMessages, Alters: Prompt,
+	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		how, err := choose(value, "sorted", "union")
-		return &toolset{how: how, made: newDerived[*prompt.Item]()}, err
+		return toolsetMaker(how), err
 	},
+}
+
+// SortedTools keeps each request's tools in one order.
+func SortedTools() Edit { return Edit{toolsEdit, "sorted", toolsetMaker("sorted")} }
+
+// ToolUnion sends every tool with each request, and narrows them with allowed_tools.
+func ToolUnion() Edit { return Edit{toolsEdit, "union", toolsetMaker("union")} }
+
+func toolsetMaker(how string) maker {
+	return func(*sim.Config) editor { return &toolset{how: how, made: newDerived[*prompt.Item]()} }
 }
 
 // maxUnion bounds the tools of a union. More are those of many applications.
@@ -37,11 +49,9 @@ type toolName struct {
 
 func nameOf(tool *prompt.Block) toolName { return toolName{tool.Name, tool.Kind} }
 
-func (t *toolset) shape() string { return t.how }
-
 func (t *toolset) start(ahead *lookahead) (err error) {
 	if t.how == "union" {
-		t.union, err = find(ahead.env.Findings, "tools "+ahead.step.only, func() ([]prompt.Block, error) { return gatherTools(ahead) })
+		t.union, err = find(ahead.env.Findings, "tools "+ahead.step.only.String(), func() ([]prompt.Block, error) { return gatherTools(ahead) })
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/trace"
@@ -77,7 +78,7 @@ func configureVariant(base Settings, v Variant) (*config, error) {
 	if own["only"] == "" {
 		maps.DeleteFunc(inherited, func(name, _ string) bool { _, replaced := own[name]; return replaced })
 	}
-	c.edits = []edit.Part{inherited, editsOf(own)}
+	parts := []Settings{inherited, own}
 	for _, part := range v.Parts {
 		part = Settings{}.With(part)
 		parsed, err := configure(base.With(own).With(part))
@@ -87,7 +88,14 @@ func configureVariant(base Settings, v Variant) (*config, error) {
 		if err := requireKinds(part, "applies to the whole traffic, not to a part", Edit); err != nil {
 			return nil, err
 		}
-		c.edits, c.read.KeepText = append(c.edits, editsOf(part)), c.read.KeepText || parsed.read.KeepText
+		parts, c.read.KeepText = append(parts, part), c.read.KeepText || parsed.read.KeepText
+	}
+	for _, s := range parts {
+		part, err := parsePart(s, c.engine.Catalog)
+		if err != nil {
+			return nil, err
+		}
+		c.edits = append(c.edits, part)
 	}
 	return c, nil
 }
@@ -102,8 +110,35 @@ func requireKinds(s Settings, why string, kinds ...Kind) error {
 	return nil
 }
 
-func editsOf(s Settings) edit.Part {
-	part := edit.Part{}
+func parsePart(s Settings, c *catalog.Catalog) (part edit.Part, err error) {
+	if only, ok := s[edit.OnlyName]; ok {
+		part.Only, err = edit.ParseOnly(strings.Split(only, "\n"), c)
+		if err != nil {
+			return part, &SettingError{edit.OnlyName, only, err}
+		}
+	}
+	for _, d := range edit.All() {
+		text, ok := s[d.Name]
+		if !ok {
+			continue
+		}
+		values := []string{text}
+		if d.Repeats {
+			values = strings.Split(text, "\n")
+		}
+		for _, value := range values {
+			e, err := d.Parse(value, c)
+			if err != nil {
+				return part, &SettingError{d.Name, value, err}
+			}
+			part.Edits = append(part.Edits, e)
+		}
+	}
+	return part, nil
+}
+
+func editsOf(s Settings) Settings {
+	part := Settings{}
 	for _, d := range Definitions() {
 		if value, ok := s[d.Name]; ok && d.Kind == Edit {
 			part[d.Name] = value

@@ -66,10 +66,20 @@ func Definitions() []Definition { return definitions() }
 
 var definitions = sync.OnceValue(func() []Definition {
 	all := slices.Concat(readingSettings, pricingSettings, engineSettings, countingSettings)
+	all = append(all, Definition{
+		Name: edit.OnlyName, Kind: Edit, Value: edit.OnlyValue, Help: edit.OnlyHelp, Repeats: true,
+		apply: func(c *config, value string) error {
+			_, err := edit.ParseOnly([]string{value}, c.engine.Catalog)
+			return err
+		},
+	})
 	for _, e := range edit.All() {
 		all = append(all, Definition{
-			Name: e.Name, Kind: Edit, Value: e.Value, Help: e.Help, Repeats: e.Repeats, needsText: e.NeedsText,
-			apply: func(c *config, value string) error { return edit.Check(e.Name, value, &c.engine) },
+			Name: e.Name, Kind: Edit, Value: e.Value, Help: e.Help, Repeats: e.Repeats, needsText: e.Needs.Text,
+			apply: func(c *config, value string) error {
+				_, err := e.Parse(value, c.engine.Catalog)
+				return err
+			},
 		})
 	}
 	return all
