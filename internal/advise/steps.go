@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
@@ -47,7 +46,7 @@ func (m *marks) observe(c *run.Call) {
 		}
 		item := r.Input[end.Item]
 		if end.Leading && m.leading == "" {
-			m.leading = edit.Place{Item: end.Item, Block: end.Block}.Path(r.Options.API, item.Role)
+			m.leading = end.Place().Path(r)
 		}
 		block := &item.Blocks[end.Block]
 		if _, known := m.characters[int(block.Tokens)]; !known && len(m.characters) < mostLengths {

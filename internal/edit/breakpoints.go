@@ -132,7 +132,7 @@ type breakpoints struct {
 }
 
 type cut struct {
-	Place
+	prompt.Place
 	ttl ttl.TTL
 }
 
@@ -239,8 +239,8 @@ func (b *breakpoints) item(d *draft, i int, r *Rule) bool {
 	if i < 0 || i >= len(d.Input) {
 		return false
 	}
-	p := endOf(d.Request, int32(i))
-	if !p.markable(d.Request) {
+	p := d.EndOf(int32(i))
+	if !p.Markable(d.Request) {
 		b.problem = onOtherBlock
 		return false
 	}
@@ -252,7 +252,7 @@ func (b *breakpoints) message(d *draft, r *Rule) {
 	if r.N > len(d.Input) {
 		d.note("had too few messages for message:N", "")
 	} else if b.item(d, r.N-1, r) {
-		b.placed.add(d.Request, endOf(d.Request, int32(r.N-1)), r.TTL)
+		b.placed.add(d.Request, d.EndOf(int32(r.N-1)), r.TTL)
 	}
 }
 
@@ -267,7 +267,7 @@ func (b *breakpoints) shared(d *draft, r *Rule) {
 	for ; p != nil && p.Tokens >= catalog.MinimumPrefix; p = p.Parent {
 		at := p.End
 		// A few more tokens are not worth a split, unless they reach the minimum.
-		if whole, ok := p.wholeBlocks(d.Request); ok && whole.markable(d.Request) && p.Tokens-2*leastGain >= catalog.MinimumPrefix {
+		if whole, ok := p.wholeBlocks(d.Request); ok && whole.Markable(d.Request) && p.Tokens-2*leastGain >= catalog.MinimumPrefix {
 			at = whole
 		}
 		b.atOrBefore(d, at, r)
@@ -281,11 +281,11 @@ func (b *breakpoints) tokens(d *draft, r *Rule) {
 		return
 	}
 	end := &b.layout.Ends[i]
-	at, ok := Place{Item: end.Item, Block: end.Block}, true
+	at, ok := end.Place(), true
 	if over := end.Position - int32(r.N); over > 0 {
-		block := at.in(d.Request)
+		block := at.In(d.Request)
 		if at.Offset = block.Tokens - over; at.Offset <= 0 || int(at.Offset)*prompt.TokenHashBytes > len(block.TokenHashes) {
-			at, ok = at.before(d.Request)
+			at, ok = at.Before(d.Request)
 		}
 	}
 	if ok {
@@ -294,8 +294,8 @@ func (b *breakpoints) tokens(d *draft, r *Rule) {
 }
 
 // atOrBefore marks the last place that can be, up to one that may be inside a block.
-func (b *breakpoints) atOrBefore(d *draft, at Place, r *Rule) {
-	for ok := true; !at.markable(d.Request); at, ok = at.before(d.Request) {
+func (b *breakpoints) atOrBefore(d *draft, at prompt.Place, r *Rule) {
+	for ok := true; !at.Markable(d.Request); at, ok = at.Before(d.Request) {
 		if at.Item == prompt.ItemInstructions {
 			b.problem = onInstructions
 			return
@@ -311,11 +311,11 @@ func (b *breakpoints) atOrBefore(d *draft, at Place, r *Rule) {
 // split turns cuts into markers. It goes backward, so that each place still
 // names its block.
 func (b *breakpoints) split(d *draft) {
-	slices.SortFunc(b.cuts, func(x, y cut) int { return y.compare(x.Place) })
+	slices.SortFunc(b.cuts, func(x, y cut) int { return y.Compare(x.Place) })
 	for i, c := range b.cuts {
 		if c.Offset > 0 && (i == 0 || c.Place != b.cuts[i-1].Place) {
 			item := d.Input[c.Item]
-			made := b.splits.of(item, c.hash(), func() *prompt.Item { return item.WithBlocks(splitAt(item, c.Place)...) })
+			made := b.splits.of(item, placeHash(c.Place), func() *prompt.Item { return item.WithBlocks(splitAt(item, c.Place)...) })
 			d.change().Input[c.Item] = made
 			shiftMarkers(b.markers, c.Place, len(made.Blocks)-len(item.Blocks))
 		}

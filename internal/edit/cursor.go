@@ -40,7 +40,7 @@ func (p *piece) common(q *piece, from int32) int32 {
 // A cursor reads a prompt symbol by symbol, in the order in which it is cached.
 type cursor struct {
 	// Place is the block at hand, and the tokens of it that have been read.
-	Place
+	prompt.Place
 	piece piece
 	done  bool
 
@@ -78,7 +78,7 @@ func (c *cursor) load() {
 		}
 		block := &item.Blocks[c.Block]
 		c.piece = piece{frame: prompt.Hash(block.Kind) + 1, id: block.ID}
-		if c.Block == 0 { // with the slot in the frame, a prefix has one Place in every request
+		if c.Block == 0 { // with the slot in the frame, a prefix has one prompt.Place in every request
 			c.piece.frame += item.Name + prompt.Hash(item.Role+1)<<8 + prompt.Hash(min(c.Item, 0))<<16
 		}
 		if block.Kind == prompt.Span { // one id serves spans of many sizes
@@ -92,16 +92,16 @@ func (c *cursor) load() {
 }
 
 // read returns the end of what has been read, which must be something.
-func (c *cursor) read() Place {
+func (c *cursor) read() prompt.Place {
 	switch r := c.request; {
 	case c.Offset > 0:
 		return c.Place
 	case r.Trace.BlockTokens > 0:
-		return Place{Block: c.Block - 1}
+		return prompt.Place{Block: c.Block - 1}
 	}
-	end, _ := c.before(c.request)
+	end, _ := c.Before(c.request)
 	if c.late && end.Item == prompt.ItemInstructions {
-		end, _ = Place{Item: end.Item}.before(c.request)
+		end, _ = prompt.Place{Item: end.Item}.Before(c.request)
 	}
 	return end
 }

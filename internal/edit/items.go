@@ -40,7 +40,7 @@ func (m derived[T]) of(item *prompt.Item, how prompt.Hash, derive func() T) T {
 	return made
 }
 
-func (p Place) hash() prompt.Hash { return prompt.Hash(p.Block)<<32 | prompt.Hash(p.Offset) }
+func placeHash(p prompt.Place) prompt.Hash { return prompt.Hash(p.Block)<<32 | prompt.Hash(p.Offset) }
 
 // setItem replaces the item that index names, as in a prompt.Boundary.
 func setItem(r *prompt.Request, index int32, item *prompt.Item) {
@@ -86,7 +86,7 @@ func deleteItem(r *prompt.Request, index int) {
 func sameBlock(x, y prompt.Marker) bool { return x.Item == y.Item && x.Block == y.Block }
 
 // shiftMarkers moves the markers on p's block, and on the rest of its item, by some blocks.
-func shiftMarkers(markers []prompt.Marker, p Place, by int) {
+func shiftMarkers(markers []prompt.Marker, p prompt.Place, by int) {
 	for i := range markers {
 		if m := &markers[i]; m.Item == p.Item && m.Block >= p.Block {
 			m.Block += int32(by)
@@ -97,7 +97,7 @@ func shiftMarkers(markers []prompt.Marker, p Place, by int) {
 // splitAt returns an item's blocks with one cut in two, so that p is the end of
 // a block. It cuts by the trail, and so gives the same tokens with or without
 // text. Blocks that begin alike give the same first half.
-func splitAt(item *prompt.Item, p Place) []prompt.Block {
+func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	blocks := slices.Clone(item.Blocks)
 	if p.Offset == 0 {
 		return blocks

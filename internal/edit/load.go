@@ -77,7 +77,7 @@ type load struct {
 type held struct {
 	request prompt.Request
 	matches []bool
-	parting Place
+	parting prompt.Place
 	parts   bool     // from other conversations, at parting
 	ends    ttl.Time // when its conversation does
 
@@ -197,13 +197,13 @@ func (l *load) rename(r *prompt.Request, mark prompt.Hash) {
 
 // distinguish makes a copy's prompt differ from the original's from a place on.
 // Sizes stay, and so does what the conversation's requests share with each other.
-func (l *load) distinguish(r *prompt.Request, from Place, mark prompt.Hash) {
+func (l *load) distinguish(r *prompt.Request, from prompt.Place, mark prompt.Hash) {
 	if r.Trace.BlockTokens > 0 {
 		r.Trace.IDs[from.Block] ^= uint64(mark)
 		return
 	}
 	item := r.ItemAt(from.Item)
-	setItem(r, from.Item, l.marked.of(item, from.hash().Then(mark), func() *prompt.Item {
+	setItem(r, from.Item, l.marked.of(item, placeHash(from).Then(mark), func() *prompt.Item {
 		blocks := slices.Clone(item.Blocks)
 		block := &blocks[from.Block]
 		trail := []byte(block.TokenHashes)
@@ -215,7 +215,7 @@ func (l *load) distinguish(r *prompt.Request, from Place, mark prompt.Hash) {
 	}))
 	// An older model drops reasoning later on, so what follows must differ too.
 	if next := from.Item + 1; item.Blocks[0].Kind == prompt.Reasoning && int(next) < len(r.Input) {
-		l.distinguish(r, Place{Item: next}, mark)
+		l.distinguish(r, prompt.Place{Item: next}, mark)
 	}
 }
 

@@ -61,7 +61,7 @@ func (p *padder) edit(d *draft) {
 		d.skip("no other conversation begins the same way", "")
 		return
 	}
-	if p.layout.Render(d.Request, d.model, 0); prefix.End.position(d.Request, &p.layout) >= target {
+	if p.layout.Render(d.Request, d.model, 0); prefix.End.Position(d.Request, &p.layout) >= target {
 		return
 	}
 	for prefix.Parent != nil && prefix.Conversations <= fewConversations {
@@ -72,7 +72,7 @@ func (p *padder) edit(d *draft) {
 		d.skip("the shared prefix ends among the tools, where no text fits; try tools=union", "")
 		return
 	}
-	tokens := target - at.position(d.Request, &p.layout)
+	tokens := target - at.Position(d.Request, &p.layout)
 	p.insert(d, at, p.filler(tokens))
 	if p.most == 0 {
 		p.least = tokens
@@ -83,26 +83,26 @@ func (p *padder) edit(d *draft) {
 
 // paddingPlace returns the last place in a prefix that text can follow: in a
 // developer, system or user message, or after all the tools and the schema.
-func paddingPlace(d *draft, prefix *Prefix) (Place, bool) {
+func paddingPlace(d *draft, prefix *Prefix) (prompt.Place, bool) {
 	at, _ := prefix.wholeBlocks(d.Request)
 	ok := true
-	for ; ok && at.Item >= prompt.ItemInstructions; at, ok = at.before(d.Request) {
+	for ; ok && at.Item >= prompt.ItemInstructions; at, ok = at.Before(d.Request) {
 		role, late := d.ItemAt(at.Item).Role, at.Item == prompt.ItemInstructions && d.model.Cache.LateInstructions
-		if (role.Instructs() || role == prompt.User) && at.in(d.Request).Kind == prompt.Text && !late {
+		if (role.Instructs() || role == prompt.User) && at.In(d.Request).Kind == prompt.Text && !late {
 			return at, true
 		}
 	}
-	definitionsEnd, _ := Place{Item: prompt.ItemInstructions}.before(d.Request)
+	definitionsEnd, _ := prompt.Place{Item: prompt.ItemInstructions}.Before(d.Request)
 	return at, ok && at == definitionsEnd
 }
 
 // insert puts the filler's block after a place.
-func (p *padder) insert(d *draft, at Place, filler *prompt.Item) {
+func (p *padder) insert(d *draft, at prompt.Place, filler *prompt.Item) {
 	r := d.change()
 	switch {
 	case at.Item >= prompt.ItemInstructions:
 		item := r.ItemAt(at.Item)
-		made := p.padded.of(item, at.hash().Then(filler.ID), func() *prompt.Item {
+		made := p.padded.of(item, placeHash(at).Then(filler.ID), func() *prompt.Item {
 			return item.WithBlocks(slices.Insert(splitAt(item, at), int(at.Block)+1, filler.Blocks[0])...)
 		})
 		setItem(r, at.Item, made)

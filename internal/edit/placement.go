@@ -18,15 +18,20 @@ type placed struct {
 	all   []summary.Placement
 }
 
+// A placedKey holds what a place's path depends on, so that each is spelled once.
 type placedKey struct {
-	Place
-	api  prompt.API
-	role prompt.Role
-	ttl  ttl.TTL
+	prompt.Place      // with Item numbered as in the request's own body
+	inherited    bool // unless the item is not in the body
+	api          prompt.API
+	role         prompt.Role
+	ttl          ttl.TTL
 }
 
-func (p *placed) add(r *prompt.Request, at Place, lifetime ttl.TTL) {
-	key := placedKey{at, r.Options.API, r.Input[at.Item].Role, lifetime}
+func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
+	key := placedKey{at, int(at.Item) < r.Inherited, r.Options.API, r.Input[at.Item].Role, lifetime}
+	if !key.inherited {
+		key.Item -= int32(r.Inherited)
+	}
 	if i, ok := p.index[key]; ok {
 		p.all[i].Requests++
 	} else if len(p.all) < maxPlaced {
@@ -34,7 +39,9 @@ func (p *placed) add(r *prompt.Request, at Place, lifetime ttl.TTL) {
 			p.index = map[placedKey]int{}
 		}
 		p.index[key] = len(p.all)
-		p.all = append(p.all, summary.Placement{Path: at.Path(key.api, key.role), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source})
+		p.all = append(p.all, summary.Placement{
+			Path: at.Path(r), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source,
+		})
 	}
 }
 

@@ -35,7 +35,7 @@ type Survey struct {
 type Prefix struct {
 	Index  int     // in Survey.Prefixes
 	Parent *Prefix // the longest shorter one, or nil
-	End    Place
+	End    prompt.Place
 	// Tokens is its length, under the model of one request that has it.
 	Tokens int
 	// Requests and Conversations count those that begin with it. Conversations
@@ -74,7 +74,7 @@ func (s *Survey) longest(r *prompt.Request, model *catalog.Model) *Prefix {
 
 // parting returns where r parts from every other conversation: some tokens,
 // perhaps none, into a block. It reports false if all of r is shared.
-func (s *Survey) parting(r *prompt.Request, model *catalog.Model) (Place, bool) {
+func (s *Survey) parting(r *prompt.Request, model *catalog.Model) (prompt.Place, bool) {
 	c := newCursor(r, model)
 	s.root.descend(&c)
 	// A usage-only prompt opens with what is known to be shared. With no other
@@ -89,11 +89,11 @@ func (s *Survey) parting(r *prompt.Request, model *catalog.Model) (Place, bool) 
 
 // wholeBlocks returns the end of the block before, if the prefix ends only a
 // few tokens into its last one.
-func (p *Prefix) wholeBlocks(r *prompt.Request) (Place, bool) {
+func (p *Prefix) wholeBlocks(r *prompt.Request) (prompt.Place, bool) {
 	if p.End.Offset == 0 || p.End.Offset >= leastGain {
 		return p.End, false
 	}
-	return p.End.before(r)
+	return p.End.Before(r)
 }
 
 // A surveyor takes a Survey.

@@ -43,7 +43,7 @@ type node struct {
 	born, used       int // on the tree's clock
 
 	// These are set once it is shared.
-	end    Place
+	end    prompt.Place
 	tokens int
 	prefix *Prefix // the longest that ends here or before
 }
@@ -146,7 +146,7 @@ func (t *tree) add(r *prompt.Request, model *catalog.Model) {
 				t.layout.Render(r, cmp.Or(model, &anyModel), 0)
 			}
 			n.shared, n.end, rendered = true, c.read(), true
-			n.tokens = n.end.position(r, &t.layout)
+			n.tokens = n.end.Position(r, &t.layout)
 		}
 		n.count(r, t.clock)
 	}

@@ -24,9 +24,9 @@ func requestOf(thread int, texts ...string) *prompt.Request {
 }
 
 // parts returns where a's messages first differ from b's, each word being a token.
-func parts(a, b [][]string) (p Place) {
+func parts(a, b [][]string) (p prompt.Place) {
 	for i := range a {
-		if p = (Place{Item: int32(i)}); i == len(b) {
+		if p = (prompt.Place{Item: int32(i)}); i == len(b) {
 			return p
 		}
 		for n := int32(min(len(a[i]), len(b[i]))); p.Offset < n && a[i][p.Offset] == b[i][p.Offset]; {
@@ -36,7 +36,7 @@ func parts(a, b [][]string) (p Place) {
 			return p
 		}
 	}
-	return Place{Item: int32(len(a))}
+	return prompt.Place{Item: int32(len(a))}
 }
 
 // The twin compares every pair of requests.
@@ -56,7 +56,7 @@ func TestSurveyFindsWhereEachRequestParts(t *testing.T) {
 		}
 		survey := s.finish()
 		for i, r := range requests {
-			var want Place
+			var want prompt.Place
 			for j, other := range requests {
 				p := parts(prompts[i], prompts[j])
 				if other.Thread != r.Thread && (p.Item > want.Item || p.Item == want.Item && p.Offset > want.Offset) {

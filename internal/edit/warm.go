@@ -15,8 +15,8 @@ import (
 // A target is a boundary that a request looks up, and that another can warm.
 type target struct {
 	key   prompt.Hash
-	end   Place   // of what the other request must repeat
-	write ttl.TTL // with which the request itself writes it, or ttl.Unset
+	end   prompt.Place // of what the other request must repeat
+	write ttl.TTL      // with which the request itself writes it, or ttl.Unset
 }
 
 // A warmer makes the requests of prewarm and keep_alive.
@@ -37,11 +37,11 @@ func (w *warmer) sharedTarget(d *draft, res *sim.Result) (t target, whyNot strin
 	if prefix == nil {
 		return t, noSharedPrefix
 	}
-	limit := prefix.End.position(d.Request, &res.Layout)
+	limit := prefix.End.Position(d.Request, &res.Layout)
 	if limit < catalog.MinimumPrefix {
 		return t, noSharedPrefix
 	}
-	if prefix.End.Offset > 0 && prefix.End.Offset >= prefix.End.in(d.Request).Tokens {
+	if prefix.End.Offset > 0 && prefix.End.Offset >= prefix.End.In(d.Request).Tokens {
 		limit-- // other requests' blocks go on, so this one's end is not shared
 	}
 	boundaries := res.Plan.Boundaries
@@ -61,15 +61,15 @@ func ownTarget(d *draft, res *sim.Result) (target, bool) {
 		return target{}, false
 	}
 	last := res.Layout.Ends[len(res.Layout.Ends)-1]
-	return targetAt(d, res, i, Place{Item: last.Item, Block: last.Block}), true
+	return targetAt(d, res, i, last.Place()), true
 }
 
 // targetAt returns the target for one of a plan's boundaries. An older model's
 // falls anywhere, so all up to the given end is repeated.
-func targetAt(d *draft, res *sim.Result, i int, end Place) target {
+func targetAt(d *draft, res *sim.Result, i int, end prompt.Place) target {
 	boundary := &res.Plan.Boundaries[i]
 	if d.model.Cache.Breakpoints || d.Trace.BlockTokens > 0 {
-		end = Place{Item: boundary.Item, Block: boundary.Block}
+		end = boundary.Place()
 	}
 	return target{boundary.Key, end, res.Plan.Write(i)}
 }
@@ -103,23 +103,23 @@ func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 }
 
 // shorten drops all of the draft's prompt that follows a place.
-func (w *warmer) shorten(d *draft, end Place) {
+func (w *warmer) shorten(d *draft, end prompt.Place) {
 	r := d.change()
 	item, kept := r.ItemAt(end.Item), max(0, int(end.Item)+1)
-	if end.in(r).Kind != prompt.Text {
+	if end.In(r).Kind != prompt.Text {
 		end.Offset = 0 // only text can be cut
 	}
 	// An older model drops the reasoning ahead of a user message, so one must stay.
 	asks := slices.ContainsFunc(r.Input[kept:], func(item *prompt.Item) bool { return item.Role == prompt.User })
-	if kept < len(r.Input) || end != endOf(r, end.Item) {
+	if kept < len(r.Input) || end != r.EndOf(end.Item) {
 		r.InputCorrection = 0
 	}
-	if end != endOf(r, end.Item) {
-		setItem(r, end.Item, w.cut.of(item, end.hash(), func() *prompt.Item { return item.WithBlocks(splitAt(item, end)[:end.Block+1]...) }))
+	if end != r.EndOf(end.Item) {
+		setItem(r, end.Item, w.cut.of(item, placeHash(end), func() *prompt.Item { return item.WithBlocks(splitAt(item, end)[:end.Block+1]...) }))
 	}
 	r.Input, r.Inherited = r.Input[:kept], min(r.Inherited, kept)
 	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool {
-		return Place{Item: m.Item, Block: m.Block}.compare(end) > 0
+		return m.Place().Compare(end) > 0
 	})
 	if end.Item < prompt.ItemInstructions || d.model.Cache.LateInstructions {
 		r.Instructions = nil
