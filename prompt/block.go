@@ -52,6 +52,10 @@ type Block struct {
 	// Name is a tool's or a call's name, or the type of an Opaque item.
 	Name string
 
+	// Head and Tail hash the first and the last few words of a Text, and are 0 if it
+	// is shorter. They find a question again once the context around it is gone.
+	Head, Tail uint32
+
 	Tokens     int32 // of the content, without framing
 	NameTokens int32 // of a Call's, Function's or Schema's name
 	// Bytes is the size of encrypted or encoded content that Tokens was estimated from.

@@ -12,6 +12,9 @@ import (
 // endingBytes is how much of a long text's end its Link stands for.
 const endingBytes = 256
 
+// edgeBytes is how much of a text its Head and its Tail stand for: a short question.
+const edgeBytes = 24
+
 // maxText bounds the bytes that are counted for one item, whose tokens take
 // several times as much memory. Images and files are not counted.
 const maxText = 32 << 20
@@ -127,6 +130,9 @@ func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, trail string) 
 	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, TokenHashes: trail, Tokens: clampTokens(len(trail) / prompt.TokenHashBytes)}
 	if kind == prompt.Text && len(text) >= 2*endingBytes {
 		block.Link = prompt.HashBytes(text[len(text)-endingBytes:])
+	}
+	if kind == prompt.Text && len(text) >= edgeBytes {
+		block.Head, block.Tail = uint32(prompt.HashBytes(text[:edgeBytes])), uint32(prompt.HashBytes(text[len(text)-edgeBytes:]))
 	}
 	return block
 }

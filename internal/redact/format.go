@@ -12,7 +12,8 @@ const (
 	Magic = "\x89cachecast"
 	// The line end shows a file that was converted as if it were text.
 	signature = Magic + "\r\n\x00"
-	version   = 1
+	// version is what is written. Each adds optional fields to the one before.
+	version = 2
 )
 
 // A frame is its kind in a byte, its size as a varint, and its content. Append only.

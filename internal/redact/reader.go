@@ -50,8 +50,9 @@ func NewReader(from io.Reader, merger *Merger) (*Reader, error) {
 		return nil, explain(err)
 	case !bytes.HasPrefix(header, []byte(signature)):
 		return nil, errors.New("the redacted trace was copied as text, which damaged it; copy it as binary")
-	case header[len(signature)] != version:
-		return nil, fmt.Errorf("the redacted trace has version %d, and this release reads up to %d; upgrade cachecast", header[len(signature)], version)
+	case header[len(signature)] < 1 || header[len(signature)] > version:
+		return nil, fmt.Errorf("the redacted trace has version %d, and this release reads up to %d; upgrade cachecast",
+			header[len(signature)], version)
 	}
 	stream, err := zstd.NewReader(from, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(windowBytes))
 	if err != nil {

@@ -70,6 +70,7 @@ func (s *scrubber) item(item *prompt.Item) *prompt.Item {
 		b := &clean.Blocks[i]
 		b.TokenHashes = s.Key.sketch(b, s.Cuts.offsets[b.ID])
 		b.ID, b.Link, b.Name, b.Text = s.Key.hash(b.ID), s.Key.hash(b.Link), s.Key.name(b.Name), ""
+		b.Head, b.Tail = uint32(s.Key.hash(prompt.Hash(b.Head))), uint32(s.Key.hash(prompt.Hash(b.Tail)))
 	}
 	return &clean
 }

@@ -31,6 +31,9 @@ func appendItem(buf []byte, item *prompt.Item) []byte {
 		}
 		buf = appendString(appendString(appendString(buf, b.Name), b.TokenHashes), b.Text)
 	}
+	for i := range item.Blocks {
+		buf = binary.AppendUvarint(buf, uint64(item.Blocks[i].Head)<<32|uint64(item.Blocks[i].Tail))
+	}
 	return buf
 }
 
@@ -46,6 +49,12 @@ func readItem(in *reader) *prompt.Item {
 			Tokens: int32(in.int()), NameTokens: int32(in.int()), Bytes: int32(in.int()),
 			Width: int32(in.int()), Height: int32(in.int()),
 			Name: in.string(), TokenHashes: in.string(), Text: in.string(),
+		}
+	}
+	if len(in.rest) > 0 { // version 1 of redacted traces ends here
+		for i := range item.Blocks {
+			edges := in.uint()
+			item.Blocks[i].Head, item.Blocks[i].Tail = uint32(edges>>32), uint32(edges)
 		}
 	}
 	return item.Seal()

@@ -42,6 +42,6 @@ func strings(r *prompt.Request) [numStrings]*string {
 
 // Bytes in a generation of each cache of parts, at first and at most.
 const (
-	cacheBudget = 3 << 20
+	cacheBudget = 4 << 20
 	cacheLimit  = 128 << 20
 )
