@@ -92,7 +92,7 @@ func (c *Catalog) find(name string) (int, bool) {
 	if i, ok := c.index[name]; ok {
 		return i, true
 	}
-	bare := strings.TrimPrefix(strings.TrimPrefix(name, "openai/"), "azure/")
+	bare := withoutGateway(name)
 	// A snapshot with a row of its own comes before any undated name.
 	for _, candidate := range [...]string{bare, undated(name), undated(bare)} {
 		if i, ok := c.index[candidate]; ok {
@@ -103,6 +103,16 @@ func (c *Catalog) find(name string) (int, bool) {
 }
 
 func normalize(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// withoutGateway strips the route that a gateway puts ahead of a name, as in
+// "azure/eu/gpt-5.4" and Bedrock's "us.openai.gpt-5.4".
+func withoutGateway(name string) string {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if _, model, ok := strings.Cut(name, "openai."); ok {
+		return model
+	}
+	return name
+}
 
 // undated strips the date from a snapshot's name.
 func undated(name string) string {

@@ -25,16 +25,18 @@ type priceFile struct {
 type row struct {
 	Like *strictyaml.Node `yaml:"like"`
 	change
-	History      []*strictyaml.Node `yaml:"history"`
-	LongContext  bool               `yaml:"long_context"`
-	Regional     bool               `yaml:"regional"`
-	Cache        Cache              `yaml:"cache"`
-	Framing      Framing            `yaml:"framing"`
-	Image        Image              `yaml:"image"`
-	Aliases      []string           `yaml:"aliases"`
-	Sources      []string           `yaml:"sources"`
-	SingleSource bool               `yaml:"single_source"`
-	Note         string             `yaml:"note"`
+	History       []*strictyaml.Node `yaml:"history"`
+	LongContext   bool               `yaml:"long_context"`
+	Regional      bool               `yaml:"regional"`
+	Cache         Cache              `yaml:"cache"`
+	Framing       Framing            `yaml:"framing"`
+	Image         Image              `yaml:"image"`
+	Limits        Limits             `yaml:"limits"`
+	DefaultEffort string             `yaml:"default_effort"`
+	Aliases       []string           `yaml:"aliases"`
+	Sources       []string           `yaml:"sources"`
+	SingleSource  bool               `yaml:"single_source"`
+	Note          string             `yaml:"note"`
 }
 
 // WithPrices returns a catalog with the models of a price file added or
@@ -109,10 +111,14 @@ func (c *Catalog) addRow(pair strictyaml.Pair) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := row{LongContext: m.LongContext, Regional: m.Regional, Cache: m.Cache, Framing: m.Framing, Image: m.Image, Note: m.Note}
+	r := row{
+		LongContext: m.LongContext, Regional: m.Regional, Cache: m.Cache, Framing: m.Framing, Image: m.Image,
+		Limits: m.Limits, DefaultEffort: m.DefaultEffort, Note: m.Note,
+	}
 	if err := pair.Value.Decode(&r); err != nil {
 		return nil, err
 	}
+	r.Cache.fillIn(m.Cache, pair.Value.Get("cache"))
 	if err := r.check(pair.Value); err != nil {
 		return nil, err
 	}
@@ -120,6 +126,7 @@ func (c *Catalog) addRow(pair strictyaml.Pair) (*Model, error) {
 		r.Sources = append(slices.Clone(m.Sources), pair.Key.File)
 	}
 	m.LongContext, m.Regional, m.Cache, m.Framing, m.Image = r.LongContext, r.Regional, r.Cache, r.Framing, r.Image
+	m.Limits, m.DefaultEffort = r.Limits, r.DefaultEffort
 	m.Sources, m.SingleSource, m.Note = r.Sources, r.SingleSource || m.SingleSource && r.Input == nil, r.Note
 	if err := m.reprice(&r, pair.Key); err != nil {
 		return nil, err
@@ -179,7 +186,18 @@ func (c *Catalog) base(pair strictyaml.Pair) (*Model, error) {
 			return nil, pair.Key.Errorf("unknown model %.80q; %s To add it, name the model that it caches like, as in \"like: gpt-6.1-sol\"", pair.Key.Text, hint)
 		}
 	}
-	return &Model{Cache: Cache{Retention: MemoryOnly}, Periods: []Period{{From: Always}}}, nil
+	return &Model{Cache: Cache{Retention: MemoryOnly}, Limits: Limits{ChatTools: ChatToolsAlways}, Periods: []Period{{From: Always}}}, nil
+}
+
+// fillIn sets the parameters that a row leaves out, where they depend on others
+// that it changed. given is nil if the row has no cache.
+func (c *Cache) fillIn(old Cache, given *strictyaml.Node) {
+	if c.Breakpoints && !old.Breakpoints && given.Get("leading_write") == nil {
+		c.LeadingWrite = true
+	}
+	if c.Interval != old.Interval && given.Get("write_interval") == nil {
+		c.WriteInterval = 0
+	}
 }
 
 // check refuses parameters that the engine could not run with.
@@ -193,8 +211,14 @@ func (r *row) check(node *strictyaml.Node) error {
 		return cache.Get("retention").Invalid("in_memory, 24h_default or 24h_only")
 	case r.Cache.Interval != 0 && (r.Cache.Interval < ReadRounding || r.Cache.Interval > most):
 		return cache.Get("interval").Invalid("0, or from 128 to 100000 tokens")
-	case r.Cache.Hidden < 0 || r.Cache.Hidden >= max(r.Cache.Interval, 1):
+	case r.Cache.Hidden < 0 || r.Cache.Hidden >= max(r.Cache.Interval, r.Cache.WriteInterval, 1):
 		return cache.Errorf("hidden is %d; want 0, or fewer tokens than interval", r.Cache.Hidden)
+	case r.Cache.WriteInterval != 0 && (r.Cache.Interval == 0 || r.Cache.WriteInterval < 0 || r.Cache.WriteInterval%r.Cache.Interval != 0):
+		return cache.Errorf("write_interval is %d; want 0, or a multiple of interval", r.Cache.WriteInterval)
+	case r.Limits.MaxInput < 0:
+		return node.Get("limits").Get("max_input").Invalid("a number of tokens, or 0 for no limit")
+	case !slices.Contains([]ChatTools{ChatToolsAlways, ChatToolsWithoutReasoning, ChatToolsNever}, r.Limits.ChatTools):
+		return node.Get("limits").Get("chat_tools").Invalid("always, without_reasoning or never")
 	case r.Cache.Breakpoints && r.Cache.Interval != 0:
 		return cache.Errorf("a model has breakpoints or an interval, not both; set interval: 0 or breakpoints: false")
 	case min(r.Image.Base, r.Image.Tile) < 0 || max(r.Image.Base, r.Image.Tile) > most || r.Image.PatchFactor < 0 || r.Image.PatchFactor > 100:

@@ -60,7 +60,7 @@ func (m *Model) Rates(q Quote) (Rates, error) {
 	if r.Read == NoRate {
 		r.Read = r.Input
 	}
-	if !m.Cache.Breakpoints {
+	if !m.Cache.BillsWrites() {
 		r.Write30m, r.Write12h = r.Input, r.Input
 	}
 	if q.Long && m.LongContext {

@@ -79,14 +79,14 @@ func (d *day) UnmarshalNode(node *strictyaml.Node) error {
 func (m *Model) reprice(r *row, at *strictyaml.Node) error {
 	m.Periods = slices.Clone(m.Periods)
 	for i := range m.Periods {
-		if err := r.apply(&m.Periods[i], m.Cache.Breakpoints, at); err != nil {
+		if err := r.apply(&m.Periods[i], m.Cache.BillsWrites(), at); err != nil {
 			return err
 		}
 	}
 	now := m.Periods[m.current]
 	if r.History != nil {
 		var err error
-		if m.Periods, now.From, err = history(r.History, now, m.Cache.Breakpoints); err != nil {
+		if m.Periods, now.From, err = history(r.History, now, m.Cache.BillsWrites()); err != nil {
 			return err
 		}
 	}

@@ -14,17 +14,24 @@ const (
 	Ultrafast
 	// Scale is capacity bought in advance. Only a price file can price it.
 	Scale
+	// The discounted completion windows of background_options.
+	Background2h
+	Background8h
 
 	tierCount = iota
 )
 
 // TierNames returns the name of every tier, indexed by Tier.
 func TierNames() []string {
-	return []string{"standard", "batch", "flex", "fast", "ultrafast", "scale"}
+	return []string{"standard", "batch", "flex", "fast", "ultrafast", "scale", "background_2h", "background_8h"}
 }
 
 // String returns the tier's name.
 func (t Tier) String() string { return TierNames()[t] }
+
+// IsBackground reports whether the tier is a completion window, which a request
+// asks for in background_options and not in service_tier.
+func (t Tier) IsBackground() bool { return t == Background2h || t == Background8h }
 
 // MarshalText returns the tier's name.
 func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }

@@ -13,12 +13,12 @@ import (
 type Plan struct {
 	// Boundaries are looked up, shortest first.
 	Boundaries []prompt.Boundary
-	// Dense says that the boundaries are consecutive, and all written.
+	// Dense says that the boundaries are consecutive, and need no breakpoint.
 	Dense bool
-	// LeadingMatters says that the other reading of W2 would change the writes.
+	// LeadingMatters says that the writes depend on whether W2 holds.
 	LeadingMatters bool
 
-	every  ttl.TTL   // of a dense plan's writes
+	every  ttl.TTL   // of the writes, if every boundary is written
 	writes []ttl.TTL // by boundary, otherwise
 	chosen []prompt.Boundary
 }
@@ -27,6 +27,26 @@ type Plan struct {
 func (p *Plan) Every(boundaries []prompt.Boundary, lifetime ttl.TTL) {
 	p.Boundaries, p.Dense, p.LeadingMatters, p.every = boundaries, true, false, lifetime.Or(ttl.Short)
 }
+
+// Grid plans to look up all of an older model's boundaries, and to write those
+// that it always does (O1). With writeLast, the last is written too.
+func (p *Plan) Grid(boundaries []prompt.Boundary, cache *catalog.Cache, writeLast bool) {
+	p.Every(boundaries, ttl.Short)
+	if cache.WriteInterval == 0 {
+		return
+	}
+	p.every, p.writes = ttl.Unset, p.writes[:0]
+	for i := range boundaries {
+		write := ttl.Unset
+		if cache.AlwaysWrites(int(boundaries[i].Position)) || writeLast && i == len(boundaries)-1 {
+			write = ttl.Short
+		}
+		p.writes = append(p.writes, write)
+	}
+}
+
+// WritesAll reports whether the plan is Dense and writes every boundary alike.
+func (p *Plan) WritesAll() bool { return p.every != ttl.Unset }
 
 // Breakpoints plans by the rules of gpt-5.6 and later (L2 to L4, W1). With
 // leadingWrite, implicit mode also writes the leading developer block (W2).
@@ -95,7 +115,7 @@ func count(ends []prompt.Boundary) (markers, eligible int) {
 // Write returns the lifetime of the selected write at Boundaries[i], or
 // ttl.Unset if that boundary is only looked up.
 func (p *Plan) Write(i int) ttl.TTL {
-	if p.Dense {
+	if p.WritesAll() {
 		return p.every
 	}
 	return p.writes[i]
@@ -104,7 +124,7 @@ func (p *Plan) Write(i int) ttl.TTL {
 // Furthest returns the position of the furthest selected write that asks for at
 // least the given lifetime, or 0.
 func (p *Plan) Furthest(atLeast ttl.TTL) int {
-	if p.Dense && p.every < atLeast {
+	if p.WritesAll() && p.every < atLeast {
 		return 0
 	}
 	if i := Longest(len(p.Boundaries), func(i int) bool { return p.Write(i) >= atLeast }); i != None {

@@ -76,7 +76,7 @@ const (
 	OriginalDetail                    // an Image with detail "original"
 	Undescribed                       // a Function without a description
 	Deferred                          // a tool that is loaded by tool search
-	Strict                            // a Function or Schema with strict: true
+	Strict                            // a Schema with strict: true
 	// JoinAdds and JoinSaves say that content counts one token more or less
 	// where it meets framing: an instructing Text before a blank line, a listed
 	// result before a closing bracket, or a tool's name after a dot.

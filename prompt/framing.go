@@ -73,6 +73,8 @@ func (f *framer) aroundInput(item *Item, index int) (header, closing int) {
 	switch {
 	case first.Kind == Span:
 		return 0, 0
+	case first.Kind == Update && first.Tokens == 0: // of the effort alone (P3)
+		return 0, 0
 	case first.Kind == Reasoning:
 		return reasoningHeader, 0
 	case item.Role == Toolset:

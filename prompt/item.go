@@ -81,4 +81,9 @@ func (it *Item) Weight() int {
 }
 
 // header returns the hash of what renders ahead of the item's content.
-func (it *Item) header() Hash { return it.Name + Hash(it.Role) + 1 }
+func (it *Item) header() Hash {
+	if it.Role == System { // it renders as a developer message (P3)
+		return it.Name + Hash(Developer) + 1
+	}
+	return it.Name + Hash(it.Role) + 1
+}

@@ -86,7 +86,7 @@ func (l *Layout) Render(r *Request, model *catalog.Model, seed Hash) {
 		l.renderTrace(&r.Trace, seed)
 		return
 	}
-	l.chain, l.settings = seed, r.Hidden()
+	l.chain, l.settings = seed, r.Hidden(model)
 	l.nextCut, l.interval, l.hidden = catalog.GroupPrefix, model.Cache.Interval, model.Cache.Hidden
 	f := newFramer(r, model)
 	l.renderItems(r, model, &f)
@@ -256,7 +256,7 @@ func (l *Layout) renderTrace(t *Trace, key Hash) {
 // Hidden returns the hash of everything that changes the prefix from its start
 // (P4). The tools and the schema also render, but a change anywhere in them
 // loses even the tokens ahead of it.
-func (r *Request) Hidden() Hash {
+func (r *Request) Hidden(model *catalog.Model) Hash {
 	o := &r.Options
 	var flags Hash
 	for _, set := range [...]bool{o.SerialCalls, o.JSONObject, o.Pro} {
@@ -264,7 +264,7 @@ func (r *Request) Hidden() Hash {
 			flags++
 		}
 	}
-	hidden := HashString(o.Effort).Then(HashString(o.Verbosity)).Then(flags)
+	hidden := HashString(o.EffortOn(model)).Then(HashString(o.Verbosity)).Then(flags)
 	for _, item := range [...]*Item{r.Tools, r.Schema} {
 		if item != nil {
 			hidden = hidden.Then(item.ID)

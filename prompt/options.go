@@ -3,6 +3,7 @@ package prompt
 import (
 	"strings"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -35,6 +36,29 @@ type Options struct {
 
 // Regional reports whether the request is processed in one region (B3).
 func (o *Options) Regional() bool { return o.Region != "" && !strings.EqualFold(o.Region, "global") }
+
+// EffortOn returns the reasoning effort that a model gives the request: the one
+// asked for, or else the model's default (P3).
+func (o *Options) EffortOn(model *catalog.Model) string {
+	if o.Effort == "" {
+		return model.DefaultEffort
+	}
+	return o.Effort
+}
+
+// SetServedTier takes the service tier that a response names, if any (P5). A
+// background window stays, since the API reports it as the standard tier.
+func (o *Options) SetServedTier(name string) {
+	if name == "" || name == o.Tier {
+		return
+	}
+	if asked, _ := catalog.ParseTier(o.Tier); asked.IsBackground() {
+		if served, known := catalog.ParseTier(name); known && served == catalog.Standard {
+			return
+		}
+	}
+	o.Tier = name
+}
 
 // The values of Options.Retention.
 const (

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -32,6 +33,30 @@ func Refusal(r *prompt.Request, m *catalog.Model) string {
 	}
 	return ""
 }
+
+// Unsupported returns why the API would refuse a request of so many input tokens
+// for the model's limits, or "" (V1). The reason is the same for all requests that
+// pass one limit. The engine does not ask, since a log outranks the catalog: it is
+// for requests that a what-if has changed.
+func Unsupported(r *prompt.Request, m *catalog.Model, inputTokens int) string {
+	limits := &m.Limits
+	if limits.MaxInput > 0 && inputTokens > limits.MaxInput {
+		return fmt.Sprintf("%s takes at most %d input tokens", m.Name, limits.MaxInput)
+	}
+	if limits.NoFlex && strings.EqualFold(r.Options.Tier, catalog.Flex.String()) {
+		return m.Name + " does not offer the flex tier"
+	}
+	switch {
+	case r.Options.API != prompt.Chat || r.Tools == nil || !slices.ContainsFunc(r.Tools.Blocks, isFunction):
+	case limits.ChatTools == catalog.ChatToolsNever:
+		return m.Name + " takes function tools only on the Responses API"
+	case limits.ChatTools == catalog.ChatToolsWithoutReasoning && r.Options.EffortOn(m) != "none":
+		return m.Name + ` takes function tools on Chat Completions only with reasoning_effort "none"`
+	}
+	return ""
+}
+
+func isFunction(b prompt.Block) bool { return b.Kind == prompt.Function }
 
 // A scope is what follows from a request's model, tier, region, organization
 // and key. The engine keeps the last, since the next is often the same.
@@ -67,7 +92,8 @@ func (s *scope) update(o *prompt.Options, c *catalog.Catalog) {
 	default:
 		s.hash = prompt.HashString(model.Name).Then(prompt.Hash(s.tier)).
 			Then(prompt.HashString(o.Organization)).Then(prompt.HashString(o.Key))
-		if s.regional = o.Regional(); s.regional {
+		s.regional = o.Regional()
+		if s.regional {
 			s.hash = s.hash.Then(prompt.HashString(strings.ToLower(o.Region)))
 		}
 	}
@@ -102,10 +128,11 @@ func (e *Engine) admit(r *prompt.Request) (Outcome, string) {
 	e.plan(r)
 
 	quote := catalog.Quote{Tier: s.tier, Regional: s.regional, Long: res.Layout.Tokens > catalog.LongContext, At: e.config.PriceDate(r)}
-	var err error
-	if res.Rates, err = s.model.Rates(quote); err != nil {
+	rates, err := s.model.Rates(quote)
+	if err != nil {
 		return LeftOut, err.Error()
 	}
+	res.Rates, res.RegionalFee = rates, s.regional && s.model.Regional
 	if res.Overlap.LongWrite > 0 && res.Rates.Write12h == catalog.NoRate {
 		return LeftOut, s.model.Name + " has no published price for 12h writes"
 	}
@@ -121,9 +148,13 @@ func (e *Engine) plan(r *prompt.Request) {
 		res.Plan.Every(res.Layout.Ends, ttl.Short)
 		return
 	case !res.Model.Cache.Breakpoints:
-		res.Plan.Every(res.Layout.Grid, ttl.Short)
+		if r.Detail() == prompt.BlockHashes {
+			res.Plan.Every(res.Layout.Grid, ttl.Short)
+		} else {
+			res.Plan.Grid(res.Layout.Grid, &res.Model.Cache, e.config.Rules == Expected)
+		}
 		return // O2: writes are free
-	case r.Trace.BlockTokens > 0:
+	case r.Detail() == prompt.BlockHashes:
 		res.Plan.Every(res.Layout.Grid, r.Options.TTL)
 	default:
 		res.Plan.Breakpoints(res.Layout.Ends, &r.Options, e.config.WritesLeading(res.Model))

@@ -55,14 +55,15 @@ func DefaultConfig() Config {
 	return Config{Catalog: catalog.Default(), SpillRate: catalog.SpillRate, WriteDelay: catalog.WriteDelay}
 }
 
-// Policy returns the router that a model's requests go through.
-func (c *Config) Policy(m *catalog.Model) router.Policy {
+// Policy returns the router that a request to a model goes through. Spill needs
+// the request's group, which is unknown where the log may have lost its key (R2).
+func (c *Config) Policy(m *catalog.Model, r *prompt.Request) router.Policy {
 	switch {
 	case c.Rules == Ideal:
 		return router.Single
 	case c.Routing != router.Default:
 		return c.Routing
-	case c.Rules == Expected && m.Cache.Breakpoints:
+	case c.Rules == Expected && (m.Cache.Breakpoints || r.Grade != prompt.Exact):
 		return router.Affinity
 	}
 	return router.Spill

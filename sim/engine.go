@@ -49,7 +49,8 @@ func (e *Engine) Arrive(r *prompt.Request) *Result {
 	e.advance(r.Time)
 	res := &e.result
 	res.Tokens, res.Cost, res.Machine = billing.Tokens{}, billing.Cost{}, 0
-	if res.Outcome, res.Reason = e.admit(r); res.Outcome != Replayed {
+	res.Outcome, res.Reason = e.admit(r)
+	if res.Outcome != Replayed {
 		return res
 	}
 	res.Overlap.Match, res.Overlap.Covered = 0, 0
@@ -70,7 +71,8 @@ func (e *Engine) Arrive(r *prompt.Request) *Result {
 
 // advance moves the clock, commits the writes that are due, and drops what has lapsed.
 func (e *Engine) advance(to ttl.Time) {
-	if e.sameMoment++; to > e.now {
+	e.sameMoment++
+	if to > e.now {
 		e.now, e.sameMoment = to, 0
 	}
 	e.commits.apply(e.table, e.now)

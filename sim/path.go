@@ -9,8 +9,8 @@ import (
 )
 
 // A path is a request's plan as the table holds it, in steps from shortest to
-// longest: one for each breakpoint or, in a dense plan, for each run of equal
-// boundaries. The rules are written once, over steps.
+// longest: one for each breakpoint or, where all are written, for each run of
+// equal boundaries. The rules are written once, over steps.
 type path struct {
 	table *machine.Table
 	plan  *lookup.Plan
@@ -18,13 +18,14 @@ type path struct {
 }
 
 func (p *path) follow(plan *lookup.Plan) {
-	if p.plan = plan; plan.Dense {
+	p.plan = plan
+	if plan.WritesAll() {
 		p.runs = p.table.OpenRuns(p.runs[:0], plan.Boundaries)
 	}
 }
 
 func (p *path) len() int {
-	if p.plan.Dense {
+	if p.plan.WritesAll() {
 		return len(p.runs)
 	}
 	return len(p.plan.Boundaries)
@@ -35,7 +36,7 @@ func (p *path) position(step int) int {
 	if step == lookup.None {
 		return 0
 	}
-	if p.plan.Dense {
+	if p.plan.WritesAll() {
 		step = p.runs[step].Last
 	}
 	return int(p.plan.Boundaries[step].Position)
@@ -44,14 +45,14 @@ func (p *path) position(step int) int {
 func (p *path) write(step int) ttl.TTL { return p.plan.Write(step) }
 
 func (p *path) find(step int) machine.Entry {
-	if p.plan.Dense {
+	if p.plan.WritesAll() {
 		return p.runs[step].Entry
 	}
 	return p.table.Find(p.plan.Boundaries[step].Key)
 }
 
 func (p *path) open(step int) machine.Entry {
-	if p.plan.Dense {
+	if p.plan.WritesAll() {
 		return p.runs[step].Entry
 	}
 	return p.table.Open(p.plan.Boundaries[step].Key)
@@ -59,7 +60,7 @@ func (p *path) open(step int) machine.Entry {
 
 // isolate makes a step's last boundary a step of its own, and returns it.
 func (p *path) isolate(step int) int {
-	if !p.plan.Dense {
+	if !p.plan.WritesAll() {
 		return step
 	}
 	head, last, ok := p.table.SplitLast(p.runs[step], p.plan.Boundaries)

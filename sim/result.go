@@ -36,6 +36,8 @@ type Result struct {
 
 	Tier  catalog.Tier
 	Rates catalog.Rates
+	// RegionalFee says that Rates include the fee for regional processing (B3).
+	RegionalFee bool
 	// Scope and Group identify the cache and the machines that the request
 	// could reach (P5, R1). Machine is numbered within the group.
 	Scope, Group prompt.Hash

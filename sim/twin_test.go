@@ -170,7 +170,7 @@ func (w *twin) arrive(r *prompt.Request) (machine int, tokens billing.Tokens) {
 	if !m.Cache.Breakpoints && r.Options.Key != "" {
 		group = scope
 	}
-	machine = w.route(w.config.Policy(m), group, all, now)
+	machine = w.route(w.config.Policy(m, r), group, all, now)
 
 	var match, covered, write, write12h int
 	var matched, coverage place

@@ -11,7 +11,7 @@ import (
 // visit takes an admitted request through the cache: route, read, write.
 func (e *Engine) visit(r *prompt.Request) {
 	res := &e.result
-	policy, lifetimes := e.config.Policy(res.Model), e.config.Lifetimes(res.Model, &r.Options)
+	policy, lifetimes := e.config.Policy(res.Model, r), e.config.Lifetimes(res.Model, &r.Options)
 	e.path.follow(&res.Plan)
 	candidates := e.route(policy)
 	match := e.read(candidates, policy, lifetimes)

@@ -56,7 +56,7 @@ func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
 		c.layout.Render(&counted, res.Model, res.Scope)
 		ends = c.layout.Ends
 	}
-	c.key = res.Scope.Then(r.Hidden())
+	c.key = res.Scope.Then(r.Hidden(res.Model))
 	for i := range ends {
 		end, before := &ends[i], c.key
 		if end.Position < minimum {

@@ -50,12 +50,13 @@ func settingChanges(earlier, later *record) []Cause {
 	a, b := &earlier.request, &later.request
 	var changes []Cause
 	for cause, differs := range [...]bool{
-		ModelChanged:     earlier.model != later.model,
-		KeyChanged:       a.Options.Key != b.Options.Key,
-		TierChanged:      earlier.tier != later.tier,
-		ToolsChanged:     idOf(a.Tools) != idOf(b.Tools) || a.Options.SerialCalls != b.Options.SerialCalls,
-		FormatChanged:    idOf(a.Schema) != idOf(b.Schema) || a.Options.JSONObject != b.Options.JSONObject,
-		EffortChanged:    a.Options.Effort != b.Options.Effort || a.Options.Pro != b.Options.Pro,
+		ModelChanged:  earlier.model != later.model,
+		KeyChanged:    a.Options.Key != b.Options.Key,
+		TierChanged:   earlier.tier != later.tier,
+		ToolsChanged:  idOf(a.Tools) != idOf(b.Tools) || a.Options.SerialCalls != b.Options.SerialCalls,
+		FormatChanged: idOf(a.Schema) != idOf(b.Schema) || a.Options.JSONObject != b.Options.JSONObject,
+		EffortChanged: a.Options.Effort != b.Options.Effort && a.Options.EffortOn(earlier.model) != b.Options.EffortOn(later.model) ||
+			a.Options.Pro != b.Options.Pro,
 		VerbosityChanged: a.Options.Verbosity != b.Options.Verbosity,
 	} {
 		if differs {

@@ -106,7 +106,7 @@ func (s *search) findInsideBlock() {
 // doubling depths.
 func (s *search) cuts(i int) iter.Seq[prompt.Hash] {
 	return func(yield func(prompt.Hash) bool) {
-		before := s.call.Result.Scope.Then(s.call.Request.Hidden())
+		before := s.call.Result.Scope.Then(s.call.Request.Hidden(s.call.Result.Model))
 		if i > 0 {
 			before = s.ends[i-1].Key
 		}

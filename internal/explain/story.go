@@ -71,7 +71,7 @@ func (x *Explainer) story() *Story {
 	totals.Add(res)
 	story := &Story{
 		Explanation: x.latest, Time: s.call.Request.Time.UTC(), Outcome: res.Outcome.String(), Figures: totals.Figures(),
-		Model: res.Model.Name, Router: s.call.Engine.Config().Policy(res.Model).String(), Machine: res.Machine, Match: res.Overlap.Match,
+		Model: res.Model.Name, Router: s.call.Engine.Config().Policy(res.Model, s.call.Request).String(), Machine: res.Machine, Match: res.Overlap.Match,
 	}
 	story.Causes, story.Dated = slices.Clone(story.Causes), s.call.Request.Clock == prompt.Dated
 	if res.Plan.Dense {

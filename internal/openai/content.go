@@ -43,6 +43,8 @@ func (b *builder) part(v *node) (block prompt.Block, markable bool) {
 		return imageBlock(v), true
 	case "input_file", "file":
 		return fileBlock(cmp.Or(v.get("file"), v)), true
+	case "input_video_reference":
+		return b.opaque(prompt.File, kind, v, markerKey), true
 	case "input_audio":
 		return audioBlock(cmp.Or(v.get("input_audio"), v)), true
 	default:

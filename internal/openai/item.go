@@ -3,6 +3,7 @@ package openai
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/rawjson"
@@ -42,7 +43,7 @@ func (b *builder) item(v *node) (*prompt.Item, error) {
 	case "compaction":
 		return prompt.NewItem(prompt.Setting, encrypted(prompt.Compaction, cmp.Or(v.get("encrypted_content"), v.get("id")).bytes())), nil
 	case "configuration_update":
-		return prompt.NewItem(prompt.Setting, b.opaque(prompt.Update, kind, v, unrendered...)), nil
+		return b.update(v), nil
 	case "additional_tools", "tool_search_output":
 		for tool := range v.get("tools").children {
 			b.blocks = append(b.blocks, b.tool(tool, true))
@@ -50,6 +51,34 @@ func (b *builder) item(v *node) (*prompt.Item, error) {
 		return b.finish(prompt.Item{Role: prompt.Toolset}), nil
 	}
 	return b.otherItem(v, kind), nil
+}
+
+// update builds a configuration_update. One that changes only the reasoning adds
+// no tokens (P3). One that changes the tools renders as additional_tools does.
+func (b *builder) update(v *node) *prompt.Item {
+	kind, tools := v.str("type"), v.get("tools")
+	if tools == nil {
+		block := b.opaque(prompt.Update, kind, v, unrendered...)
+		if v.get("text") == nil {
+			block.Tokens, block.Basis = 0, prompt.Counted
+		}
+		return prompt.NewItem(prompt.Setting, block)
+	}
+	for change := range tools.children { // add, remove or replace
+		for entry := range change.children {
+			if definition := entry.get("definition"); definition != nil {
+				b.blocks = append(b.blocks, b.tool(definition, true))
+			} else {
+				b.blocks = append(b.blocks, b.opaque(prompt.Opaque, kind, entry))
+			}
+			last := &b.blocks[len(b.blocks)-1]
+			last.ID = last.ID.Then(prompt.HashBytes(change.key))
+		}
+	}
+	if cmp.Or(v.get("reasoning"), v.get("text")) != nil {
+		b.blocks = append(b.blocks, b.opaque(prompt.Opaque, kind, v, slices.Concat(unrendered, []string{"tools"})...))
+	}
+	return b.finish(prompt.Item{Role: prompt.Toolset})
 }
 
 // otherItem builds an item whose rendering is not known. The API names its

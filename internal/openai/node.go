@@ -124,8 +124,8 @@ func (n *node) among(keys []string) bool {
 // schemaKeys name the members that hold a JSON schema.
 var schemaKeys = []string{"parameters", "schema", "input_schema", "output_schema"}
 
-// hash returns the identity of a value without some of its own members. Null
-// members and the order of members count only inside a schema (P3).
+// hash returns the identity of a value without some of its own members. The order
+// of members does not count, nor do null ones outside a schema (P3).
 func (n *node) hash(omit ...string) prompt.Hash {
 	if n == nil {
 		return 0
@@ -138,7 +138,7 @@ func (n *node) hash(omit ...string) prompt.Hash {
 			switch {
 			case c.kind == rawjson.KindNull || c.among(omit):
 			case c.among(schemaKeys):
-				members += prompt.HashBytes(c.key).Then(c.orderedHash())
+				members += prompt.HashBytes(c.key).Then(c.schemaHash())
 			default:
 				members += prompt.HashBytes(c.key).Then(c.hash())
 			}
@@ -150,17 +150,36 @@ func (n *node) hash(omit ...string) prompt.Hash {
 		}
 		return h
 	default:
-		return n.orderedHash()
+		return h.Then(prompt.HashBytes(n.text))
 	}
 }
 
-func (n *node) orderedHash() prompt.Hash {
+// schemaHash returns the identity of a JSON Schema, in which the order of
+// properties counts and the order of keywords does not (P3).
+func (n *node) schemaHash() prompt.Hash {
 	h := prompt.Hash(n.kind)
-	if n.kind < rawjson.KindArray {
+	switch n.kind {
+	case rawjson.KindObject:
+		var keywords prompt.Hash
+		for c := range n.children {
+			if c.among(nameMaps) {
+				keywords += prompt.HashBytes(c.key).Then(c.orderedHash())
+			} else {
+				keywords += prompt.HashBytes(c.key).Then(c.schemaHash())
+			}
+		}
+		return h.Then(keywords)
+	case rawjson.KindArray:
+		return h.Then(n.orderedHash())
+	default:
 		return h.Then(prompt.HashBytes(n.text))
 	}
+}
+
+// orderedHash returns the identity of a list of schemas, named or not.
+func (n *node) orderedHash() (h prompt.Hash) {
 	for c := range n.children {
-		h = h.Then(prompt.HashBytes(c.key)).Then(c.orderedHash())
+		h = h.Then(prompt.HashBytes(c.key)).Then(c.schemaHash())
 	}
 	return h
 }

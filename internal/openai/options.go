@@ -23,6 +23,8 @@ func (p *Parser) option(key, rest []byte, r *prompt.Request) (n int, known bool,
 		n, err = p.readIfUnset(rest, &o.Model)
 	case "service_tier":
 		n, err = p.readIfUnset(rest, &o.Tier)
+	case "background_options":
+		n, err = backgroundOptions(rest, o)
 	case "prompt_cache_key":
 		n, err = p.readName(rest, &o.Key)
 	case "prompt_cache_options":
@@ -86,6 +88,22 @@ func (p *Parser) reasoningOptions(data []byte, o *prompt.Options) (n int, err er
 			return n, err
 		}
 		return 0, nil
+	})
+}
+
+// backgroundOptions reads a discounted completion window as the request's tier (P5).
+func backgroundOptions(data []byte, o *prompt.Options) (n int, err error) {
+	return rawjson.Object(data, func(key, rest []byte) (int, error) {
+		if string(key) != "completion_window" {
+			return 0, nil
+		}
+		window, n, err := rawjson.Bytes(rest)
+		if len(window) > 0 && string(window) != "soonest" {
+			served := o.Tier
+			o.Tier = fmt.Sprintf("background_%.*s", quotedRunes, window)
+			o.SetServedTier(served)
+		}
+		return n, err
 	})
 }
 

@@ -30,7 +30,9 @@ func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, e
 		case "model":
 			n, err = p.readName(rest, &r.Options.Model)
 		case "service_tier":
-			n, err = p.readName(rest, &r.Options.Tier)
+			var tier string
+			n, err = p.readName(rest, &tier)
+			r.Options.SetServedTier(tier)
 		case "usage":
 			n, err = Usage(rest, &r.Response.Usage)
 		case "prompt_cache_diagnostics":

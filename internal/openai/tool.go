@@ -21,7 +21,6 @@ func (b *builder) tool(v *node, loaded bool) prompt.Block {
 	}
 	b.rendered = renderTool(b.rendered[:0], v, loaded)
 	block := b.defined(prompt.Function, v, definition)
-	block.ID = block.ID.Then(prompt.HashString(kind))
 	if kind == "custom" {
 		block.Kind = prompt.CustomTool
 	}
@@ -30,10 +29,10 @@ func (b *builder) tool(v *node, loaded bool) prompt.Block {
 	}
 	if definition.flag("defer_loading") && !loaded {
 		block.Traits |= prompt.Deferred
-		block.ID = block.ID.Then(prompt.Hash(prompt.Deferred))
 	}
 	if kind != "function" || block.Traits&prompt.Deferred != 0 {
-		block.Basis = prompt.Estimated
+		// Our rendering of these is a guess, so all of the definition counts.
+		block.Basis, block.ID = prompt.Estimated, block.ID.Then(definitionHash(definition)).Then(prompt.HashString(kind))
 	}
 	return block
 }
@@ -104,21 +103,28 @@ func (b *builder) format(v *node) *prompt.Item {
 	case "json_schema":
 		definition := cmp.Or(v.get("json_schema"), v)
 		b.rendered = renderSchema(b.rendered[:0], definition)
-		return prompt.NewItem(prompt.Setting, b.defined(prompt.Schema, v, definition))
+		block := b.defined(prompt.Schema, v, definition)
+		var strict prompt.Traits
+		if definition.flag("strict") {
+			strict = prompt.Strict
+		}
+		// Constraints do not render, but any change of the format counts (P4).
+		block.ID, block.Traits = blockID(prompt.Schema, definitionHash(definition).Then(prompt.Hash(strict))), block.Traits|strict
+		return prompt.NewItem(prompt.Setting, block)
 	default:
 		return prompt.NewItem(prompt.Setting, b.opaque(prompt.Schema, kind, v))
 	}
 }
 
-// defined returns the block of a tool or an output schema. Its tokens are those
-// of b.rendered, but all of the definition counts toward a match (P4).
+// definitionHash returns the identity of a tool's or a schema's definition, apart from its flags.
+func definitionHash(definition *node) prompt.Hash {
+	return definition.hash("type", "description", "strict", "defer_loading").Then(link(definition.str("description")))
+}
+
+// defined returns the block of a tool or an output schema, with the tokens and
+// the identity of b.rendered. So strict and the order of keywords do not count (P3).
 func (b *builder) defined(kind prompt.Kind, v, definition *node) prompt.Block {
 	block := b.counted(kind, b.rendered, false)
-	if definition.flag("strict") {
-		block.Traits |= prompt.Strict
-	}
-	content := definition.hash("type", "description", "strict", "defer_loading").Then(link(definition.str("description")))
-	block.ID = blockID(kind, content.Then(prompt.Hash(block.Traits)))
 	b.setName(&block, definition.str("name"))
 	if b.keepText {
 		block.Text = string(v.compact())

@@ -106,7 +106,7 @@ func (s *Session) count(c *Call) {
 	if c.Result.Outcome == sim.Replayed {
 		s.engine.TrackWrites()
 		s.cold.add(c, s.start)
-		if c.Result.Plan.LeadingMatters {
+		if c.Result.Plan.LeadingMatters && c.Result.Model.Cache.LeadingWriteAssumed {
 			other := sim.On
 			if s.config.engine.WritesLeading(c.Result.Model) {
 				other = sim.Off

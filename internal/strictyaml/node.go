@@ -38,8 +38,11 @@ type Node struct {
 // A Pair is one entry of a mapping. Its key is a Scalar.
 type Pair struct{ Key, Value *Node }
 
-// Get returns the value of a mapping's key, or nil.
+// Get returns the value of a mapping's key, or nil. The node may be nil.
 func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
 	for _, pair := range n.Pairs {
 		if pair.Key.Text == key {
 			return pair.Value

@@ -99,7 +99,7 @@ func (x *exchange) readResponse(out *sink, r *prompt.Request) error {
 		}
 	}
 	r.Response.ID = cmp.Or(r.Response.ID, x.responseID)
-	r.Options.Tier = cmp.Or(x.tier, r.Options.Tier)
+	r.Options.SetServedTier(x.tier)
 	usage := &r.Response.Usage
 	fillUsage(usage, x.usage)
 	if usage.Input.N == 0 && usage.Output.N == 0 {

@@ -103,7 +103,7 @@ func (s *Survey) Observe(c *run.Call) error {
 		return nil
 	}
 	s.config = c.Engine.Config()
-	s.routers[s.config.Policy(res.Model)] = true
+	s.routers[s.config.Policy(res.Model, c.Request)] = true
 	step.peak = max(step.peak, load)
 	if res.Machine != sim.ColdMachine {
 		s.machines[min(res.Machine, shownMachines-1)].Add(res)
