@@ -31,8 +31,8 @@ type chains struct {
 
 func newChains() *chains {
 	return &chains{
-		turns:   memo.NewHorizon[prompt.Hash, *turn](responseHorizon, maxResponses),
-		outputs: memo.NewHorizon[prompt.Hash, *prompt.Item](responseHorizon, maxResponses),
+		turns:   memo.NewHorizon[prompt.Hash, *turn](responseHorizon),
+		outputs: memo.NewHorizon[prompt.Hash, *prompt.Item](responseHorizon),
 	}
 }
 

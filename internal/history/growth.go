@@ -46,7 +46,7 @@ func newGrowth(m *models, shared SharedPrefixes) *growth {
 	return &growth{
 		models:  m,
 		shared:  shared,
-		prompts: memo.NewHorizon[prompt.Hash, *grown](horizon, maxConversations),
+		prompts: memo.NewHorizon[prompt.Hash, *grown](horizon),
 		spans:   memo.NewCache[*prompt.Item](spanBudget, spanBudget),
 	}
 }

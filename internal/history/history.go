@@ -15,16 +15,15 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// The horizons. A thing is remembered for at least its horizon after its last use,
-// unless more than the given number of its kind were used since.
+// How long a thing is remembered after its last use, at least.
 const (
-	horizon          = 24 * time.Hour
-	responseHorizon  = 30 * horizon // as long as the API stores a response
-	maxResponses     = 1 << 16
-	maxConversations = 1 << 15
-	maxPrompts       = 1 << 15
-	maxSizes         = 1 << 16
+	horizon         = 24 * time.Hour // no cache entry lives longer
+	responseHorizon = 30 * horizon   // as long as the API stores a response
 )
+
+// maxRemembered bounds the conversations, the requests with text and the stored responses
+// within those horizons, each of which takes some hundreds of bytes.
+const maxRemembered = 16_000_000
 
 // Options say what a Resolver knows before the first request.
 type Options struct {
@@ -42,18 +41,20 @@ type Resolver struct {
 	sizes    *sizes
 	threads  *threads
 	growth   *growth
-	sampling *sampling
+	resends  *resends
+	sampling sampling
 	findings Findings
+	limit    int // maxRemembered, but for tests
 }
 
 // New returns a Resolver that has seen no request.
 func New(o Options) *Resolver {
 	models := &models{catalog: o.Catalog}
 	h := &Resolver{
-		sizes:    newSizes(models),
-		threads:  newThreads(),
-		growth:   newGrowth(models, o.SharedPrefixes),
-		sampling: newSampling(),
+		sizes:   newSizes(models),
+		threads: newThreads(),
+		growth:  newGrowth(models, o.SharedPrefixes),
+		resends: newResends(),
 	}
 	if o.Chains {
 		h.chains = newChains()
@@ -113,7 +114,7 @@ func (h *Resolver) Knows(responseID string) bool {
 // Forget drops a remembered response. Those that continue it keep their history.
 func (h *Resolver) Forget(responseID string) {
 	if h.chains != nil {
-		h.chains.turns.Blank(name{responseName, responseID}.hash())
+		h.chains.turns.Delete(name{responseName, responseID}.hash())
 	}
 }
 
@@ -149,11 +150,26 @@ func (h *Resolver) completeText(r *prompt.Request) {
 		if !named {
 			h.threads.open(r)
 		}
-		h.sampling.missingAncestor(r)
+		if r.Conversation != "" && !r.FirstTurn && parent == nil {
+			h.sampling.add(2) // the response that it names came after a logged turn
+		}
 		return
 	}
-	earlier := h.threads.assignText(r, named)
-	h.sampling.observe(r, earlier)
+	thread, turns, found := h.resends.claim(r)
+	switch {
+	case named:
+	case found:
+		r.Thread, r.FirstTurn = thread, false
+	default:
+		h.threads.open(r)
+	}
+	if parent != nil {
+		turns = 1
+	}
+	if !r.FirstTurn {
+		h.sampling.add(turns)
+	}
+	h.resends.record(r, named)
 }
 
 // failed reports whether the API refused r, so that it left nothing behind.

@@ -49,6 +49,7 @@ func agent(logsReplies bool) client {
 
 func oneCall(c, turn int) *prompt.Request {
 	r := request(user(c))
+	r.Response.Usage.Output = prompt.Known(16)
 	for i := range turn {
 		r.Input = append(r.Input, call(c, i), result(c, i))
 	}
@@ -106,11 +107,12 @@ func TestSampledByRequest(t *testing.T) {
 	}{
 		{"chat", chat, []float64{0.8, 0.5, 0.1}},
 		{"chat with ids", func(c, turn int) *prompt.Request { return in(fmt.Sprint(c), chat(c, turn)) }, []float64{0.8, 0.1}},
-		{"chains", chain, []float64{0.5, 0.1}},
+		{"chains", chain, nil},
+		{"chains with ids", func(c, turn int) *prompt.Request { return in(fmt.Sprint(c), chain(c, turn)) }, []float64{0.8, 0.1}},
 		{"parallel calls", agent(true), []float64{0.8, 0.1}},
-		{"parallel calls without replies", agent(false), []float64{0.5, 0.1}},
-		{"one call a turn without replies", oneCall, []float64{0.5, 0.1}},
-		{"two turns each", func(c, turn int) *prompt.Request { return chat(100*c+turn/2, turn%2) }, []float64{0.5, 0.1}},
+		{"parallel calls without replies", agent(false), nil},
+		{"one call a turn, with output counts", oneCall, []float64{0.5, 0.1}},
+		{"two turns each", func(c, turn int) *prompt.Request { return chat(100*c+turn/2, turn%2) }, nil},
 		{"a sliding window", slidingWindow, nil},
 		{"a window of one exchange", func(c, turn int) *prompt.Request {
 			input := chat(c, turn).Input

@@ -49,7 +49,7 @@ type firstTurns struct {
 // request of the log, unresolved and in time order.
 func InferSharedPrefixes(c *catalog.Catalog, scan func(visit func(*prompt.Request)) error) (SharedPrefixes, error) {
 	models := models{catalog: c}
-	seen := memo.NewHorizon[prompt.Hash, struct{}](horizon, maxConversations)
+	seen := memo.NewHorizon[prompt.Hash, struct{}](horizon)
 	byModel := map[*catalog.Model]*firstTurns{}
 	err := scan(func(r *prompt.Request) {
 		if r.Grade != prompt.UsageOnly || r.Trace.BlockTokens > 0 || failed(r) || r.LeftOut != "" || r.Previous != "" {

@@ -52,7 +52,7 @@ type resized struct{ from, to *prompt.Item }
 func newSizes(m *models) *sizes {
 	return &sizes{
 		models: m,
-		tokens: memo.NewHorizon[prompt.Hash, size](horizon, maxSizes),
+		tokens: memo.NewHorizon[prompt.Hash, size](horizon),
 		copies: memo.NewCache[resized](copyBudget, copyLimit),
 	}
 }
