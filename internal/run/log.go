@@ -8,7 +8,6 @@ package run
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/history"
@@ -149,7 +148,11 @@ func (l *Log) Notes() []string {
 	if l.parsed == nil {
 		return nil
 	}
-	return slices.Clone(l.parsed.Notes)
+	var notes []string
+	for _, note := range l.parsed.Notes {
+		notes = append(notes, note.Text)
+	}
+	return notes
 }
 
 // Dropped counts the lines that reading passed over: repeated calls that a

@@ -153,7 +153,7 @@ func consume(ctx context.Context, s *Session, feed <-chan *batch, free chan<- *b
 func (l *Log) annotate(s *summary.Summary, p *pass) {
 	if l.parsed != nil {
 		s.Requests.Duplicates, s.Requests.Invalid = l.Dropped()
-		s.Notes = append(s.Notes, l.parsed.Notes...)
+		s.Notes = append(s.Notes, l.Notes()...)
 	}
 	if cursor, ok := p.reader.(*store.Cursor); ok {
 		s.Requests.Duplicates += cursor.Duplicates()

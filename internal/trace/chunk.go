@@ -1,29 +1,23 @@
 package trace
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cachecast/cachecast/internal/trace/format"
+)
 
 // A chunk is a stretch of a file, cut into whole records.
 type chunk struct {
 	content
+	data     []byte // what the records point into
 	large    *largeBuffer
 	borrowed bool // data came from large
 }
 
 type content struct {
-	data    []byte
-	records []extent
+	records []format.Record
 	// unfinished says that the file ends in the last record, which may be torn.
 	unfinished bool
-	// checked says that every record is a valid object.
-	checked bool
-	// nodes holds the checked records, if their format wants them.
-	nodes []*node
-}
-
-// An extent is where a record lies in a chunk.
-type extent struct {
-	start, end int32
-	line       int // in the file, from 1
 }
 
 // A largeBuffer has room for the longest record. Chunks take turns with it, so
@@ -39,13 +33,13 @@ func newLargeBuffer(l limits) *largeBuffer {
 	return &largeBuffer{turn: make(chan struct{}, 1), from: 16 * l.chunk, size: l.record + 1}
 }
 
-func (c *content) record(i int) []byte {
-	e := c.records[i]
-	return c.data[e.start:e.end:e.end]
-}
-
-func (c *content) clone() content {
-	return content{data: slices.Clone(c.data), records: slices.Clone(c.records), unfinished: c.unfinished}
+// clone returns a copy that outlives the chunk's data.
+func (c content) clone() content {
+	c.records = slices.Clone(c.records)
+	for i := range c.records {
+		c.records[i].Data = slices.Clone(c.records[i].Data)
+	}
+	return c
 }
 
 // reserve makes room for size bytes, and may wait for the large buffer.
@@ -59,7 +53,8 @@ func (c *chunk) reserve(size int) {
 		if !c.borrowed {
 			c.large.turn <- struct{}{}
 		}
-		if c.borrowed = true; c.large.data == nil {
+		c.borrowed = true
+		if c.large.data == nil {
 			c.large.data = make([]byte, 0, c.large.size)
 		}
 		c.data = append(c.large.data, c.data...)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/redact"
+	"github.com/cachecast/cachecast/internal/trace/format"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // stdinName stands for standard input in messages and results.
@@ -28,12 +30,12 @@ type file struct {
 	held     []content // read ahead for detection
 	reported int64     // the bytes that progress has counted
 
-	format  *format        // nil if the file has no record
-	rank    int64          // see sequence
-	stray   string         // why a file found in a folder was skipped
-	key     redact.KeyID   // of a redacted trace
-	dropped redact.Dropped // likewise
-	parts   []*part        // in order
+	format   *format.Format // nil if the file has no record
+	rank     int64          // see sequence
+	stray    string         // why a file found in a folder was skipped
+	key      redact.KeyID   // of a redacted trace
+	dropped  redact.Dropped // likewise
+	segments []*segment     // in order
 }
 
 func (f *file) close() {
@@ -117,7 +119,7 @@ func (l *listing) add(f *file) {
 	}
 	if f.stray == "" {
 		if l.seen[identity] {
-			l.tally.notes["a file that was named twice was read once"] = struct{}{}
+			l.tally.notes[summary.Note{Text: "a file that was named twice was read once", Minor: true}] = struct{}{}
 			return
 		}
 		l.seen[identity] = true

@@ -131,9 +131,10 @@ func (e *expansion) Read(p []byte) (n int, err error) {
 	if e.err == nil {
 		n, e.err = e.reader.Read(p)
 	}
-	switch e.n += int64(n); {
+	e.n += int64(n)
+	switch {
 	case e.n > max(freeExpansion, maxExpansion*e.stored.n):
-		return n, fmt.Errorf("it decompresses to over %d times its size, which is the limit; if it is a real log, decompress it first", maxExpansion)
+		return n, fmt.Errorf("it decompresses to over %d times its size, the limit; if it is a real log, decompress it first", maxExpansion)
 	case e.err == nil, errors.Is(e.err, io.EOF):
 		return n, e.err
 	case errors.Is(e.err, io.ErrUnexpectedEOF):

@@ -1,3 +1,7 @@
+// Package trace reads logs: files in, time-ordered requests out.
+//
+// It opens each file, cuts it into records, detects its format and shares the
+// records among the cores. Package format turns them into requests.
 package trace
 
 import (
@@ -10,8 +14,8 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/store"
-	"github.com/cachecast/cachecast/internal/suggest"
-	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/internal/trace/format"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // Options say how to read logs.
@@ -47,8 +51,10 @@ type Log struct {
 	// Untimed counts the requests that follow another by the interval.
 	Untimed int
 	// Notes say what was skipped or assumed. They hold no prompt text.
-	Notes []string
+	Notes []summary.Note
 }
+
+func (l *Log) warn(text string) { l.Notes = append(l.Notes, summary.Note{Text: text}) }
 
 // Open parses files, folders and "-" for stdin, on all cores. A log without a
 // request is an error. So is a broken line: the first, as "file:line: cause".
@@ -57,7 +63,7 @@ func Open(ctx context.Context, paths []string, o Options) (*Log, error) {
 }
 
 func open(ctx context.Context, paths []string, o Options, l limits) (*Log, error) {
-	r, err := newReading(o, l)
+	r, err := newReader(o, l)
 	if err != nil {
 		return nil, err
 	}
@@ -68,19 +74,11 @@ func open(ctx context.Context, paths []string, o Options, l limits) (*Log, error
 	return log, nil
 }
 
-// namedFormat returns the format that the user chose, or nil for detection.
-func namedFormat(name string) (*format, error) {
-	if name == "" || name == "auto" {
-		return nil, nil
-	}
-	if i := slices.IndexFunc(formats, func(f *format) bool { return strings.EqualFold(f.name, name) }); i >= 0 {
-		return formats[i], nil
-	}
-	return nil, fmt.Errorf("unknown input format %q; %s", name, suggest.Hint(name, FormatNames()))
-}
+// FormatNames returns the names that Options.Format accepts.
+func FormatNames() []string { return format.Names() }
 
 // finish turns what the workers found into a Log.
-func (r *reading) finish() (*Log, error) {
+func (r *reader) finish() (*Log, error) {
 	if len(r.tally.stops) > 0 {
 		return nil, r.tally.stops[0]
 	}
@@ -92,12 +90,12 @@ func (r *reading) finish() (*Log, error) {
 			continue
 		}
 		log.Files = append(log.Files, f.name)
-		if f.format != nil && !slices.Contains(log.Formats, f.format.name) {
-			log.Formats = append(log.Formats, f.format.name)
+		if f.format != nil && !slices.Contains(log.Formats, f.format.Name) {
+			log.Formats = append(log.Formats, f.format.Name)
 		}
 	}
 	if len(strays) > 0 {
-		log.Notes = append(log.Notes, fmt.Sprintf("skipped %s: %s", units.Plural(len(strays), "stray file"), firstFew(strays, len(strays))))
+		log.warn(skipped(len(strays), "stray file", firstFew(strays, len(strays))))
 	}
 	log.Notes = append(log.Notes, r.tally.report()...)
 	r.mergeRedacted(log)
@@ -108,17 +106,21 @@ func (r *reading) finish() (*Log, error) {
 	if facts.Requests == 0 {
 		return nil, r.emptyError(log)
 	}
-	if facts.First < firstDate && facts.Last >= firstDate {
-		log.Notes = append(log.Notes, "some requests have dates and others count from zero, so they lie decades apart, and rates over the whole log mean little")
+	if facts.First < format.FirstDate && facts.Last >= format.FirstDate {
+		log.warn("some requests have dates and others count from zero, so they lie decades apart, and rates over the whole log mean little")
 	}
-	if err := r.fields.checkUsed(); err != nil {
+	if err := r.fields.CheckUsed(); err != nil {
 		return nil, err
 	}
 	return log, nil
 }
 
-func (r *reading) emptyError(log *Log) error {
-	why := strings.Join(log.Notes, "; ")
+func (r *reader) emptyError(log *Log) error {
+	var texts []string
+	for _, note := range log.Notes {
+		texts = append(texts, note.Text)
+	}
+	why := strings.Join(texts, "; ")
 	switch {
 	case why != "":
 	case len(log.Formats) > 0:

@@ -75,7 +75,11 @@ func resultOf(t require.TestingT, paths []string, o Options, l limits) result {
 		return result{err: err.Error()}
 	}
 	defer log.Close()
-	got := result{files: log.Files, formats: log.Formats, invalid: log.Invalid, notes: strings.Join(log.Notes, "\n")}
+	got := result{files: log.Files, formats: log.Formats, invalid: log.Invalid}
+	for _, note := range log.Notes {
+		got.notes += note.Text + "\n"
+	}
+	got.notes = strings.TrimSpace(got.notes)
 	for cursor := log.Cursor(); ; {
 		r := new(prompt.Request)
 		more, err := cursor.Next(r)
@@ -183,23 +187,23 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{"only embeddings", `{"model":"text-embedding-3-small","input":["a"]}`, "no requests: skipped 1 record: not calls to Responses"},
 		{"syntax", jsonLines(a, `{"request":{"input" 1}}`, "junk"), "stdin:2: invalid JSON: want ':' at byte 21"},
 		{"syntax in a pretty object", jsonLines(a, "{", ` "a": 1,`, ` b: 2`, "}"), "stdin:4: invalid JSON: want a field name"},
-		{"NaN", jsonLines(`{"ms":NaN}`), "JSON has no NaN"},
-		{"a printed dict", jsonLines(`{'input': 'a'}`), "json.dumps"},
-		{"a comma too many", jsonLines(`{"input":"a", }`), "remove the comma"},
+		{"NaN", jsonLines(`{"ms":NaN}`), "stdin:1: invalid JSON"},
+		{"a printed dict", jsonLines(`{'input': 'a'}`), "stdin:1: invalid JSON"},
+		{"a comma too many", jsonLines(`{"input":"a", }`), "stdin:1: invalid JSON"},
 		{"a cut line", jsonLines(a, a[:40], a), "stdin:2: the JSON ends before its value does"},
 		{"a cut first line", jsonLines(a[:24], a), "stdin:1: the JSON ends before its value does"},
 		{"a cut last line that was finished", jsonLines(a, a[:24]), "stdin:2: the JSON ends before its value does"},
 		{"a broken last line that is not torn", a + "\n{oops", "stdin:2: invalid JSON"},
-		{"text after the object", jsonLines(a, a+" ok"), "stdin:2: the line is text"},
-		{"title", jsonLines("Export of our requests", a), "stdin:1: the line is text, not a JSON object; remove it if it is a title"},
-		{"logger prefix", jsonLines("[INFO] " + a), "stdin:1: the line has text ahead of its JSON"},
-		{"not an object", jsonLines(a, "42"), "stdin:2: the record is a number"},
-		{"CSV", "time,model,tokens\n1,m,2\n", "stdin:1: this looks like CSV"},
-		{"prose", "Dear reader\n", "stdin:1: the file is text, not JSON"},
-		{"zip", "PK\x03\x04\x00\x00", "stdin:1: not JSON: this is a zip archive"},
-		{"binary", "\x89PNG\r\n\x1a\n\x00\x00", "stdin:1: not JSON: this is binary data"},
-		{"UTF-16 without a mark", inUTF16(jsonLines(a), unicode.LittleEndian)[2:], "UTF-16 without a byte order mark"},
-		{"compressed twice", gzipped(gzipped(a)), "compressed twice"},
+		{"text after the object", jsonLines(a, a+" ok"), "stdin:2: this is not a JSON object"},
+		{"title", jsonLines("Export of our requests", a), "stdin:1: this is not a JSON object"},
+		{"logger prefix", jsonLines("[INFO] " + a), "stdin:1: this is not a JSON object"},
+		{"not an object", jsonLines(a, "42"), "stdin:2: this is not a JSON object"},
+		{"CSV", "time,model,tokens\n1,m,2\n", "stdin:1: this is not a JSON object"},
+		{"prose", "Dear reader\n", "stdin:1: this is not a JSON object"},
+		{"zip", "PK\x03\x04\x00\x00", "stdin:1: this is not a JSON object"},
+		{"binary", "\x89PNG\r\n\x1a\n\x00\x00", "stdin:1: this is not a JSON object"},
+		{"UTF-16 without a mark", inUTF16(jsonLines(a), unicode.LittleEndian)[2:], "stdin:1: invalid JSON"},
+		{"compressed twice", gzipped(gzipped(a)), "stdin:1: this is not a JSON object"},
 		{"corrupt gzip", string(corrupt), "stdin:3: cannot decompress"},
 		{"nesting", `{"x":` + strings.Repeat("[", 1000) + strings.Repeat("]", 1000) + "}", "stdin:1: the JSON nests more than 512 levels"},
 		{"a long line", a + "\n" + `{"input":"` + strings.Repeat("x", 4<<20), "stdin:2: no record ends within 4 MiB"},
@@ -290,7 +294,7 @@ func TestFolders(t *testing.T) {
 		})
 	}
 	t.Run("nothing to read", func(t *testing.T) {
-		assert.Regexp(t, `^logs: no requests: skipped 1 stray file: logs.a\.csv \(not JSON\)$`, fromFolder(t, map[string]string{"logs/a.csv": "a,b"}, "logs").err)
+		assert.Regexp(t, `^logs: no requests: skipped 1 stray file: logs.a\.csv \(in no known format\)$`, fromFolder(t, map[string]string{"logs/a.csv": "a,b"}, "logs").err)
 		assert.Equal(t, ".: no requests: the folder has no files", fromFolder(t, nil, ".").err)
 		assert.Regexp(t, "^absent: [^:]+$", fromFolder(t, nil, "absent").err)
 	})

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/store"
+	"github.com/cachecast/cachecast/internal/trace/format"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// A part holds the requests of one chunk. Those ahead of its first logged time
+// A segment holds the requests of one chunk. Those ahead of its first logged time
 // follow an earlier chunk, which may not be parsed yet, so they are kept apart.
-type part struct {
+type segment struct {
 	file *file
 	// lead holds the untimed requests that open the chunk, at 1, 2, … intervals.
 	lead    *store.Run
@@ -21,30 +22,31 @@ type part struct {
 	first, last ttl.Time
 }
 
-// place gives the parts of all files to the store. An untimed request follows
+// place gives the segments of all files to the store. An untimed request follows
 // the one before it, even into the next file. But those ahead of the first
 // logged time of their file, or of the whole log, lead up to that time.
 func place(s *store.Store, files []*file, interval time.Duration) error {
-	var all []*part
+	var all []*segment
 	for _, f := range files {
-		all = append(all, f.parts...)
+		all = append(all, f.segments...)
 	}
 	previous, timed := leadUp(all, interval)
 	if !timed {
 		previous = ttl.Time(-interval)
 	}
 	for _, f := range files {
-		if start, timed := leadUp(f.parts, interval); timed {
+		if start, timed := leadUp(f.segments, interval); timed {
 			previous = start
 		}
-		for _, p := range f.parts {
+		for _, p := range f.segments {
 			s.Place(p.lead, store.Placement{File: f.name, Order: f.order, TimeOffset: previous})
 			s.Place(p.rest, store.Placement{File: f.name, Order: f.order})
 			end, ok := after(previous, p.leading, interval)
 			if !ok {
 				return &problem{file: f, err: intervalError(interval)}
 			}
-			if previous = end; p.timed {
+			previous = end
+			if p.timed {
 				previous = p.last
 			}
 		}
@@ -54,14 +56,15 @@ func place(s *store.Store, files []*file, interval time.Duration) error {
 
 // leadUp returns the time that the untimed requests ahead of the first logged
 // time must follow to end an interval before it, and whether there is such a time.
-func leadUp(parts []*part, interval time.Duration) (start ttl.Time, timed bool) {
+func leadUp(segments []*segment, interval time.Duration) (start ttl.Time, timed bool) {
 	leading := 0
-	for _, p := range parts {
-		if leading += p.leading; p.timed {
+	for _, p := range segments {
+		leading += p.leading
+		if p.timed {
 			if span, ok := after(0, leading+1, interval); ok {
 				return p.first - span, true
 			}
-			return lastDate, true // which place refuses
+			return format.LastDate, true // which place refuses
 		}
 	}
 	return 0, false
@@ -69,7 +72,7 @@ func leadUp(parts []*part, interval time.Duration) (start ttl.Time, timed bool) 
 
 // after returns the time n intervals after t, and whether that is in range.
 func after(t ttl.Time, n int, interval time.Duration) (ttl.Time, bool) {
-	if float64(max(t, 0))+float64(n)*float64(interval) >= float64(lastDate) && n > 0 {
+	if float64(max(t, 0))+float64(n)*float64(interval) >= float64(format.LastDate) && n > 0 {
 		return 0, false
 	}
 	return t.Add(time.Duration(n) * interval), true

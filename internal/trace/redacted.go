@@ -6,27 +6,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/cachecast/cachecast/internal/redact"
+	"github.com/cachecast/cachecast/internal/trace/format"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 )
-
-// redactedFormat is what the redact command writes. It is binary, so it is
-// known by its first bytes, and has no records.
-var redactedFormat = &format{
-	name:       "redacted",
-	detect:     func(gjson.Result) bool { return false },
-	newDecoder: func() decoder { return notRedacted{} },
-}
-
-// notRedacted gets the records of a file that was wrongly said to be redacted.
-type notRedacted struct{}
-
-func (notRedacted) decode(*sink, []byte) error {
-	return errors.New("this is JSON, not a redacted trace; leave out --input-format")
-}
 
 // errRedacted ends the reading of a file as text.
 var errRedacted = errors.New("the file is a redacted trace")
@@ -42,20 +26,20 @@ func (in *input) isRedacted() bool {
 // stops the reading, since what came before the fault is not yet verified.
 func (w *worker) readRedacted(ctx context.Context, f *file) error {
 	defer f.close()
-	w.startPart(f)
-	w.part.timed = true
+	w.startSegment(f)
+	w.segment.timed = true
 	if err := w.copyRedacted(ctx, f); err != nil {
 		w.stop(&problem{file: f, err: err})
 	}
-	w.endPart()
+	w.endSegment()
 	return io.EOF
 }
 
 func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 	const reportEvery = 1024 // requests
 	var merger *redact.Merger
-	if len(w.reading.files) > 1 {
-		merger = &w.reading.merger
+	if len(w.reader.files) > 1 {
+		merger = &w.reader.merger
 	}
 	trace, err := redact.NewReader(f.input, merger)
 	if err != nil {
@@ -63,14 +47,15 @@ func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 	}
 	defer trace.Close()
 	f.key = trace.Key()
-	for r := &w.request; ; {
+	for r := new(prompt.Request); ; {
 		if ok, err := trace.Next(r); !ok {
-			w.reading.advance(f, f.input.stored.n)
+			w.reader.advance(f, f.input.stored.n)
 			f.dropped = trace.Dropped()
 			return err
 		}
-		if w.part.last = r.Time; r.Source.Line == 1 {
-			w.part.first = r.Time
+		w.segment.last = r.Time
+		if r.Source.Line == 1 {
+			w.segment.first = r.Time
 		}
 		if r.Clock == prompt.Assumed { // it keeps the time that it was given
 			w.tally.untimed++
@@ -79,7 +64,8 @@ func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 			return err
 		}
 		if r.Source.Line%reportEvery == 0 {
-			if w.reading.advance(f, f.input.stored.n); ctx.Err() != nil {
+			w.reader.advance(f, f.input.stored.n)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 		}
@@ -88,13 +74,13 @@ func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 
 // mergeRedacted joins what the traces say of each block, and tells log what
 // redaction dropped or hides from this reading.
-func (r *reading) mergeRedacted(log *Log) {
+func (r *reader) mergeRedacted(log *Log) {
 	var dropped redact.Dropped
 	keys, redacted := map[redact.KeyID]bool{}, false
 	for _, f := range r.files {
 		dropped.Add(f.dropped)
 		if f.format != nil && f.stray == "" {
-			keys[f.key], redacted = true, redacted || f.format == redactedFormat
+			keys[f.key], redacted = true, redacted || f.format == format.Redacted
 		}
 	}
 	if redacted {
@@ -102,12 +88,13 @@ func (r *reading) mergeRedacted(log *Log) {
 	}
 	log.Duplicates, log.Invalid = dropped.Duplicates, log.Invalid+dropped.Invalid
 	if dropped.Invalid > 0 {
-		log.Notes = append(log.Notes, "skipped "+units.Plural(dropped.Invalid, "invalid line")+" before redaction")
+		log.warn("skipped " + units.Plural(dropped.Invalid, "invalid line") + " before redaction")
 	}
 	if len(keys) > 1 {
-		log.Notes = append(log.Notes, "the files were not all redacted with one key, so they seem to share no prompt or conversation; redact each with the same --key-file")
+		log.warn("the files were not all redacted with one key, so they seem to share no prompt or conversation; " +
+			"redact each with the same --key-file")
 	}
 	if redacted && r.options.KeepText {
-		log.Notes = append(log.Notes, "a redacted trace has no text to show or edit")
+		log.warn("a redacted trace has no text to show or edit")
 	}
 }

@@ -5,38 +5,33 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cachecast/cachecast/internal/rawjson"
+	"github.com/cachecast/cachecast/internal/trace/format"
 )
 
 // readSequences reads the files whose records need order, format by format.
-func (r *reading) readSequences(ctx context.Context, w *worker) {
+func (r *reader) readSequences(ctx context.Context, w *worker) {
 	slices.SortFunc(r.deferred, func(a, b *file) int { return cmp.Or(cmp.Compare(a.rank, b.rank), a.order-b.order) })
-	for _, format := range formats {
-		files := slices.DeleteFunc(slices.Clone(r.deferred), func(f *file) bool { return f.format != format })
+	for _, kind := range format.All {
+		files := slices.DeleteFunc(slices.Clone(r.deferred), func(f *file) bool { return f.format != kind })
 		if len(files) > 0 && !w.stopped() {
-			w.runSequence(ctx, format.newSequence(), files)
+			w.runSequence(ctx, kind.NewSequence(), files)
 		}
 	}
 }
 
 // runSequence gives the records of some files to a sequence, in order.
-func (w *worker) runSequence(ctx context.Context, s sequence, files []*file) {
+func (w *worker) runSequence(ctx context.Context, s format.Sequence, files []*file) {
 	w.sequenced = map[string]*file{}
 	for _, f := range files {
 		w.sequenced[f.name] = f
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ahead := w.reading.readAhead(ctx, files)
+	ahead := w.reader.readAhead(ctx, files)
 	for next := range ahead.full {
-		if w.file = next.file; !w.halted {
-			w.startPart(w.file)
-			if next.err == nil {
-				w.parseChunk(s, next.chunk)
-			} else if w.endOfFile(next.err); !w.halted {
-				s.endFile(&w.sink)
-			}
-			w.endPart()
+		w.file = next.file
+		if !w.halted {
+			w.deliver(s, next)
 		}
 		if w.halted {
 			cancel()
@@ -45,9 +40,23 @@ func (w *worker) runSequence(ctx context.Context, s sequence, files []*file) {
 		ahead.empty <- next.chunk
 	}
 	if !w.halted {
-		w.startPart(w.file)
-		s.endLog(&w.sink)
-		w.endPart()
+		w.startSegment(w.file)
+		s.EndLog(&w.sink)
+		w.endSegment()
+	}
+}
+
+// deliver gives a sequence a chunk, or the end of a file.
+func (w *worker) deliver(s format.Sequence, d delivery) {
+	w.startSegment(d.file)
+	defer w.endSegment()
+	if d.err == nil {
+		w.parseChunk(s, d.chunk)
+		return
+	}
+	w.endOfFile(d.err)
+	if !w.halted {
+		s.EndFile(&w.sink)
 	}
 }
 
@@ -65,7 +74,7 @@ type delivery struct {
 }
 
 // readAhead reads and checks files on another core than the one that decodes them.
-func (r *reading) readAhead(ctx context.Context, files []*file) pipeline {
+func (r *reader) readAhead(ctx context.Context, files []*file) pipeline {
 	const buffers = 2
 	p := pipeline{make(chan delivery, buffers), make(chan *chunk, buffers)}
 	for range buffers {
@@ -76,20 +85,15 @@ func (r *reading) readAhead(ctx context.Context, files []*file) pipeline {
 		for _, f := range files {
 			for err := error(nil); err == nil; {
 				c := <-p.empty
-				if err = ctx.Err(); err == nil && f.input == nil {
+				err = ctx.Err()
+				if err == nil && f.input == nil {
 					err = r.openFile(ctx, f)
 				}
 				if err == nil {
 					err = r.nextChunk(f, c)
 				}
-				c.checked, c.nodes = err == nil && !f.format.validates, nil
-				for i := 0; c.checked && i < len(c.records); i++ {
-					if f.format.wantsNodes {
-						c.nodes = append(c.nodes, parseNode(c.record(i), 2))
-						c.checked = c.nodes[i].kind() == rawjson.KindObject
-					} else {
-						c.checked = checkObject(c.record(i)) == nil
-					}
+				for i := 0; err == nil && i < len(c.records); i++ {
+					_ = f.format.Check(&c.records[i]) // the decoding worker checks a broken one again
 				}
 				p.full <- delivery{f, c, err}
 			}

@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/cachecast/cachecast/internal/rawjson"
+	"github.com/cachecast/cachecast/internal/trace/format"
 )
 
 // limits bound the memory that reading takes. Tests shrink them.
@@ -24,6 +25,11 @@ func defaultLimits() limits {
 	return limits{chunk: 1 << 20, record: 256 << 20, workers: runtime.GOMAXPROCS(0)}
 }
 
+func (l limits) exceeded() error {
+	return fmt.Errorf("no record ends within %d MiB, the limit for one line or document; split a large export into smaller files",
+		l.record>>20)
+}
+
 // A splitter cuts text into records: lines, elements of an array, or objects
 // that span lines. It finds only their ends, and leaves checking to the
 // decoders, which run in parallel. Where it cuts never depends on the chunk size.
@@ -37,6 +43,7 @@ type splitter struct {
 	// The state after the last record.
 	line    int  // the number of lines passed
 	arrays  int  // how many arrays of records are open
+	started bool // there was one
 	midLine bool // the record did not end its line
 	jsonl   bool // the last object was a line of its own
 }
@@ -45,7 +52,7 @@ func (s *splitter) atEnd() bool { return errors.Is(s.err, io.EOF) || errors.Is(s
 
 // next fills c with one or more records. After the last it returns s.err.
 func (s *splitter) next(c *chunk) error {
-	c.content = content{data: c.data[:0], records: c.records[:0]}
+	c.data, c.content = c.data[:0], content{records: c.records[:0]}
 	c.reserve(min(len(s.rest)+s.limits.chunk, s.limits.record+1))
 	c.data = append(c.data, s.rest...)
 	for s.fill(c); ; s.extend(c) {
@@ -55,7 +62,7 @@ func (s *splitter) next(c *chunk) error {
 			s.rest = append(s.rest[:0], c.data[used:]...)
 			return nil
 		case len(c.data) > s.limits.record:
-			s.err = fmt.Errorf("no record ends within %d MiB, the limit for one line or document; split a large export into smaller files", s.limits.record>>20)
+			s.err = s.limits.exceeded()
 		}
 		if s.err != nil {
 			s.rest = nil
@@ -70,7 +77,8 @@ func (s *splitter) extend(c *chunk) {
 	oneLine := bytes.IndexByte(c.data, '\n') < 0
 	for target := min(2*len(c.data), s.limits.record+1); len(c.data) < target && s.err == nil; {
 		from := len(c.data)
-		if s.fill(c); oneLine && bytes.IndexByte(c.data[from:], '\n') >= 0 {
+		s.fill(c)
+		if oneLine && bytes.IndexByte(c.data[from:], '\n') >= 0 {
 			return
 		}
 	}
@@ -121,7 +129,8 @@ func (s *splitter) cut(c *chunk) (used int) {
 			c.unfinished = first < 0 || len(bytes.TrimSpace(rest[first:])) > 0 && !s.jsonl
 		}
 		used = start + n
-		c.records = append(c.records, extent{int32(start), int32(used), line + 1})
+		c.records = append(c.records, format.Record{Data: data[start:used:used], Line: line + 1, First: !s.started})
+		s.started = true
 		s.line, s.arrays, s.midLine = line, arrays, data[used-1] != '\n'
 		if whole {
 			s.jsonl = true
@@ -181,7 +190,8 @@ func objectLine(data []byte, atEnd bool) (n int, whole bool) {
 	if data[0] != '{' {
 		return 0, false
 	}
-	if n = bytes.IndexByte(data, '\n') + 1; n == 0 {
+	n = bytes.IndexByte(data, '\n') + 1
+	if n == 0 {
 		if !atEnd {
 			return -1, false
 		}
@@ -239,7 +249,8 @@ func objectEnd(data []byte, jsonl bool) int {
 			if n < 0 {
 				return -1
 			}
-			if i += n; data[i] == '\n' {
+			i += n
+			if data[i] == '\n' {
 				return i + 1
 			}
 		case '{':
@@ -249,11 +260,13 @@ func objectEnd(data []byte, jsonl bool) int {
 			}
 			fallthrough
 		case '[':
-			if depth++; depth <= len(open) {
+			depth++
+			if depth <= len(open) {
 				open[depth-1] = c
 			}
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -273,7 +286,8 @@ func stringEnd(data []byte) int {
 		if line := bytes.IndexByte(data[i:i+n], '\n'); line >= 0 {
 			return i + line + 1
 		}
-		if i += n + 1; i > len(data) {
+		i += n + 1
+		if i > len(data) {
 			return -1
 		}
 		escapes := 0

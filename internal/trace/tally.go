@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // few is how many examples a note names.
@@ -17,11 +18,9 @@ const few = 3
 // whole however the work was shared.
 type tally struct {
 	skipped map[string]int // by reason
-	notes   map[string]struct{}
+	notes   map[summary.Note]struct{}
 	untimed int
 	invalid int
-	// Some envelopes had a request alone, and some a response alone.
-	unanswered, replies bool
 	// Each of these holds the first few in file order.
 	stops    []*problem // end the reading
 	passed   []*problem // counted in invalid
@@ -30,8 +29,11 @@ type tally struct {
 }
 
 func newTally() tally {
-	return tally{skipped: map[string]int{}, notes: map[string]struct{}{}}
+	return tally{skipped: map[string]int{}, notes: map[summary.Note]struct{}{}}
 }
+
+// warn adds a note that may change the conclusion.
+func (t *tally) warn(text string) { t.notes[summary.Note{Text: text}] = struct{}{} }
 
 // A problem is an error at a place in the log.
 type problem struct {
@@ -66,29 +68,28 @@ func (t *tally) add(other *tally) {
 	t.untimed += other.untimed
 	t.invalid += other.invalid
 	t.numTails += other.numTails
-	t.unanswered, t.replies = t.unanswered || other.unanswered, t.replies || other.replies
 	t.stops = earliest(t.stops, other.stops...)
 	t.passed = earliest(t.passed, other.passed...)
 	t.tails = earliest(t.tails, other.tails...)
 }
 
 // report returns the notes for the user.
-func (t *tally) report() []string {
-	var notes []string
+func (t *tally) report() []summary.Note {
+	var notes []summary.Note
 	if t.invalid > 0 {
-		notes = append(notes, fmt.Sprintf("skipped %s: %s", units.Plural(t.invalid, "invalid line"), firstFew(t.passed, t.invalid)))
+		notes = append(notes, summary.Note{Text: skipped(t.invalid, "invalid line", firstFew(t.passed, t.invalid))})
 	}
 	if t.numTails > 0 {
-		notes = append(notes, firstFew(t.tails, t.numTails))
-	}
-	if t.unanswered && t.replies {
-		notes = append(notes, "some lines have only a request and others only a response; if they are halves of one call, it is counted twice, so join them into one line")
+		notes = append(notes, summary.Note{Text: firstFew(t.tails, t.numTails)})
 	}
 	for _, reason := range slices.Sorted(maps.Keys(t.skipped)) {
-		notes = append(notes, fmt.Sprintf("skipped %s: %s", units.Plural(t.skipped[reason], "record"), reason))
+		notes = append(notes, summary.Note{Text: skipped(t.skipped[reason], "record", reason), Minor: true})
 	}
-	return append(notes, slices.Sorted(maps.Keys(t.notes))...)
+	byText := func(a, b summary.Note) int { return strings.Compare(a.Text, b.Text) }
+	return append(notes, slices.SortedFunc(maps.Keys(t.notes), byText)...)
 }
+
+func skipped(n int, what, why string) string { return "skipped " + units.Plural(n, what) + ": " + why }
 
 // firstFew names the first few of a total.
 func firstFew[T any](examples []T, total int) string {

@@ -1,36 +1,40 @@
 package trace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/cachecast/cachecast/internal/rawjson"
+	"github.com/cachecast/cachecast/internal/trace/format"
 )
 
 // A worker parses chunks on one goroutine.
 type worker struct {
-	sink
-	reading  *reading
-	decoders map[*format]decoder
+	output
+	sink     format.Sink
+	reader   *reader
+	decoders map[*format.Format]format.Decoder
 }
 
-func (r *reading) newWorker() *worker {
-	return &worker{reading: r, decoders: map[*format]decoder{}, sink: sink{
-		parser: r.parser, fields: r.fields,
-		options: &r.options, writer: r.store.NewWriter(), tally: newTally(),
-	}}
+func (r *reader) newWorker() *worker {
+	w := &worker{reader: r, decoders: map[*format.Format]format.Decoder{}}
+	w.output = output{options: &r.options, writer: r.store.NewWriter(), tally: newTally()}
+	w.sink = format.Sink{Output: &w.output, Parser: r.parser, Fields: r.fields, SkipInvalid: r.options.SkipInvalid}
+	return w
 }
 
 func (w *worker) stopped() bool { return len(w.tally.stops) > 0 }
 
 // run takes turns at the files until they are all read.
 func (w *worker) run(ctx context.Context) {
-	r := w.reading
+	r := w.reader
 	c := &chunk{large: r.large}
 	for f := r.claim(); f != nil; f = r.claim() {
-		if w.takeTurn(ctx, f, c); w.halted {
+		w.takeTurn(ctx, f, c)
+		if w.halted {
 			r.stopAt(f)
 		}
 		c.done()
@@ -39,7 +43,7 @@ func (w *worker) run(ctx context.Context) {
 
 // takeTurn reads one chunk of a claimed file, releases the file and parses the chunk.
 func (w *worker) takeTurn(ctx context.Context, f *file, c *chunk) {
-	r := w.reading
+	r := w.reader
 	w.file, w.halted = f, false
 	err := ctx.Err()
 	if err == nil && f.input == nil {
@@ -55,13 +59,13 @@ func (w *worker) takeTurn(ctx context.Context, f *file, c *chunk) {
 		r.release(f, false)
 		return
 	}
-	w.startPart(f)
+	w.startSegment(f)
 	r.release(f, true)
 	if w.decoders[f.format] == nil {
-		w.decoders[f.format] = f.format.newDecoder()
+		w.decoders[f.format] = f.format.NewDecoder()
 	}
 	w.parseChunk(w.decoders[f.format], c)
-	w.endPart()
+	w.endSegment()
 }
 
 // endOfFile deals with the error that ended the reading of the current file.
@@ -83,38 +87,66 @@ func (w *worker) unfinished(line int, err error) {
 	w.tally.tails = earliest(w.tally.tails, &problem{w.file, line, err})
 }
 
-func (w *worker) parseChunk(d decoder, c *chunk) {
-	check := !w.file.format.validates && !c.checked
+func (w *worker) parseChunk(d format.Decoder, c *chunk) {
 	for i := 0; i < len(c.records) && !w.halted; i++ {
-		record, line := c.record(i), c.records[i].line
-		if w.node = nil; c.checked && c.nodes != nil {
-			w.node = c.nodes[i]
+		if err := w.decode(d, &c.records[i]); err != nil {
+			w.retry(d, c.records[i], err, c.unfinished && i == len(c.records)-1)
 		}
-		if err := w.decode(d, record, line, check); err != nil {
-			w.salvage(d, record, line, err, c.unfinished && i == len(c.records)-1)
-		}
-		w.opening = false
 	}
 }
 
-func (w *worker) decode(d decoder, record []byte, line int, check bool) error {
-	if check || record[0] != '{' {
-		if err := checkObject(record); err != nil {
-			return err
-		}
-	}
-	w.setRecord(record, line)
-	return d.decode(&w.sink, record)
-}
+var errNotAnObject = errors.New("this is not a JSON object; want a log in JSON, plain or in gzip or zstd " +
+	"(remove a title or a comment, or pass --skip-invalid)")
 
-// checkObject returns an error unless record is one valid object.
-func checkObject(record []byte) error {
-	if record[0] != '{' {
-		return notAnObject(record)
+func (w *worker) decode(d format.Decoder, record *format.Record) error {
+	if record.Data[0] != '{' {
+		return errNotAnObject
 	}
-	n, err := rawjson.Skip(record)
-	if err != nil {
+	if err := w.file.format.Check(record); err != nil {
 		return err
 	}
-	return rawjson.End(record[n:])
+	return w.sink.Decode(d, w.file.name, record)
+}
+
+// retry deals with a record that could not be decoded. It may be several
+// objects on a line, or the torn end of a file; otherwise it is invalid.
+func (w *worker) retry(d format.Decoder, record format.Record, err error, last bool) {
+	for rest := record.Data; len(rest) > 0 && !w.halted; err = nil {
+		n, syntax := len(rest), error(nil)
+		if rest[0] == '{' {
+			n, syntax = rawjson.Skip(rest)
+		}
+		if syntax != nil {
+			w.brokenJSON(rest, record.Line, last)
+			return
+		}
+		if err == nil || rawjson.End(rest[n:]) != nil {
+			one := record
+			one.Data = rest[:n:n]
+			err = w.decode(d, &one)
+		}
+		if err != nil {
+			w.invalid(&problem{w.file, record.Line, err})
+		}
+		next, _ := skipSeparators(rest, n, 0, true)
+		rest = rest[next:]
+	}
+}
+
+// brokenJSON reports a record that is not valid JSON, at the line of its fault.
+func (w *worker) brokenJSON(record []byte, line int, last bool) {
+	record = bytes.TrimRight(record, " \t\r\n")
+	_, err := rawjson.Skip(record)
+	if last && errors.Is(err, rawjson.ErrTruncated) {
+		w.unfinished(line, errors.New("skipped the torn last line, as of a log still being written"))
+		return
+	}
+	if syntax, ok := errors.AsType[*rawjson.SyntaxError](err); ok {
+		at := len(record) - syntax.Remaining
+		line += countLines(record[:at])
+		if countLines(record) == 0 {
+			err = fmt.Errorf("%w at byte %d of the object", err, at+1)
+		}
+	}
+	w.invalid(&problem{w.file, line, err})
 }

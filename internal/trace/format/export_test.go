@@ -1,0 +1,17 @@
+package format
+
+// What the tests reach into. They stand outside the package, since they read through package trace.
+var (
+	AppendIDs, AppendPlainIDs = appendIDs, appendPlainIDs
+	HasPlaceholder            = hasPlaceholder
+	Spellings                 = spellings
+)
+
+const RepeatWindow = repeatWindow
+
+func Placeholders() (texts []string) {
+	for _, group := range placeholders {
+		texts = append(texts, group.texts...)
+	}
+	return texts
+}

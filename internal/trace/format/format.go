@@ -1,0 +1,145 @@
+// Package format turns the records of logs into requests. A record is one JSON
+// object: a line, an element of an array at the top level, or a whole document.
+//
+// Each format is one entry of All, in a file of its name.
+package format
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/cachecast/cachecast/internal/jsontree"
+	"github.com/cachecast/cachecast/internal/rawjson"
+	"github.com/cachecast/cachecast/internal/suggest"
+)
+
+// All lists every format, in the order in which detection tries them.
+var All = []*Format{
+	Redacted,
+	bailianFormat,
+	mooncakeFormat,
+	codexFormat,
+	liteLLMFormat,
+	heliconeFormat,
+	harFormat,
+	batchFormat,
+	spansFormat,
+	langfuseFormat,
+	Envelope, // last, as it accepts the most
+}
+
+// A Format is one kind of log. It sets either NewDecoder or NewSequence.
+type Format struct {
+	// Name is the value of --input-format.
+	Name string
+	// NewDecoder is for records that are independent of each other. Each worker
+	// gets a decoder, which sees any records of any file in any order.
+	NewDecoder func() Decoder
+	// NewSequence is for records that need order, state or joins. One sequence
+	// sees all the records of all the log's files in this format.
+	NewSequence func() Sequence
+
+	// detect reports whether a file that holds this record, one of its first
+	// few, is in this format.
+	detect func(record gjson.Result) bool
+	// validates says that Decode finds broken JSON itself. Otherwise it may rely
+	// on a valid object, and on the record's tree.
+	validates bool
+}
+
+// A Decoder turns records into requests.
+type Decoder interface {
+	// Decode gives out the calls in a record: none, one or many. The record's
+	// memory is reused afterwards, so strings that are kept must be copies. The
+	// reader puts file and line ahead of an error, which must hold no prompt text.
+	Decode(out *Sink, record []byte) error
+}
+
+// A Sequence is a decoder that sees each file's records in order, one file
+// after another, on one goroutine.
+type Sequence interface {
+	Decoder
+	// Rank orders the files by the record that showed their format: lowest first,
+	// and as the user named them where equal.
+	Rank(record gjson.Result) int64
+	// EndFile follows each file's last record.
+	EndFile(out *Sink)
+	// EndLog follows the last file. It emits the requests still held, those of
+	// one file together.
+	EndLog(out *Sink)
+}
+
+// inOrder is embedded in a sequence for the methods that it has no use for.
+type inOrder struct{}
+
+func (inOrder) Rank(gjson.Result) int64 { return 0 }
+func (inOrder) EndFile(*Sink)           {}
+func (inOrder) EndLog(*Sink)            {}
+
+// Names returns the names that Named accepts.
+func Names() []string {
+	var names []string
+	for _, f := range All {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Named returns the format that the user chose, or nil for detection.
+func Named(name string) (*Format, error) {
+	if name == "" || name == "auto" {
+		return nil, nil
+	}
+	if i := slices.IndexFunc(All, func(f *Format) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
+		return All[i], nil
+	}
+	return nil, fmt.Errorf("unknown input format %q; %s", name, suggest.Hint(name, Names()))
+}
+
+// Detect returns the format that a record shows, or nil.
+func Detect(record gjson.Result, fields *FieldMap) *Format {
+	if fields.locateCall(record) {
+		return Envelope
+	}
+	for _, f := range All {
+		if f.detect(record) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Check does what may be done for a record on another core than the one that
+// decodes it: it validates it, unless the decoder will, and gives it its tree.
+func (f *Format) Check(r *Record) error {
+	if f.validates || r.tree != nil {
+		return nil
+	}
+	tree, n, err := jsontree.Read(r.Data, 2)
+	if err == nil {
+		err = rawjson.End(r.Data[n:])
+	}
+	if err == nil {
+		r.tree = tree
+	}
+	return err
+}
+
+// Redacted is what the redact command writes. It is binary, so it is known by
+// its first bytes, and has no records.
+var Redacted = &Format{
+	Name:       "redacted",
+	NewDecoder: func() Decoder { return notRedacted{} },
+	detect:     func(gjson.Result) bool { return false },
+}
+
+// notRedacted gets the records of a file that was wrongly said to be redacted.
+type notRedacted struct{}
+
+func (notRedacted) Decode(*Sink, []byte) error {
+	return errors.New("this is JSON, not a redacted trace; leave out --input-format")
+}

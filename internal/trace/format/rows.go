@@ -1,0 +1,173 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/cachecast/cachecast/internal/jsontree"
+	"github.com/cachecast/cachecast/internal/rawjson"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
+)
+
+// Why a row of another tool's export is skipped.
+const (
+	notAPrompt = "not calls to Responses or Chat Completions"
+	gatewayHit = "answered from the gateway's response cache"
+)
+
+// setTimes sets when r arrived, ended and gave its first token. Any may be nil.
+func setTimes(r *prompt.Request, start, end, firstToken *node) (err error) {
+	if err := setTime(r, start.JSON()); err != nil {
+		return fmt.Errorf("%s: %w", start.Key, err)
+	}
+	if r.End, err = laterTime(r, end); err != nil {
+		return err
+	}
+	r.FirstToken, err = laterTime(r, firstToken)
+	return err
+}
+
+// laterTime reads a time that follows r's arrival. It returns 0 for one that
+// does not, as tools write the epoch for a call that never ended.
+func laterTime(r *prompt.Request, v *node) (ttl.Time, error) {
+	t, err := ParseTime(v.JSON())
+	switch {
+	case err != nil && !errors.Is(err, errTimeRange):
+		return 0, fmt.Errorf("%s: %w", v.Key, err)
+	case r.Time == 0 || t < r.Time:
+		return 0, nil
+	}
+	return t, nil
+}
+
+// elapsed returns the time d after r's arrival, or 0 if either is unknown.
+func elapsed(r *prompt.Request, d time.Duration) ttl.Time {
+	if r.Time == 0 || d <= 0 {
+		return 0
+	}
+	return r.Time.Add(d)
+}
+
+// describeFailure words a failure. Only a status code is repeated, since an
+// error's message may quote the prompt or a key.
+func describeFailure(code *node) string {
+	if status := code.Number(); status >= 400 && status < 600 {
+		return "status " + strconv.Itoa(int(status))
+	}
+	return "error"
+}
+
+// endpoint returns the API that a URL or path belongs to, if it is one of the two.
+func endpoint(url string) (api prompt.API, ok bool) {
+	path, _, _ := strings.Cut(url, "?")
+	if path = strings.TrimSuffix(path, "/"); strings.HasSuffix(path, "chat/completions") {
+		return prompt.Chat, true
+	}
+	return prompt.Responses, strings.HasSuffix(path, "/responses")
+}
+
+// setTags gives r one label that lists the tags.
+func setTags(r *prompt.Request, tags *node) {
+	var names []string
+	for _, tag := range tags.List() {
+		if name := tag.Text(); name != "" && !strings.HasPrefix(name, "User-Agent: ") { // LiteLLM's own
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	r.SetLabel("tags", strings.Join(names, "+"))
+}
+
+// setLabels makes labels of an object that users fill as they like, but for
+// members whose name or value suggests a credential.
+func setLabels(r *prompt.Request, from *node) {
+	const most, longest = 32, 128 // labels; bytes in a name or a value
+	members := from.List()
+	for i := range members[:min(len(members), most)] {
+		m := &members[i]
+		if len(m.Key) == 0 || len(m.Key) > longest || len(m.Raw) > longest {
+			continue
+		}
+		if name, value := strings.ToValidUTF8(string(m.Key), "\uFFFD"), m.Text(); value != "" && !looksSecret(name, value) {
+			r.SetLabel(name, value)
+		}
+	}
+}
+
+func looksSecret(name, value string) bool {
+	name = strings.ToLower(name)
+	return strings.HasPrefix(value, "sk-") || strings.HasPrefix(value, "Bearer ") ||
+		slices.ContainsFunc([]string{"auth", "cookie", "credential", "key", "password", "secret", "token"},
+			func(word string) bool { return strings.Contains(name, word) })
+}
+
+// recordNode returns the record being decoded, or what is wrong with its JSON.
+func (s *Sink) recordNode(depth int) (*node, error) {
+	if s.record.tree != nil {
+		return s.record.tree, nil
+	}
+	root, n, err := jsontree.Read(s.record.Data, depth)
+	return root, cmp.Or(err, rawjson.End(s.record.Data[n:]))
+}
+
+// eachRow calls read for a record that is one row, or for each row of a page
+// from a tool's API, which holds them under "data".
+func eachRow(out *Sink, read func(r *prompt.Request, row *node) error) error {
+	root, err := out.recordNode(1)
+	if err != nil {
+		return err
+	}
+	page := root.Get("data")
+	if page.Kind() != rawjson.KindArray {
+		return read(out.begin(0), root)
+	}
+	return eachElement(out, page, read)
+}
+
+// eachElement calls read for each element of an array that lies in the record.
+func eachElement(out *Sink, array *node, read func(r *prompt.Request, row *node) error) error {
+	_, err := rawjson.Array(array.JSON(), func(rest []byte) (int, error) {
+		return out.readRow(rest, 1, func(offset int, row *node) error { return read(out.begin(offset), row) })
+	})
+	return err
+}
+
+// readRow calls read with the value at the start of data, which is a part of the
+// record, and returns its length. An error from read fails that row alone.
+func (s *Sink) readRow(data []byte, depth int, read func(offset int, row *node) error) (int, error) {
+	// Slices of one record all reach to its end, so capacities give offsets.
+	offset := cap(s.record.Data) - cap(data)
+	row, n, err := jsontree.Read(data, depth)
+	if err == nil {
+		err = read(offset, row)
+	}
+	if err != nil {
+		s.Fail(s.source(offset), err)
+	}
+	return n, nil
+}
+
+// firstRow returns the row that eachRow would read first. It returns nothing for
+// a row with a "request", which is an envelope whatever else it has.
+func firstRow(record gjson.Result) gjson.Result {
+	if page := record.Get("data"); page.IsArray() {
+		record = page.Get("0")
+	}
+	if hasAny(record, "request") {
+		return gjson.Result{}
+	}
+	return record
+}
+
+// hasAny reports whether an object has something at one of the paths.
+func hasAny(record gjson.Result, paths ...string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return record.Get(path).Exists() })
+}

@@ -1,0 +1,92 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/cachecast/cachecast/internal/openai"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/summary"
+	"github.com/cachecast/cachecast/ttl"
+)
+
+// A Record is one object of a log, as the reader cut it out.
+type Record struct {
+	Data []byte
+	Line int // in the file, from 1
+	// FromLogger says that it was taken out of a logger's line, so it may be about
+	// anything. LoggedAt is that line's time, or 0.
+	FromLogger bool
+	LoggedAt   ttl.Time
+	// First says that it is its file's first.
+	First bool
+
+	tree *node // two levels deep, once Check has passed it
+}
+
+// An Output takes what decoders find.
+type Output interface {
+	// Emit adds a call to the log. If it is Untimed, it follows the call emitted
+	// before it by the interval.
+	Emit(r *prompt.Request)
+	// Skip counts a record that is no call to a model. The reason completes
+	// "skipped 3 records: ", as in "answered from the gateway's response cache".
+	Skip(reason string)
+	// Note tells the user something about the log. Equal notes are shown once.
+	Note(note summary.Note)
+	// Fail reports one broken call, so that a decoder can go on to the others in
+	// its record. It has the effect of an error from Decode.
+	Fail(at prompt.Source, err error)
+}
+
+// A Sink is all that a decoder works with. Offsets are in bytes from the start of
+// the record being decoded: 0 for the record itself, or where one of its calls starts.
+type Sink struct {
+	Output
+	Parser      *openai.Parser
+	Fields      *FieldMap
+	SkipInvalid bool
+	// Some envelopes had a request alone, and some a response alone.
+	RequestsAlone, ResponsesAlone bool
+
+	file    string
+	record  *Record
+	request prompt.Request
+	// line is that of offset in record. Calls come in order, so a document is counted once.
+	line, offset int
+}
+
+// Decode gives a record of a file to a decoder.
+func (s *Sink) Decode(d Decoder, file string, r *Record) error {
+	s.file, s.record, s.line, s.offset = file, r, r.Line, 0
+	return d.Decode(s, r.Data)
+}
+
+// begin returns an empty request whose Source is the line of offset. The next
+// call reuses it: a sequence that holds a request back keeps a Clone.
+func (s *Sink) begin(offset int) *prompt.Request {
+	s.request.Reset()
+	s.request.Source = s.source(offset)
+	return &s.request
+}
+
+// source returns the place of offset in the log.
+func (s *Sink) source(offset int) prompt.Source {
+	if offset > s.offset {
+		s.line += bytes.Count(s.record.Data[s.offset:offset], []byte{'\n'})
+	} else if offset < s.offset {
+		s.line -= bytes.Count(s.record.Data[offset:s.offset], []byte{'\n'})
+	}
+	s.offset = offset
+	return prompt.Source{File: s.file, Line: s.line}
+}
+
+// warn adds a note that may change the conclusion.
+func (s *Sink) warn(text string) { s.Note(summary.Note{Text: text}) }
+
+// mention adds a note that does not.
+func (s *Sink) mention(text string) { s.Note(summary.Note{Text: text, Minor: true}) }
+
+// Untimed reports whether the log gave r no time.
+func Untimed(r *prompt.Request) bool {
+	return r.Time == 0 && r.Clock == prompt.Dated || r.Clock == prompt.Assumed
+}
