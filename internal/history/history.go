@@ -3,14 +3,16 @@
 // conversations, and models the prompts of a log that has only usage.
 //
 // It sees requests in time order, ahead of what-if edits and the engine. Its
-// results depend on that order alone, and its memory is bounded by the horizons
-// below. docs/conversations.md describes the rules.
+// results depend on that order alone, and it forgets only by the log's time.
+// docs/logs.md describes the rules.
 package history
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -55,6 +57,7 @@ func New(o Options) *Resolver {
 		threads: newThreads(),
 		growth:  newGrowth(models, o.SharedPrefixes),
 		resends: newResends(),
+		limit:   maxRemembered,
 	}
 	if o.Chains {
 		h.chains = newChains()
@@ -67,6 +70,20 @@ func New(o Options) *Resolver {
 func (h *Resolver) Resolve(r *prompt.Request) {
 	h.Complete(r)
 	h.Remember(r)
+}
+
+// Err returns an error once there is too much to remember. Nothing is forgotten
+// early, so the caller should stop before memory runs out.
+func (h *Resolver) Err() error {
+	remembered := max(h.threads.named.Len(), h.threads.traced.Len(), h.resends.requests.Len())
+	if h.chains != nil {
+		remembered = max(remembered, h.chains.turns.Len())
+	}
+	if remembered <= h.limit {
+		return nil
+	}
+	return fmt.Errorf("the log has over %s conversations or responses that a later request could continue; "+
+		"export a share of whole conversations, and give that share as --sample-rate", units.Count(h.limit))
 }
 
 // Complete puts ahead of r's input what it inherits, and sets its sizes, InputCorrection,

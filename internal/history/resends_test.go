@@ -220,3 +220,12 @@ func TestManyOpenConversationsAreAllRemembered(t *testing.T) {
 		}
 	}
 }
+
+func TestTooManyOpenConversationsAreAnError(t *testing.T) {
+	g := plainRig()
+	g.SetLimit(3)
+	g.groups(chat(0, 0), chat(1, 0), chat(2, 0))
+	require.NoError(t, g.Err())
+	g.resolve(chat(3, 0))
+	assert.ErrorContains(t, g.Err(), "over 3 conversations")
+}

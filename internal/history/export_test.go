@@ -1,0 +1,3 @@
+package history
+
+func (h *Resolver) SetLimit(n int) { h.limit = n }
