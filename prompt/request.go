@@ -56,6 +56,12 @@ type Request struct {
 	FirstTurn bool
 	Labels    []Label // sorted by name
 
+	// Luck and Unselected are set by the runner ahead of any edit, so that the
+	// requests that an edit copies from this one have them too. Unselected says
+	// that "where" leaves the request, as logged, out of the totals.
+	Luck       Luck
+	Unselected bool
+
 	Clock  Clock
 	Grade  Grade
 	Origin Origin

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/cachecast/cachecast/catalog"
@@ -48,6 +49,18 @@ type Config struct {
 	Seed         uint64        // chooses those requests
 	ZDR          bool          // zero data retention (O3)
 	LatestPrices bool          // price dated requests as undated ones are
+	// PerModel holds, by catalog name, what is known of single models. A setting
+	// above that is not its zero value outranks it.
+	PerModel map[string]Tuning
+}
+
+// A Tuning is what a log has shown of one model. A zero field says nothing.
+type Tuning struct {
+	Routing      router.Policy
+	LeadingWrite Switch
+	ExtraLife    time.Duration
+	Lifetime     time.Duration // the longest that an idle entry without 12h coverage lasts
+	MissRate     float64
 }
 
 // DefaultConfig returns the settings that best forecast a bill.
@@ -63,6 +76,8 @@ func (c *Config) Policy(m *catalog.Model, r *prompt.Request) router.Policy {
 		return router.Single
 	case c.Routing != router.Default:
 		return c.Routing
+	case c.PerModel[m.Name].Routing != router.Default:
+		return c.PerModel[m.Name].Routing
 	case c.Rules == Expected && (m.Cache.Breakpoints || r.Grade != prompt.Exact):
 		return router.Affinity
 	}
@@ -71,8 +86,8 @@ func (c *Config) Policy(m *catalog.Model, r *prompt.Request) router.Policy {
 
 // WritesLeading reports whether implicit mode writes a model's leading developer block.
 func (c *Config) WritesLeading(m *catalog.Model) bool {
-	if c.LeadingWrite != ByModel {
-		return c.LeadingWrite == On
+	if given := cmp.Or(c.LeadingWrite, c.PerModel[m.Name].LeadingWrite); given != ByModel {
+		return given == On
 	}
 	return c.Rules == Expected && m.Cache.LeadingWrite
 }
@@ -80,15 +95,17 @@ func (c *Config) WritesLeading(m *catalog.Model) bool {
 // Lifetimes returns how long a request's entries last (T1, O3).
 func (c *Config) Lifetimes(m *catalog.Model, o *prompt.Options) ttl.Lifetimes {
 	inMemory := o.Retention == prompt.InMemory || o.Retention == "" && c.ZDR
+	tuning := c.PerModel[m.Name]
+	extra := cmp.Or(c.ExtraLife, tuning.ExtraLife)
 	switch {
 	case c.Rules == Ideal:
 		return ttl.Endless()
 	case m.Cache.Breakpoints:
-		return ttl.Breakpoints(c.ExtraLife)
+		return ttl.Breakpoints(extra).AtMost(tuning.Lifetime)
 	case m.Cache.Retention == catalog.ExtendedOnly, m.Cache.Retention == catalog.ExtendedDefault && !inMemory:
-		return ttl.Extended(c.ExtraLife)
+		return ttl.Extended(extra).AtMost(tuning.Lifetime)
 	}
-	return ttl.InMemory(c.ExtraLife)
+	return ttl.InMemory(extra).AtMost(tuning.Lifetime)
 }
 
 // PriceDate returns the time whose prices a request pays, or catalog.Latest.

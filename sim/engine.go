@@ -7,6 +7,8 @@
 package sim
 
 import (
+	"cmp"
+
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/machine"
@@ -53,7 +55,7 @@ func (e *Engine) Arrive(r *prompt.Request) *Result {
 	if res.Outcome != Replayed {
 		return res
 	}
-	res.Overlap.Match, res.Overlap.Covered = 0, 0
+	res.Overlap.Match, res.Overlap.Covered, res.Idle = 0, 0, 0
 	res.Readable = e.now.Add(e.config.WriteDelay)
 	if e.config.Rules == Ideal {
 		res.Readable = e.now
@@ -84,11 +86,12 @@ func (e *Engine) advance(to ttl.Time) {
 // depends on the request's time rather than on the draws before it, so that a
 // what-if that adds requests loses the same ones as its baseline.
 func (e *Engine) diverted(r *prompt.Request) bool {
-	if e.config.MissRate == 0 || e.config.Rules == Ideal {
+	rate := cmp.Or(e.config.MissRate, e.config.PerModel[e.result.Model.Name].MissRate)
+	if rate == 0 || e.config.Rules == Ideal {
 		return false
 	}
 	draw := prompt.Hash(e.config.Seed).Then(prompt.Hash(e.now)).Then(prompt.Hash(e.sameMoment)).Then(prompt.Hash(r.Origin))
-	return float64(draw>>11)/(1<<53) < e.config.MissRate
+	return float64(draw>>11)/(1<<53) < rate
 }
 
 func (e *Engine) bill(r *prompt.Request) {

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"time"
+
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/lookup"
@@ -46,6 +48,8 @@ type Result struct {
 	Layout  prompt.Layout
 	Plan    lookup.Plan
 	Overlap billing.Overlap
+	// Idle is how long the match had gone unused, or 0 while it has 12h coverage.
+	Idle time.Duration
 	// Readable is when the request's writes take effect (W3).
 	Readable ttl.Time
 

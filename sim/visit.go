@@ -60,6 +60,7 @@ func (e *Engine) read(candidates int, policy router.Policy, lifetimes ttl.Lifeti
 		match = p.isolate(match)
 	}
 	entry, refresh := p.find(match), lifetimes.Touch(e.now)
+	res.Idle = max(0, refresh.Expires.Sub(e.table.Lease(entry, res.Machine).Expires))
 	e.table.Keep(entry, refresh.Expires)
 	e.table.Grant(entry, res.Machine, refresh)
 	if policy == router.Affinity {

@@ -48,6 +48,15 @@ func Extended(extra time.Duration) Lifetimes {
 	return Lifetimes{short: min(catalog.ExtendedLife+extra, catalog.ExtendedLimit)}
 }
 
+// AtMost returns the lifetimes of a cache whose entries die early: without 12h
+// coverage, they last no longer than limit. A limit of 0 is none.
+func (l Lifetimes) AtMost(limit time.Duration) Lifetimes {
+	if limit > 0 {
+		l.short = min(l.short, limit)
+	}
+	return l
+}
+
 // Endless returns the lifetimes of a cache that forgets nothing.
 func Endless() Lifetimes { return Lifetimes{endless: true} }
 

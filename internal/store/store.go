@@ -90,6 +90,7 @@ type Facts struct {
 	Chains    bool // has Previous, ServerConversation or an item_reference
 	UsageOnly bool // has the grade UsageOnly
 	Text      bool // has Input
+	Billed    bool // has logged input and cached counts
 	Traces    bool // is from a block-hash trace
 	Reasoning bool // has a Reasoning block in its input or output
 	// OutputOnly says that some response logs its reasoning tokens but no input count.
@@ -109,6 +110,7 @@ func (f *Facts) add(r *prompt.Request) {
 	f.span(1, r.Time, r.Time)
 	f.Chains = f.Chains || r.Previous != "" || r.ServerConversation != "" || slices.ContainsFunc(r.Input, (*prompt.Item).IsReference)
 	f.UsageOnly = f.UsageOnly || r.Grade == prompt.UsageOnly
+	f.Billed = f.Billed || r.Response.Usage.Input.Known && r.Response.Usage.Cached.Known
 	f.Text = f.Text || len(r.Input) > 0
 	f.OutputOnly = f.OutputOnly || r.Response.Usage.Reasoning.N > 0 && !r.Response.Usage.Input.Known
 	f.Traces = f.Traces || r.Trace.BlockTokens > 0
@@ -118,6 +120,7 @@ func (f *Facts) merge(other Facts) {
 	f.span(other.Requests, other.First, other.Last)
 	f.Chains = f.Chains || other.Chains
 	f.UsageOnly = f.UsageOnly || other.UsageOnly
+	f.Billed = f.Billed || other.Billed
 	f.Text = f.Text || other.Text
 	f.OutputOnly = f.OutputOnly || other.OutputOnly
 	f.Traces = f.Traces || other.Traces

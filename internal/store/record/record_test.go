@@ -25,7 +25,7 @@ func (s *shelf) put(part []byte) uint64 {
 func (s *shelf) get(ref uint64) ([]byte, error) { return (*s)[ref-1], nil }
 
 // notStored names the fields of a request that a record leaves out.
-var notStored = []string{"Source", "InputCorrection", "Inherited", "Thread", "FirstTurn", "Origin"}
+var notStored = []string{"Luck", "Unselected", "Source", "InputCorrection", "Inherited", "Thread", "FirstTurn", "Origin"}
 
 // fill gives random values to everything in v, so that a field which is added
 // to a request and not to the encoding fails the round trip.
