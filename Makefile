@@ -26,8 +26,7 @@ lint:
 	go mod tidy -diff
 	$(LINTER) run
 
-bench: ## the tables of docs/performance.md; BENCH passes flags, such as "-only agent"
-	go test -run '^$$' -bench Lookup ./bench/
+bench: ## the table of docs/performance.md; BENCH passes flags, such as "-only agent"
 	go run ./bench $(BENCH)
 
 fuzz: ## every fuzz target, for FUZZTIME each

@@ -32,9 +32,13 @@ var agentWorkload = &input{"agent-workload.yaml", 2600, func(w *bufio.Writer, re
 	return err
 }}
 
-// longChains sends only the new message of each turn, with previous_response_id.
-var longChains = &input{"long-chains.jsonl", 10_000, func(w *bufio.Writer, requests int) error {
-	const turns = 1000
+// Logs that send only the new message of each turn, with previous_response_id. Sizes are in requests.
+var (
+	longChains = &input{"long-chains.jsonl", 10_000, func(w *bufio.Writer, requests int) error { return writeChains(w, requests, 1000) }}
+	oneChain   = &input{"chain.jsonl", 6000, func(w *bufio.Writer, requests int) error { return writeChains(w, requests, requests) }}
+)
+
+func writeChains(w *bufio.Writer, requests, turns int) error {
 	a, err := newAuthor()
 	if err != nil {
 		return err
@@ -49,7 +53,7 @@ var longChains = &input{"long-chains.jsonl", 10_000, func(w *bufio.Writer, reque
 		fmt.Fprintf(w, responsesAPI.response+"}\n", n, model, a.prose.next(a.about(300)), 150*(n%turns)+75, 75)
 	}
 	return nil
-}}
+}
 
 // codingAgents is sized so that 97% of a log's bytes were in an earlier line.
 func codingAgents(model string, api dialect) conversations {

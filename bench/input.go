@@ -74,6 +74,9 @@ func (in *input) writeTo(w io.Writer, size int) error {
 // tenth returns the same input at a tenth of the size.
 func (in *input) tenth() *input { return &input{"tenth-" + in.name, in.size / 10, in.write} }
 
+// tenfold returns the same input at ten times the size.
+func (in *input) tenfold() *input { return &input{"tenfold-" + in.name, in.size * 10, in.write} }
+
 func gzipped(in *input) *input {
 	return compressed(in, ".gz", func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil })
 }

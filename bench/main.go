@@ -2,7 +2,8 @@
 // of the same file on one core, and prints a Markdown table. It builds the binary
 // and makes its own inputs. A missed target is marked, and is never an error.
 //
-//	go run ./bench                               every case
+//	go run ./bench                               the table of docs/performance.md
+//	go run ./bench -only .                       every case
 //	go run ./bench -only '^agent' -dir /tmp/b    some cases, keeping their inputs
 //	go run ./bench -scale 0.1 -runs 1            a quick look; the targets are for -scale 1
 package main
@@ -104,8 +105,11 @@ func prepare(ctx context.Context, o options, scratch string) (*harness, error) {
 	return &harness{options: o, self: self, measured: map[string]usage{}}, err
 }
 
-// choose returns the cases whose names match a pattern.
+// choose returns the cases whose names match a pattern, or without one the headline.
 func choose(pattern string) ([]benchCase, error) {
+	if pattern == "" {
+		return headline, nil
+	}
 	only, err := regexp.Compile(pattern)
 	if err != nil {
 		return nil, fmt.Errorf("-only: %w", err)

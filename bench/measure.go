@@ -92,8 +92,8 @@ func (h *harness) reference(ctx context.Context, c benchCase) (usage, error) {
 // table prints a row for each case as it ends. A command that fails does not
 // stop the others.
 func (h *harness) table(ctx context.Context, w io.Writer, chosen []benchCase) error {
-	fmt.Fprintln(w, "| Case | MB | Seconds | CPU seconds | Peak MiB | Beside | Its seconds | Ratio | Target |")
-	fmt.Fprintln(w, "|---|--:|--:|--:|--:|---|--:|--:|---|")
+	fmt.Fprintln(w, "| Case | MB | Seconds | CPU | MiB | Ratio | Target |")
+	fmt.Fprintln(w, "|---|--:|--:|--:|--:|---|---|")
 	var failed []string
 	for _, c := range chosen {
 		row, err := h.row(ctx, c)
@@ -129,12 +129,12 @@ func (h *harness) row(ctx context.Context, c benchCase) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	beside, ratio := "yardstick", fmt.Sprintf("%.1f× the speed", other.seconds/took.seconds)
+	ratio := fmt.Sprintf("%.1f× speed", other.seconds/took.seconds)
 	if c.versus != "" {
-		beside, ratio = c.versus, fmt.Sprintf("%.1f× the time", took.seconds/other.seconds)
+		ratio = fmt.Sprintf("%.1f× `%s`", took.seconds/other.seconds, c.versus)
 	}
-	return fmt.Sprintf("| %s | %.1f | %.2f | %.2f | %.0f | %s | %.2f | %s | %s |", c.name, float64(info.Size())/megabyte,
-		took.seconds, took.cpu, took.mib, beside, other.seconds, ratio, c.verdict(took, other)), nil
+	return fmt.Sprintf("| `%s` | %.0f | %.2f | %.2f | %.0f | %s | %s |", c.name, float64(info.Size())/megabyte,
+		took.seconds, took.cpu, took.mib, ratio, c.verdict(took, other)), nil
 }
 
 // verdict lists a case's targets, and marks those that were missed.
@@ -145,11 +145,11 @@ func (c benchCase) verdict(took, other usage) string {
 		limit  float64
 		met    bool
 	}{
-		{"≥ %g×", c.speed, other.seconds >= c.speed*took.seconds},
-		{"≤ %g×", c.time, took.seconds <= c.time*other.seconds},
-		{"≤ %g× the memory", c.memory, took.mib <= c.memory*other.mib},
-		{"≤ %g s", c.seconds, took.seconds <= c.seconds},
-		{"≤ %g MiB", c.mib, took.mib <= c.mib},
+		{"≥%g×", c.speed, other.seconds >= c.speed*took.seconds},
+		{"≤%g×", c.time, took.seconds <= c.time*other.seconds},
+		{"≤%g× the memory", c.memory, took.mib <= c.memory*other.mib},
+		{"≤%g s", c.seconds, took.seconds <= c.seconds},
+		{"≤%g MiB", c.mib, took.mib <= c.mib},
 	} {
 		if target.limit == 0 {
 			continue

@@ -97,9 +97,9 @@ func (h *harness) serveRow(ctx context.Context, c benchCase) (string, error) {
 		}
 	}
 	took, bare, n := best[0], best[1], float64(requests)
-	return fmt.Sprintf("| %s | %.1f | %.2f | %.2f | %.0f | bare handler | %.2f | %.2f× the speed: %.0f requests a second to %.0f | %s |",
+	return fmt.Sprintf("| `%s` | %.0f | %.2f | %.2f | %.0f | %.2f× a bare handler's speed: %.0f requests a second to %.0f | %s |",
 		c.name, n*float64(len(file)/len(bodies))/megabyte, took.seconds, took.cpu, took.mib,
-		bare.seconds, bare.seconds/took.seconds, n/took.seconds, n/bare.seconds, c.verdict(took, bare)), nil
+		bare.seconds/took.seconds, n/took.seconds, n/bare.seconds, c.verdict(took, bare)), nil
 }
 
 // underLoad starts a server that prints its URL, times a client, and interrupts the server.
