@@ -1,7 +1,13 @@
 package catalog_test
 
 import (
+	"cmp"
 	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +63,7 @@ func TestRates(t *testing.T) {
 		{"a computed 12h write", "gpt-6.3-astra", q{}, usd{8, 0.4, 10, 20, 40}},
 		{"an unpublished 12h write", "gpt-5.6-cyber", q{Tier: catalog.Fast, Long: true}, usd{25, 2.5, 31.25, none, 150}},
 		{"batch", "gpt-6-luna", q{Tier: catalog.Batch}, usd{0.05, 0.005, 0.0625, 0.125, 0.25}},
+		{"a background window", "gpt-6.2-sol", q{Tier: catalog.Background8h}, usd{1.2, 0.06, 1.5, 3, 6}},
 		{"long context", "gpt-6-sol", q{Long: true}, usd{4, 0.4, 5, 10, 15}},
 		{"surcharges multiply", "gpt-5.6-sol", q{Tier: catalog.Fast, Long: true, Regional: true}, usd{17.6, 1.76, 22, 44, 66}},
 		{"regional without long context", "gpt-5.4-mini", q{Long: true, Regional: true}, usd{0.825, 0.0825, 0.825, 0.825, 4.95}},
@@ -83,7 +90,7 @@ func TestRates(t *testing.T) {
 
 func TestUnpublishedTier(t *testing.T) {
 	for name, tier := range map[string]catalog.Tier{
-		"gpt-6.2-astra": catalog.Flex, "gpt-6.3-astra": catalog.Ultrafast, "gpt-5.3-codex": catalog.Batch, "gpt-4o": catalog.Scale,
+		"gpt-6.1-sol": catalog.Background8h, "gpt-6.3-astra": catalog.Ultrafast, "gpt-5.3-codex": catalog.Batch, "gpt-4o": catalog.Scale,
 	} {
 		_, err := find(t, catalog.Default(), name).Rates(catalog.Quote{Tier: tier, At: catalog.Latest})
 		assert.EqualError(t, err, name+" has no published price on the "+tier.String()+" tier")
@@ -97,6 +104,7 @@ func TestRatesDoNotAllocate(t *testing.T) {
 
 func TestEveryRow(t *testing.T) {
 	c := catalog.Default()
+	generations := map[string]string{"gpt-daybreak-blue-latest": "gpt-5.6", "gpt-daybreak-red-latest": "gpt-5.6", "chat-latest": "gpt-5.5"}
 	var keys []string
 	for _, source := range c.Sources() {
 		keys = append(keys, source.Key)
@@ -107,13 +115,16 @@ func TestEveryRow(t *testing.T) {
 		assert.Subset(t, keys, m.Sources, m.Name)
 		assert.NotZero(t, m.Image, m.Name)
 		// Names such as o3 have no version, and sort after those that do.
-		from := func(version string) bool { return m.Name >= "gpt-"+version && m.Name < "gpt-a" }
+		name := cmp.Or(generations[m.Name], m.Name)
+		from := func(version string) bool { return name >= "gpt-"+version && name < "gpt-a" }
 		assert.Equal(t, from("5.6"), m.Cache.Breakpoints, m.Name)
 		assert.Equal(t, from("5.6"), m.Cache.KeepsReasoning, m.Name)
 		assert.Equal(t, from("6"), m.Cache.EffortUpdates, m.Name)
-		assert.Equal(t, from("5.6") && !from("6"), m.Cache.LeadingWrite, m.Name)
+		assert.Equal(t, from("5.6"), m.Cache.LeadingWrite, m.Name)
+		assert.Equal(t, from("6.2"), m.Cache.LeadingWriteAssumed, m.Name)
+		assert.Equal(t, from("6.2"), m.Limits.NoFlex, m.Name)
 		assert.Equal(t, from("6.2"), m.Cache.LateInstructions, m.Name)
-		assert.Equal(t, from("5.4"), m.Regional, m.Name)
+		assert.Equal(t, from("5.4") && m.Name != "chat-latest", m.Regional, m.Name)
 		assert.Equal(t, from("5.5"), m.Cache.Retention == catalog.ExtendedOnly, m.Name)
 		for _, period := range m.Periods {
 			if p := period.Tiers[catalog.Standard]; m.Cache.Breakpoints {
@@ -125,9 +136,37 @@ func TestEveryRow(t *testing.T) {
 	assert.Equal(t, "2026-12", c.Date())
 }
 
+// A new release of the SDK that names a new model fails this test until it has a row.
+func TestEveryModelOfTheSDKIsPricedOrKnownNotToBe(t *testing.T) {
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/openai/openai-go/v3/shared").Output()
+	require.NoError(t, err)
+	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "shared.go"))
+	require.NoError(t, err)
+	var unpriced []string
+	for _, match := range regexp.MustCompile(`(?m)^\s+(?:Chat|Responses)Model\w+ +\w* *= "(.+)"`).FindAllStringSubmatch(string(source), -1) {
+		if _, ok := catalog.Default().Find(match[1]); !ok {
+			unpriced = append(unpriced, match[1])
+		}
+	}
+	assert.ElementsMatch(t, []string{"gpt-5.1-mini", "gpt-rosalind-research", "gpt-6.2-astra-law"}, unpriced, "no price is published")
+}
+
+func TestParametersThatAPriceFileLeavesOut(t *testing.T) {
+	c, err := catalog.Default().WithPrices("p.yaml", []byte(`models:
+  fine: {like: gpt-5.5, cache: {interval: 128, hidden: 0}}
+  shifted: {like: gpt-5.5, cache: {hidden: 1500}}
+  new: {input: 1, cached: 0.1, output: 2, framing: gpt-5.1, cache: {breakpoints: true}}
+  off: {like: gpt-6-sol, cache: {leading_write: false}, limits: {max_input: 9000}}`))
+	require.NoError(t, err)
+	assert.Zero(t, find(t, c, "fine").Cache.WriteInterval)
+	assert.True(t, find(t, c, "new").Cache.LeadingWrite)
+	assert.False(t, find(t, c, "off").Cache.LeadingWrite)
+	assert.Equal(t, catalog.Limits{MaxInput: 9000, ChatTools: catalog.ChatToolsWithoutReasoning}, find(t, c, "off").Limits)
+}
+
 func TestOlderCaches(t *testing.T) {
 	for name, want := range map[string]catalog.Cache{
-		"gpt-5.5":       {Interval: 2048, Hidden: 700, Retention: catalog.ExtendedOnly},
+		"gpt-5.5":       {Interval: 1024, Hidden: 512, WriteInterval: 2048, Retention: catalog.ExtendedOnly},
 		"gpt-5.1-codex": {Interval: 128, Retention: catalog.ExtendedDefault},
 		"gpt-4.1":       {Interval: 128, Retention: catalog.ExtendedDefault},
 		"gpt-4.1-mini":  {Interval: 128, Retention: catalog.MemoryOnly},
@@ -151,6 +190,9 @@ func TestFind(t *testing.T) {
 		"gpt-5.6":                   "gpt-5.6-sol",
 		"OpenAI/GPT-5.6":            "gpt-5.6-sol",
 		"azure/gpt-4o-2024-08-06":   "gpt-4o",
+		"azure/eu/gpt-5.4":          "gpt-5.4",
+		"openai/responses/gpt-5.4":  "gpt-5.4",
+		"us.openai.gpt-5.6-sol":     "gpt-5.6-sol",
 		"gpt-4o-mini-2024-07-18":    "gpt-4o-mini",
 		"openai/gpt-4o-2024-05-13":  "gpt-4o-2024-05-13",
 		"gpt-3.5-turbo-0125":        "gpt-3.5-turbo",
@@ -159,7 +201,7 @@ func TestFind(t *testing.T) {
 	} {
 		assert.Equal(t, want, find(t, c, name).Name)
 	}
-	for _, name := range []string{"", "gpt-6", "gpt-6-cyber", "gpt-5.3-codex-spark", "gpt-4o-2024-13-45", "ft:gpt-4o:acme", "-2024-08-06"} {
+	for _, name := range []string{"", "gpt-6", "gpt-6.2-cyber", "anthropic/claude-opus-5", "gpt-4o-2024-13-45", "ft:gpt-4o:acme", "-2024-08-06"} {
 		_, ok := c.Find(name)
 		assert.False(t, ok, name)
 	}

@@ -6,9 +6,10 @@ variants:
   new_message: {workload: {follow_up: message}}
 assert:
   # The earlier entry now ends inside the message, where implicit mode does not look.
-  - baseline.tokens.cached == 0
-  - baseline.tokens.write_30m == 2107 + 2207 + 2307 + 2407 + 2507
-  - baseline.causes.no_breakpoint.tokens == 2107 + 2207 + 2307 + 2407
+  # Only the system prompt, which ends at 2,003, is read.
+  - baseline.tokens.cached == 4 * 2003
+  - baseline.tokens.write_30m == 2107 + 2207 + 2307 + 2407 + 2507 - 4 * 2003
+  - baseline.causes.no_breakpoint.tokens == 2107 + 2207 + 2307 + 2407 - 4 * 2003
   # The fix. A turn is 210 tokens with the answer, and reads the turn before.
   - new_message.tokens.cached == 2107 + 2317 + 2527 + 2737
   - new_message.tokens.write_30m == 2947

@@ -110,7 +110,8 @@ func TestRefusalsAndUnknowns(t *testing.T) { // V1
 		{"logged as a failure", changed(base(), func(r *prompt.Request) { r.Failure = "status 429" }), sim.Rejected},
 		{"an unknown model", base().on("acme-1"), sim.LeftOut},
 		{"an unknown tier", base().with(func(o *prompt.Options) { o.Tier = "gold" }), sim.LeftOut},
-		{"a tier with no price", base().on("gpt-6.2-astra").with(func(o *prompt.Options) { o.Tier = "flex" }), sim.LeftOut},
+		{"a tier with no price", base().with(func(o *prompt.Options) { o.Tier = "background_8h" }), sim.LeftOut},
+		{"past a limit of the catalog", base().on("gpt-6.2-sol").with(func(o *prompt.Options) { o.Tier = "flex" }), sim.Replayed},
 		{"12h with no price", base().on("gpt-5.6-cyber").long(), sim.LeftOut},
 	}
 	for _, tt := range tests {
@@ -123,5 +124,35 @@ func TestRefusalsAndUnknowns(t *testing.T) { // V1
 			res = c.send(time.Second, base().on(strings.ReplaceAll(tt.request.Options.Model, "acme-1", "gpt-4o")))
 			assert.Equal(t, [2]int{0, 0}, [2]int{res.Tokens.Read, res.Machine}, "%s leaves the cache and the rates alone", tt.name)
 		}
+	}
+}
+
+func TestUnsupported(t *testing.T) { // V1
+	tier := func(name string) *call { return ask().with(func(o *prompt.Options) { o.Tier = name }) }
+	tools := func(api prompt.API, kind prompt.Kind, effort string) *call {
+		c := ask().with(func(o *prompt.Options) { o.API, o.Effort = api, effort })
+		c.Tools = prompt.NewItem(prompt.Toolset, prompt.Block{Kind: kind})
+		return c
+	}
+	for i, tt := range []struct {
+		model   string
+		request *call
+		tokens  int
+		want    string
+	}{
+		{"gpt-4o", ask(), 128_000, ""},
+		{"gpt-4o", ask(), 128_001, "gpt-4o takes at most 128000 input tokens"},
+		{"gpt-6.1-sol", tier("flex"), 1, ""},
+		{"gpt-6.2-sol", tier("flex"), 1, "gpt-6.2-sol does not offer the flex tier"},
+		{"gpt-6.2-sol", tier("batch"), 1, ""},
+		{"gpt-6.1-sol", tools(prompt.Responses, prompt.Function, ""), 1, ""},
+		{"gpt-6.1-sol", tools(prompt.Chat, prompt.HostedTool, ""), 1, ""},
+		{"gpt-6.1-sol", tools(prompt.Chat, prompt.Function, "none"), 1, "gpt-6.1-sol takes function tools only on the Responses API"},
+		{"gpt-5.6-sol", tools(prompt.Chat, prompt.Function, "none"), 1, ""},
+		{"gpt-5.6-sol", tools(prompt.Chat, prompt.Function, ""), 1,
+			`gpt-5.6-sol takes function tools on Chat Completions only with reasoning_effort "none"`},
+	} {
+		model, _ := sim.DefaultConfig().Catalog.Find(tt.model)
+		assert.Equal(t, tt.want, sim.Unsupported(&tt.request.Request, model, tt.tokens), "case %d", i)
 	}
 }

@@ -85,6 +85,9 @@ func newCache(t *testing.T, changes ...func(*sim.Config)) cache {
 	return cache{t, sim.New(c)}
 }
 
+// withoutW2 leaves the leading developer block to the other rules.
+func withoutW2(c *sim.Config) { c.LeadingWrite = sim.Off }
+
 func (c cache) try(at time.Duration, r *call) *sim.Result {
 	r.Time = start.Add(at)
 	return c.Arrive(&r.Request)

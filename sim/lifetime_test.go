@@ -61,7 +61,7 @@ func TestLifetimes(t *testing.T) { // T1, T2
 func TestAReadRefreshesOnlyTheMatch(t *testing.T) { // T2
 	input := ask(preamble(2000)).then(turns("q", 2)...).Input
 	setUp := func() cache {
-		c := newCache(t)
+		c := newCache(t, withoutW2)
 		c.send(0, ask(input[:2]...).mark(ttl.Unset, 0))
 		c.send(20*time.Minute, ask(input...)) // matches the second message, and writes only the third
 		return c
@@ -74,7 +74,7 @@ func TestCoverage(t *testing.T) { // T3
 	input := ask(preamble(2000)).then(turns("q", 2)...).Input
 	t.Run("a 12h write covers a live entry that it only looks up", func(t *testing.T) {
 		assertLastInstant(t, 12*time.Hour+time.Minute, ask(input[0]), func() cache {
-			c := newCache(t)
+			c := newCache(t, withoutW2)
 			c.send(0, ask(input[0]))
 			c.send(time.Minute, ask(input...).long())
 			return c
@@ -83,7 +83,7 @@ func TestCoverage(t *testing.T) { // T3
 	for lifetime, expiry := range map[ttl.TTL]time.Duration{ttl.Long: 12 * time.Hour, ttl.Short: 90 * time.Minute} {
 		t.Run(fmt.Sprint("a new breakpoint at ", lifetime, " inside coverage"), func(t *testing.T) {
 			assertLastInstant(t, expiry, ask(input[0]), func() cache {
-				c := newCache(t)
+				c := newCache(t, withoutW2)
 				c.send(0, ask(input...).long())
 				assert.Equal(t, billing.Tokens{Read: 2200}, cached(c.send(time.Hour, ask(input...).mark(lifetime, 0))))
 				return c
@@ -107,14 +107,28 @@ func TestOlderModelsCacheOnAGrid(t *testing.T) { // O1, O2
 		{"gpt-4o", 1024, 1024},
 		{"gpt-4o", 1147, 1024},
 		{"gpt-4o", 1152, 1152},
-		{"gpt-5.5", 1340, 0},
-		{"gpt-5.5", 1348, 1280}, // 2,048 − 700, rounded down
-		{"gpt-5.5", 3390, 1280},
-		{"gpt-5.5", 3396, 3328},
+		{"gpt-5.5", 1530, 0},
+		{"gpt-5.5", 1536, 1536},
+		{"gpt-5.5", 2554, 1536},
+		{"gpt-5.5", 2560, 2560},
 	} {
 		c := newCache(t)
 		assert.Zero(t, cached(c.send(0, ask(preamble(tt.end)).on(tt.model))), "writes are free")
 		assert.Equal(t, billing.Tokens{Read: tt.read}, cached(c.send(time.Second, ask(preamble(tt.end)).on(tt.model))), fmt.Sprint(tt))
+	}
+}
+
+func TestGPT55WritesEveryOtherStepAndItsLast(t *testing.T) { // O1
+	for _, tt := range []struct {
+		rules       sim.Rules
+		turns, read int // turns of the first prompt's 40, which end at 6,000
+	}{
+		{sim.Expected, 40, 5632}, {sim.Expected, 30, 4608}, {sim.Expected, 20, 2560}, {sim.Expected, 0, 0},
+		{sim.Documented, 40, 4608}, {sim.Documented, 20, 2560},
+	} {
+		c, input := newCache(t, func(c *sim.Config) { c.Rules = tt.rules }), ask(preamble(2000)).then(turns("q", 40)...).Input
+		c.send(0, ask(input...).on("gpt-5.5"))
+		assert.Equal(t, tt.read, c.read(time.Second, ask(input[:1+tt.turns]...).on("gpt-5.5")), fmt.Sprint(tt))
 	}
 }
 

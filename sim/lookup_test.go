@@ -29,6 +29,7 @@ func TestScopesAndHiddenSettingsShareNothing(t *testing.T) { // P4, P5
 		{"parallel calls", func(o *prompt.Options) { o.SerialCalls = true }, 0},
 		{"JSON mode", func(o *prompt.Options) { o.JSONObject = true }, 0},
 		{"an alias is its model", func(o *prompt.Options) { o.Model = "gpt-5.6" }, 2000},
+		{"the default effort", func(o *prompt.Options) { o.Effort = "medium" }, 2000},
 		{"auto is the default tier", func(o *prompt.Options) { o.Tier = "auto" }, 2000},
 		{"global is no region", func(o *prompt.Options) { o.Region = "global" }, 2000},
 		{"Chat shares with Responses", func(o *prompt.Options) { o.API = prompt.Chat }, 2000},
@@ -76,7 +77,7 @@ func TestImplicitBreakpointIsTheLastEligibleEnd(t *testing.T) { // L1
 		assert.Equal(t, tt.written, newCache(t).send(0, ask(preamble(2000)).then(tt.rest...)).Tokens.Write30m, tt.name)
 	}
 
-	c := newCache(t)
+	c := newCache(t, withoutW2)
 	c.send(0, ask(preamble(2000), result))
 	assert.Zero(t, c.read(time.Second, ask(preamble(2000), result, result)), "only the last result of a group is eligible")
 }
@@ -134,8 +135,8 @@ func TestWriteSlots(t *testing.T) { // W1
 		written []int
 	}{
 		{"explicit mode writes the last four", ask(input...).explicit().mark(ttl.Unset, 0, 1, 2, 3, 4, 5), []int{2, 3, 4, 5}},
-		{"implicit mode takes one slot", ask(input...).mark(ttl.Unset, 0, 1, 2, 3, 4, 5), []int{3, 4, 5, 6}},
-		{"a marker on the implicit breakpoint takes another", ask(input...).markAll(), []int{4, 5, 6}},
+		{"implicit mode takes one slot", ask(input...).mark(ttl.Unset, 0, 1, 2, 3, 4, 5), []int{0, 3, 4, 5, 6}},
+		{"a marker on the implicit breakpoint takes another", ask(input...).markAll(), []int{0, 4, 5, 6}},
 		{"the leading write takes none", ask(input...).on("gpt-5.6-sol").mark(ttl.Unset, 2, 3, 4, 5), []int{0, 3, 4, 5, 6}},
 	}
 	for _, tt := range tests {
@@ -178,8 +179,9 @@ func TestLeadingWrite(t *testing.T) { // W2
 		{"gpt-5.6-luna", sim.Expected, sim.ByModel, 2000},
 		{"gpt-5.6-luna", sim.Documented, sim.ByModel, 0},
 		{"gpt-5.6-luna", sim.Expected, sim.Off, 0},
-		{"gpt-6-sol", sim.Expected, sim.ByModel, 0},
-		{"gpt-6-sol", sim.Expected, sim.On, 2000},
+		{"gpt-6-sol", sim.Expected, sim.ByModel, 2000},
+		{"gpt-6.3-astra", sim.Expected, sim.ByModel, 2000},
+		{"gpt-6-sol", sim.Documented, sim.On, 2000},
 	} {
 		c := newCache(t, func(c *sim.Config) { c.Rules, c.LeadingWrite = tt.rules, tt.override })
 		c.send(0, ask(preamble(2000), user("one", 10)).on(tt.model))

@@ -96,7 +96,8 @@ func TestEngineAgreesWithItsTwin(t *testing.T) {
 			res := engine.Arrive(r)
 			machine, tokens := twin.arrive(r)
 			if res.Outcome != sim.Replayed || res.Machine != machine || res.Tokens != tokens {
-				t.Fatalf("seed %d, request %d: got machine %d and %+v %s, want machine %d and %+v", seed, i, res.Machine, res.Tokens, res.Reason, machine, tokens)
+				t.Fatalf("seed %d, request %d: got machine %d and %+v %s, want machine %d and %+v",
+					seed, i, res.Machine, res.Tokens, res.Reason, machine, tokens)
 			}
 			if min(tokens.Read, tokens.Write30m, tokens.Write12h, tokens.Ordinary) < 0 || tokens.Input() != res.Layout.Tokens {
 				t.Fatalf("seed %d, request %d: %+v does not add up to %d", seed, i, tokens, res.Layout.Tokens)

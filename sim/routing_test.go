@@ -132,3 +132,26 @@ func TestAHitAllocatesNothing(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(20, hit), r.Options.Model)
 	}
 }
+
+func TestALogThatLostItsKeysIsNotSpilled(t *testing.T) { // R2
+	for _, tt := range []struct {
+		grade prompt.Grade
+		rules sim.Rules
+		read  int
+	}{
+		{prompt.Exact, sim.Expected, 0}, {prompt.Lossy, sim.Expected, 2048}, {prompt.UsageOnly, sim.Expected, 2048},
+		{prompt.UsageOnly, sim.Documented, 0},
+	} {
+		// A conversation's second turn comes as the 16th request of its group's minute.
+		c := newCache(t, func(c *sim.Config) { c.Rules = tt.rules })
+		turn := func(conversation int) *call {
+			r := ask(preamble(500), user(string(rune('a'+conversation)), 1600)).on("gpt-5.4")
+			r.Grade = tt.grade
+			return r
+		}
+		for i := range 15 {
+			c.send(time.Duration(i)*time.Second, turn(i))
+		}
+		assert.Equal(t, tt.read, c.read(20*time.Second, turn(0)), "%+v", tt)
+	}
+}

@@ -54,8 +54,12 @@ func (w *twin) boundaries(r *prompt.Request, m *catalog.Model, l *prompt.Layout)
 		if w.config.Rules == sim.Ideal {
 			every = l.Ends
 		}
-		for _, b := range every {
-			all = append(all, boundary{b.Key, int(b.Position), lifetime})
+		for i, b := range every {
+			write, isLast := lifetime, i == len(every)-1 && w.config.Rules == sim.Expected
+			if m.Name == "gpt-5.5" && w.config.Rules != sim.Ideal && r.Trace.BlockTokens == 0 && b.Position%2048 != 512 && !isLast {
+				write = ttl.Unset
+			}
+			all = append(all, boundary{b.Key, int(b.Position), write})
 		}
 		return all
 	}

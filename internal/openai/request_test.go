@@ -45,9 +45,10 @@ func identity(r *prompt.Request) []any {
 }
 
 const (
-	schemaAB = `{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"string"}}}`
-	schemaBA = `{"type":"object","properties":{"b":{"type":"string"},"a":{"type":"string"}}}`
-	marked   = `"prompt_cache_breakpoint":{"mode":"explicit"}`
+	schemaAB  = `{"type":"object","properties":{"a":{"type":"string"},"b":{"type":"string"}}}`
+	schemaBA  = `{"type":"object","properties":{"b":{"type":"string"},"a":{"type":"string"}}}`
+	reordered = `{"properties":{"a":{"type":"string"},"b":{"type":"string"}},"type":"object"}` // schemaAB
+	marked    = `"prompt_cache_breakpoint":{"mode":"explicit"}`
 )
 
 func input(items string) string { return `"input":[` + items + `]` }
@@ -69,17 +70,27 @@ func TestWhatDoesNotRenderDoesNotCount(t *testing.T) {
 		"empty content":       {input(`{"role":"assistant","content":"","tool_calls":[{"function":{"name":"f"}}]}`), input(`{"role":"assistant","content":null,"tool_calls":[{"function":{"name":"f"}}]}`)},
 		"a hosted call's ids": {input(`{"type":"web_search_call","id":"1","action":{"query":"q","type":"search"}}`), input(`{"action":{"type":"search","sources":null,"query":"q"},"type":"web_search_call","status":"completed"}`)},
 		"a tool's nesting":    {function(`,"parameters":` + schemaAB), `"tools":[{"function":{"parameters":` + schemaAB + `,"name":"f"},"type":"function"}]`},
-		"legacy functions":    {function(``), `"functions":[{"name":"f"}]`},
-		"a tool's defaults":   {function(``), function(`,"strict":false,"description":"","defer_loading":false,"parameters":null`)},
-		"MCP credentials":     {`"tools":[{"type":"mcp","authorization":"a"}]`, `"tools":[{"type":"mcp","authorization":"b"}]`},
-		"a schema's nesting":  {`"text":{"format":{"type":"json_schema","name":"n","schema":` + schemaAB + `}}`, `"response_format":{"type":"json_schema","json_schema":{"schema":` + schemaAB + `,"name":"n"}}`},
-		"an image's nesting":  {parts(`{"type":"input_image","image_url":"u","detail":"auto"}`), parts(`{"type":"image_url","image_url":{"url":"u"}}`)},
-		"a file's nesting":    {parts(`{"type":"input_file","file_id":"f"}`), parts(`{"type":"file","file":{"file_id":"f"}}`)},
-		"defaults":            {``, `"parallel_tool_calls":true,"text":{"format":{"type":"text"},"verbosity":"medium"},"tools":[],"instructions":""`},
-		"nulls":               {``, `"parallel_tool_calls":null,"text":null,"tools":null,"instructions":null,"reasoning":null,"response_format":null,"prompt":null,"input":null`},
-		"other fields":        {``, `"stream":true,"temperature":0.2,"metadata":{"a":"b"},"tool_choice":"required"`},
-		"repeated fields":     {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), `"instructions":"old","prompt":{"id":"old"},"tools":[{"name":"old"}],"web_search_options":{},"web_search_options":{},"instructions":"i","prompt":{"id":"p"},` + function(``)},
-		"field order":         {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), function(``) + `,"web_search_options":{},"prompt":{"id":"p"},"instructions":"i"`},
+		"a system message":    {input(`{"role":"system","content":"a"}`), input(`{"role":"developer","content":"a"}`)},
+		"strict":              {function(``), function(`,"strict":true`)},
+		"a tool's keywords":   {function(`,"parameters":` + schemaAB), function(`,"parameters":` + reordered)},
+		"a deferred tool's keywords": {
+			function(`,"defer_loading":true,"parameters":` + schemaAB), function(`,"defer_loading":true,"parameters":` + reordered),
+		},
+		"a schema's keywords": {
+			`"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}}`,
+			`"text":{"format":{"type":"json_schema","schema":` + reordered + `}}`,
+		},
+		"legacy functions":   {function(``), `"functions":[{"name":"f"}]`},
+		"a tool's defaults":  {function(``), function(`,"strict":false,"description":"","defer_loading":false,"parameters":null`)},
+		"MCP credentials":    {`"tools":[{"type":"mcp","authorization":"a"}]`, `"tools":[{"type":"mcp","authorization":"b"}]`},
+		"a schema's nesting": {`"text":{"format":{"type":"json_schema","name":"n","schema":` + schemaAB + `}}`, `"response_format":{"type":"json_schema","json_schema":{"schema":` + schemaAB + `,"name":"n"}}`},
+		"an image's nesting": {parts(`{"type":"input_image","image_url":"u","detail":"auto"}`), parts(`{"type":"image_url","image_url":{"url":"u"}}`)},
+		"a file's nesting":   {parts(`{"type":"input_file","file_id":"f"}`), parts(`{"type":"file","file":{"file_id":"f"}}`)},
+		"defaults":           {``, `"parallel_tool_calls":true,"text":{"format":{"type":"text"},"verbosity":"medium"},"tools":[],"instructions":""`},
+		"nulls":              {``, `"parallel_tool_calls":null,"text":null,"tools":null,"instructions":null,"reasoning":null,"response_format":null,"prompt":null,"input":null`},
+		"other fields":       {``, `"stream":true,"temperature":0.2,"metadata":{"a":"b"},"tool_choice":"required"`},
+		"repeated fields":    {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), `"instructions":"old","prompt":{"id":"old"},"tools":[{"name":"old"}],"web_search_options":{},"web_search_options":{},"instructions":"i","prompt":{"id":"p"},` + function(``)},
+		"field order":        {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), function(``) + `,"web_search_options":{},"prompt":{"id":"p"},"instructions":"i"`},
 	}
 	for name, pair := range tests {
 		assert.Equal(t, identity(parseFields(t, pair[0])), identity(parseFields(t, pair[1])), name)
@@ -89,7 +100,7 @@ func TestWhatDoesNotRenderDoesNotCount(t *testing.T) {
 func TestWhatRendersCounts(t *testing.T) {
 	const f, g = `{"type":"function","name":"f"}`, `{"type":"function","name":"g"}`
 	all := []string{
-		``, `"input":"ab"`, `"input":"ab "`, `"instructions":"ab"`, input(`{"role":"developer","content":"ab"}`), input(`{"role":"system","content":"ab"}`),
+		``, `"input":"ab"`, `"input":"ab "`, `"instructions":"ab"`, input(`{"role":"developer","content":"ab"}`),
 		input(`{"role":"user","name":"n","content":"ab"}`), parts(`{"type":"input_text","text":"a"},{"type":"input_text","text":"b"}`),
 		input(`{"role":"assistant","content":"ab"}`), input(`{"type":"function_call","arguments":"ab"}`), input(`{"type":"reasoning","encrypted_content":"ab"}`),
 		input(`{"type":"function_call","name":"f","arguments":"ab"}`), input(`{"type":"function_call","namespace":"n","name":"f","arguments":"ab"}`),
@@ -99,8 +110,8 @@ func TestWhatRendersCounts(t *testing.T) {
 		input(`{"type":"configuration_update","reasoning":{"effort":"low"}}`), input(`{"type":"configuration_update","reasoning":{"effort":"high"}}`),
 		parts(`{"type":"input_image","image_url":"ab"}`), parts(`{"type":"input_image","image_url":"ab","detail":"low"}`),
 		parts(`{"type":"input_file","file_data":"ab"}`), parts(`{"type":"input_file","file_data":"ab","filename":"n"}`), parts(`{"type":"input_audio","input_audio":{"data":"ab"}}`),
-		function(``), function(`,"description":"d"`), function(`,"strict":true`), function(`,"defer_loading":true`), `"tools":[{"type":"custom","name":"f"}]`,
-		function(`,"parameters":` + schemaAB), function(`,"parameters":` + schemaBA), function(`,"parameters":{}`), function(`,"parameters":{"default":null}`),
+		function(``), function(`,"description":"d"`), function(`,"defer_loading":true`), `"tools":[{"type":"custom","name":"f"}]`,
+		function(`,"parameters":` + schemaAB), function(`,"parameters":` + schemaBA),
 		`"tools":[` + f + `,` + g + `]`, `"tools":[` + g + `,` + f + `]`, `"tools":[{"type":"web_search"}]`, `"tools":[{"type":"web_search","external_web_access":false}]`,
 		`"tools":[{"type":"namespace","name":"n","tools":[` + f + `,` + g + `]}]`, `"tools":[{"type":"namespace","name":"n","tools":[` + g + `,` + f + `]}]`,
 		`"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}}`, `"text":{"format":{"type":"json_schema","schema":` + schemaBA + `}}`,
@@ -311,4 +322,35 @@ func TestFieldLeavesOtherFieldsAlone(t *testing.T) {
 		n, known, err := NewParser(Options{}).Field([]byte(key), []byte(value), new(prompt.Request))
 		assert.Equal(t, []any{0, false, nil}, []any{n, known, err})
 	}
+}
+
+func TestAVideoReferenceTakesAMarker(t *testing.T) {
+	const video = `{"type":"input_video_reference","execution":"server","file_id":"f"`
+	r := parseFields(t, parts(video+`,`+marked+`}`))
+	assert.Equal(t, []prompt.Marker{{}}, r.Markers)
+	assert.True(t, r.Input[0].Blocks[0].Markable())
+	assert.Equal(t, identity(parseFields(t, parts(video+`}`))), identity(r))
+}
+
+func TestAnUpdateOfTheToolsHoldsTheirDefinitions(t *testing.T) {
+	const tool = `{"type":"function","name":"f","description":"Finds.","parameters":` + schemaAB + `}`
+	update := func(tools string) *prompt.Item {
+		return parseFields(t, input(`{"type":"configuration_update","tools":`+tools+`}`)).Input[0]
+	}
+	added, same := update(`{"add":[{"definition":`+tool+`}]}`), parseFields(t, input(`{"type":"additional_tools","tools":[`+tool+`]}`)).Input[0]
+	assert.Equal(t, prompt.Toolset, added.Role)
+	assert.Equal(t, []any{"f", same.Blocks[0].Tokens}, []any{added.Blocks[0].Name, added.Blocks[0].Tokens})
+	assert.NotEqual(t, added.ID, update(`{"replace":[{"definition":`+tool+`}]}`).ID)
+	assert.NotEqual(t, update(`{"remove":[{"type":"function","name":"f"}]}`).ID, update(`{"remove":[{"type":"function","name":"g"}]}`).ID)
+}
+
+func TestABackgroundWindowIsATier(t *testing.T) {
+	const window = `"background_options":{"completion_window":"8h"}`
+	for _, fields := range []string{window, `"service_tier":"auto",` + window, window + `,"service_tier":"default"`} {
+		r := parseFields(t, fields)
+		_, _, err := NewParser(Options{}).Response([]byte(`{"service_tier":"default"}`), r)
+		require.NoError(t, err)
+		assert.Equal(t, "background_8h", r.Options.Tier, fields)
+	}
+	assert.Empty(t, parseFields(t, `"background_options":{"completion_window":"soonest"}`).Options.Tier)
 }
