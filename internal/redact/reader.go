@@ -144,12 +144,14 @@ func (r *Reader) restoreItem(item *prompt.Item) error {
 		if !ok || b.Text != "" {
 			return errDamaged
 		}
+		upgrade(b, b.TokenHashes[:len(b.TokenHashes)-len(runs)])
 		b.TokenHashes, room = string(trail), room-len(trail)/wordBytes
 		r.merger.add(b.ID, runs)
 	}
 	if !soundItem(item) {
 		return errDamaged
 	}
+	item.Seal()
 	return nil
 }
 
