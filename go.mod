@@ -5,6 +5,7 @@ go 1.27.0
 require (
 	charm.land/lipgloss/v2 v2.1.2
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/andybalholm/brotli v1.4.0
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/charmbracelet/x/ansi v0.12.4
 	github.com/chromedp/cdproto v0.162.10

@@ -68,13 +68,18 @@ func (o *outputFlags) prepare(cmd *cobra.Command, args []string) error {
 	if !readsLogs(cmd) {
 		args = nil
 	}
+	return checkWritten(cmd, args)
+}
+
+// checkWritten returns an error if a file that cmd is to write cannot be written, is one of inputs, or is named twice.
+func checkWritten(cmd *cobra.Command, inputs []string) error {
 	var earlier []*pflag.Flag
 	for _, name := range writtenFlags {
 		flag := cmd.Flags().Lookup(name)
 		if flag == nil || !flag.Changed || flag.Value.String() == "-" {
 			continue
 		}
-		if err := atomicfile.Check(flag.Value.String(), args); err != nil {
+		if err := atomicfile.Check(flag.Value.String(), inputs); err != nil {
 			return err
 		}
 		for _, other := range earlier {

@@ -1,18 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/internal/textfile"
@@ -31,8 +30,8 @@ type serveRun struct {
 	settings *settingFlags
 	options  serve.Options
 
-	listen, script, log string
-	overwrite           bool
+	listen, script, log, upstream string
+	overwrite                     bool
 
 	server   *serve.Server
 	scenario *scenarios.Scenario // nil if nothing is asserted
@@ -41,17 +40,19 @@ type serveRun struct {
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [flags] [-- COMMAND [ARG...]]",
-		Short: "Serve a local OpenAI endpoint that reports cache usage",
+		Short: "Serve a local OpenAI endpoint: a mock, or a recorder of real calls",
 		Long: `Answer the Responses and Chat Completions APIs with filler or scripted replies, and
-with the usage that the cache model gives. Nothing is sent upstream. The first line
-printed is the base URL; the report is at / on the same port.
+with the usage that the cache model gives. Or, with --upstream, forward every call to
+the real API, with the application's own key, and record it. The first line printed
+is the base URL; the report is at / on the same port.
 
-With a COMMAND, run it with OPENAI_BASE_URL and a dummy OPENAI_API_KEY set, and stop
-when it ends. Without one, stop on Ctrl-C. Then print the summary and the top causes.
-The exit code is 1 if the command or an assertion failed.`,
-		Example: `  cachecast serve --listen 127.0.0.1:8080 --log requests.jsonl
+With a COMMAND, run it with OPENAI_BASE_URL set, and stop when it ends. Without one,
+stop on Ctrl-C. Then print the bill and the top causes of misses. The exit code is 1
+if the command or an assertion failed.`,
+		Example: `  cachecast serve --upstream https://api.openai.com/v1 --log calls.jsonl -- npm start
+  cachecast serve --listen 127.0.0.1:8080 --log requests.jsonl
   cachecast serve --step 5s --assert 'baseline.hit_ratio >= 0.8' -- npm test
-  cachecast serve --step 5s --format json -o base.json -- pytest
+  cachecast serve --step 5s -o base.json -- pytest
   cachecast serve --step 5s --against base.json --script replies.yaml -- pytest`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); len(args) > 0 && dash != 0 {
@@ -64,13 +65,16 @@ The exit code is 1 if the command or an assertion failed.`,
 	}
 	r, flags := &serveRun{cmd: cmd}, cmd.Flags()
 	flags.StringVar(&r.listen, "listen", loopback+":0", "the `HOST:PORT` to listen on; port 0 is any free one")
+	flags.StringVar(&r.upstream, "upstream", "", "forward calls to the real API at this base `URL`, and record them")
 	flags.StringArrayVar(&r.options.Hosts, "allow-host", nil, "accept requests to this host `NAME`, beside localhost and IP addresses")
 	flags.StringVar(&r.log, "log", "", "record each request and its reply in `FILE`, for replay and explain")
 	flags.BoolVar(&r.overwrite, "overwrite", false, "let --log replace a file that exists")
 	flags.StringVar(&r.script, "script", "", "take replies and tool calls from a YAML `FILE`")
 	flags.IntVar(&r.options.ReplyTokens, "reply-tokens", serve.DefaultReplyTokens, "the length of a filler reply, `N` tokens")
-	flags.Func("step", "in place of the wall clock, move time by `DURATION` for each request", boundedDuration(&r.options.Step, units.Day))
-	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap", boundedDuration(&r.options.Latency, time.Minute))
+	flags.Func("step", "in place of the wall clock, move time by `DURATION` for each request",
+		boundedDuration(&r.options.Step, units.Day))
+	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap",
+		boundedDuration(&r.options.Latency, time.Minute))
 	r.gate, r.output = addGate(cmd), addOutput(cmd, "text", "json", "markdown", "html")
 	r.settings = addSettings(cmd, run.Counting, run.Pricing, run.Engine)
 	cmd.RunE = func(_ *cobra.Command, command []string) error {
@@ -100,6 +104,9 @@ func (r *serveRun) prepare(command []string) (err error) {
 	if o.ReplyTokens < serve.MinReplyTokens || o.ReplyTokens > serve.MaxReplyTokens {
 		return fmt.Errorf("--reply-tokens is %d; want %d to %d", o.ReplyTokens, serve.MinReplyTokens, serve.MaxReplyTokens)
 	}
+	if err := r.prepareUpstream(); err != nil {
+		return err
+	}
 	if o.Settings, err = r.settings.settings(); err != nil {
 		return err
 	}
@@ -116,16 +123,39 @@ func (r *serveRun) prepare(command []string) (err error) {
 	if r.log == "-" {
 		return errors.New("--log needs a file, since standard output has the base URL and the summary")
 	}
-	for _, path := range []string{r.log, r.output.path} {
-		if err := atomicfile.NotAnInput(path, r.inputs()); err != nil {
-			return err
-		}
+	if err := checkWritten(r.cmd, r.inputs()); err != nil {
+		return err
 	}
 	if host, _ := splitListen(r.listen); net.ParseIP(host) == nil {
 		o.Hosts = append(o.Hosts, host)
 	}
 	r.server, err = serve.New(*o)
 	return err
+}
+
+// prepareUpstream checks --upstream, before anything is listened on or contacted.
+func (r *serveRun) prepareUpstream() (err error) {
+	flags := r.cmd.Flags()
+	if !flags.Changed("upstream") {
+		return nil
+	}
+	if r.options.Upstream, err = serve.ParseUpstream(r.upstream); err != nil {
+		return fmt.Errorf("--upstream: %w", err)
+	}
+	for _, name := range []string{"script", "reply-tokens", "step", "latency"} {
+		if flags.Changed(name) {
+			return fmt.Errorf("--%s is for the mock; with --upstream, replies and time are real", name)
+		}
+	}
+	host, port := splitListen(r.listen)
+	if !serve.IsLoopback(host) {
+		return fmt.Errorf("--listen is %.80q; with --upstream, want a loopback host, since real keys cross it in plain HTTP", r.listen)
+	}
+	if u := r.options.Upstream; serve.IsLoopback(u.Hostname()) && u.Port() == port {
+		return errors.New("--upstream and --listen have the same port, so calls would go in circles")
+	}
+	r.options.Warn = func(err error) { printNotes(r.cmd, []string{err.Error()}) }
+	return nil
 }
 
 func (r *serveRun) inputs() []string { return append(r.settings.files(), r.script, r.gate.against) }
@@ -170,7 +200,7 @@ func (r *serveRun) serve(command []string) error {
 		return err
 	}
 	go tokens.Warm()
-	url := r.announce(*listener.Addr().(*net.TCPAddr), len(command) == 0)
+	url := r.announce(listener, len(command) == 0)
 
 	// The server outlives a signal for as long as the command does.
 	signalled := r.cmd.Context()
@@ -182,7 +212,7 @@ func (r *serveRun) serve(command []string) error {
 		serveErr = r.server.Serve(serving, listener)
 	}()
 	if len(command) > 0 {
-		commandErr = runWrapped(r.cmd, command, url)
+		commandErr = runWrapped(r.cmd, command, clientEnv(url, r.options.Upstream))
 	} else {
 		select {
 		case <-signalled.Done():
@@ -192,16 +222,31 @@ func (r *serveRun) serve(command []string) error {
 	stop()
 	<-stopped
 
-	if err = errors.Join(serveErr, closeLog()); err != nil {
-		return afterSignal{err}
-	}
-	if len(command) > 0 && signalled.Err() != nil {
-		return signalled.Err() // half a test suite is no ground for a verdict
-	}
-	if err = r.finish(commandErr); err != nil && !errors.Is(err, errFailed) {
+	err = r.conclude(commandErr, errors.Join(serveErr, closeLog()), len(command) > 0 && signalled.Err() != nil)
+	if err != nil && !errors.Is(err, errFailed) && !errors.Is(err, context.Canceled) {
 		return afterSignal{err}
 	}
 	return err
+}
+
+// conclude ends a run whose log or totals may be broken, or whose command was
+// interrupted. Neither is ground for a verdict. Real calls have been paid for,
+// so their bill is shown all the same.
+func (r *serveRun) conclude(commandErr, broken error, interrupted bool) error {
+	if broken == nil && !interrupted {
+		return r.finish(commandErr)
+	}
+	if r.options.Upstream == nil {
+		return cmp.Or(broken, context.Canceled)
+	}
+	var unjudged error
+	if r.scenario != nil {
+		r.scenario, unjudged = nil, context.Canceled
+	}
+	if interrupted {
+		commandErr = nil // Ctrl-C is how one stops an application
+	}
+	return cmp.Or(broken, r.finish(commandErr), unjudged)
 }
 
 // openLog starts the log, if one was asked for, and returns what ends it.
@@ -213,25 +258,25 @@ func (r *serveRun) openLog() (closeLog func() error, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--log: %w", err)
 	}
-	if atomicfile.NotAnInput(r.output.path, []string{r.log}) != nil {
-		return nil, errors.Join(errors.New("--log and --output name the same file"), file.Close(), os.Remove(r.log))
-	}
 	r.server.Record(r.log, file)
 	return file.Close, nil
 }
 
 // announce prints the base URL, and returns it.
-func (r *serveRun) announce(address net.TCPAddr, standalone bool) string {
-	if !address.IP.IsLoopback() {
+func (r *serveRun) announce(listener net.Listener, standalone bool) string {
+	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		printNotes(r.cmd, []string{"Listening beyond loopback: whoever can reach the port can send requests, read the report and reset the cache."})
 	}
-	if address.IP.IsUnspecified() {
-		address.IP = net.ParseIP(loopback)
+	url := serve.BaseURL(listener)
+	fmt.Fprintln(r.cmd.OutOrStdout(), url)
+	page := "The report is at " + strings.TrimSuffix(url, "v1")
+	switch recording := r.options.Upstream != nil; {
+	case standalone && recording:
+		printNotes(r.cmd, []string{"Set OPENAI_BASE_URL to that, and keep your key. " + page + " until Ctrl-C."})
+	case standalone:
+		printNotes(r.cmd, []string{"Set OPENAI_BASE_URL to that, with any key. " + page + " until Ctrl-C."})
+	case recording:
+		printNotes(r.cmd, []string{page + " while the command runs."})
 	}
-	root := "http://" + address.String() + "/"
-	fmt.Fprintln(r.cmd.OutOrStdout(), root+"v1")
-	if standalone {
-		printNotes(r.cmd, []string{"Set OPENAI_BASE_URL to that, with any key. The report is at " + root + " until Ctrl-C."})
-	}
-	return root + "v1"
+	return url
 }

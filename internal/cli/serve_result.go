@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/serve"
@@ -13,7 +14,7 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-const topCauses = 5
+const topCauses = 3
 
 // served is the outcome of the serve command, as JSON has it.
 type served struct {
@@ -44,14 +45,14 @@ func (r *serveRun) finish(commandErr error) error {
 			return r.withoutResult(verdicts, err)
 		}
 		result.Passed, result.Checks = result.Passed && checked.Passed, checked.Checks
-		verdicts = append([]string{view.CheckVerdict(view.NewChecked(checked))}, verdicts...)
-		checks = report.Document{report.Heading("Assertions"), view.Assertions(checked)}
+		verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
+		checks = report.Document{view.Assertions(checked)}
 		if slices.ContainsFunc(checked.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
 			checks = append(checks, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
 		}
 	}
-	for _, verdict := range verdicts {
-		checks = append(checks, report.Lead(verdict))
+	if len(verdicts) > 0 {
+		checks = slices.Insert(checks, 0, report.Block(report.Lead(strings.Join(verdicts, " "))))
 	}
 	if r.output.toFile() || r.output.format == "json" {
 		printNotes(r.cmd, append(view.Notes(result.Summary), verdicts...))
@@ -84,16 +85,17 @@ func (r *serveRun) withoutResult(failures []string, why error) error {
 	return nil
 }
 
+// document puts the verdict first, and then the bill, the causes and the next step.
 func (r *serveRun) document(e view.Explained, checks report.Document) report.Document {
 	if r.output.isPage() {
 		return r.server.Page(checks)
 	}
-	d := view.Summary(e.Summary)
+	d := append(checks, view.Summary(e.Summary)...)
 	if len(e.Findings) > 0 {
 		d = append(d, report.Heading("Top causes of misses"), view.Causes(e.Report, topCauses))
 		if top := e.Findings[0]; top.Avoidable > 0 {
 			d = append(d, report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
 		}
 	}
-	return append(d, checks...)
+	return d
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"syscall"
 	"time"
@@ -18,19 +19,34 @@ const (
 	commandGrace = 5 * time.Second
 )
 
-// runWrapped runs a command whose OpenAI clients talk to baseURL, and passes a signal on to it.
-func runWrapped(cmd *cobra.Command, argv []string, baseURL string) error {
+// runWrapped runs a command with more variables, and passes a signal on to it.
+func runWrapped(cmd *cobra.Command, argv, env []string) error {
 	child := exec.CommandContext(cmd.Context(), argv[0], argv[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	child.Env = append(os.Environ(), clientEnv(baseURL)...)
+	child.Env = append(os.Environ(), env...)
 	child.Cancel, child.WaitDelay = func() error { return child.Process.Signal(syscall.SIGTERM) }, commandGrace
 	return child.Run()
 }
 
 // clientEnv returns the variables that point clients at the server, past any proxy.
-// OPENAI_API_BASE is the older name, which LangChain and LiteLLM also read.
-func clientEnv(baseURL string) []string {
-	env := []string{"OPENAI_BASE_URL=" + baseURL, "OPENAI_API_BASE=" + baseURL, "OPENAI_API_KEY=" + dummyKey}
+// The mock needs no real key, and so the command gets none.
+func clientEnv(baseURL string, upstream *url.URL) (env []string) {
+	// Azure's clients move only if they were set up, and to the host that their key is for.
+	azure, err := url.Parse(os.Getenv("AZURE_OPENAI_ENDPOINT"))
+	movesAzure := err == nil && azure.Host != "" && (upstream == nil || strings.EqualFold(azure.Host, upstream.Host))
+	if movesAzure {
+		env = append(env, "AZURE_OPENAI_ENDPOINT="+strings.TrimSuffix(baseURL, "/v1"))
+	}
+	if upstream == nil || !movesAzure || path.Base(upstream.Path) == "v1" {
+		// OPENAI_API_BASE is the older name, which LangChain and LiteLLM also read.
+		env = append(env, "OPENAI_BASE_URL="+baseURL, "OPENAI_API_BASE="+baseURL)
+	}
+	if upstream == nil {
+		env = append(env, "OPENAI_API_KEY="+dummyKey)
+		if os.Getenv("AZURE_OPENAI_API_KEY") != "" {
+			env = append(env, "AZURE_OPENAI_API_KEY="+dummyKey)
+		}
+	}
 	direct := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
 	if server, err := url.Parse(baseURL); err == nil && direct != "*" {
 		direct = strings.TrimPrefix(direct+","+server.Hostname(), ",")

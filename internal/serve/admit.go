@@ -11,6 +11,7 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/history"
+	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/prompt"
@@ -21,45 +22,54 @@ import (
 // A simulator is all the state that requests share.
 type simulator struct {
 	catalog *catalog.Catalog
+	parser  *openai.Parser
 	latency time.Duration
+	failure failure
 
-	mu        sync.Mutex
-	clock     clock
-	resolver  *history.Resolver
-	session   *run.Session
-	explainer *explain.Explainer
-	survey    *view.Survey // passes each call to the explainer
-	stored    responseStore
-	log       logWriter
-	closed    bool
+	mu                       sync.Mutex
+	clock                    clock
+	retimer                  *retimer
+	resolver                 *history.Resolver
+	session                  *run.Session
+	explainer                *explain.Explainer
+	survey                   *view.Survey // passes each call to the explainer
+	responses, conversations store
+	log                      logWriter
+	closed                   bool
 
-	source     prompt.Source // of the latest request: its line in the log
-	call       *run.Call     // what became of it
-	resets     int
-	sinceReset run.Totals
-	late       int // requests that asked for a time gone by
-	strays     int // calls to endpoints that are not served
-	cutOff     int // bodies that did not arrive whole
+	source       prompt.Source // of the latest request: its line in the log
+	call         *run.Call     // what became of it
+	resets       int
+	sinceReset   run.Totals
+	late         int // requests that asked for a time gone by
+	strays       int // calls to endpoints that are not served
+	cutOff       int // bodies that did not arrive whole
+	embeddings   int // calls for them
+	withoutUsage int // real calls whose reply had none
+	overtaken    int // real calls that were simulated after later ones
 }
 
-func newSimulator(o Options) (*simulator, error) {
+func newSimulator(o Options, parser *openai.Parser) (*simulator, error) {
 	config, err := run.EngineConfig(o.Settings)
 	if err != nil {
 		return nil, err
 	}
 	s := &simulator{
-		catalog: config.Catalog, latency: o.Latency, clock: newClock(o.Step),
+		catalog: config.Catalog, parser: parser, failure: failure{warn: o.Warn}, latency: o.Latency, clock: newClock(o.Step),
+		retimer:   newRetimer(o.wall),
 		resolver:  history.New(history.Options{Catalog: config.Catalog, Chains: true}),
 		explainer: explain.New(explain.Options{}), source: prompt.Source{File: "request"},
 	}
 	s.survey = view.NewSurvey(s.explainer)
-	s.stored = responseStore{byID: map[string]*storedResponse{}, forget: s.resolver.Forget}
+	s.responses = store{byID: map[string]*stored{}, forget: s.resolver.Forget}
+	s.conversations = store{byID: map[string]*stored{}, forget: func(string) {}}
 	s.session, err = run.NewSession(run.Variant{Settings: o.Settings, Observe: s.observe})
 	return s, err
 }
 
 func (s *simulator) observe(c *run.Call) error {
-	if s.call = c; c.Counted {
+	s.call = c
+	if c.Counted {
 		s.sinceReset.Add(c.Result)
 	}
 	return s.survey.Observe(c)
@@ -81,7 +91,15 @@ func (s *simulator) admit(x *exchange) {
 	r := &x.request
 	s.stamp(x)
 	if x.refusal == nil {
+		x.refusal = s.prependUnsent(x)
+	}
+	if x.refusal == nil {
 		x.refusal = s.check(r)
+	}
+	if x.refusal == nil {
+		if body := s.retimer.retime(x.body, r.Time.UTC()); body != nil {
+			x.refusal = x.replacePrompt(s.parser, body)
+		}
 	}
 	if x.refusal != nil {
 		r.Failure, r.Response = x.refusal.message, prompt.Response{}
@@ -98,7 +116,8 @@ func (s *simulator) admit(x *exchange) {
 		s.resolver.Remember(r)
 	case sim.Rejected:
 	}
-	if err = cmp.Or(err, s.log.write(x)); err != nil {
+	if err := cmp.Or(err, s.log.write(x)); err != nil {
+		s.failure.set(err)
 		x.refusal = &refusal{status: http.StatusInternalServerError, message: err.Error()}
 	}
 }
@@ -134,6 +153,10 @@ func (s *simulator) check(r *prompt.Request) *refusal {
 	if _, known := catalog.ParseTier(o.Tier); !known {
 		return &refusal{http.StatusBadRequest, fmt.Sprintf("unknown service tier %.24q", o.Tier), "service_tier", "invalid_value"}
 	}
+	if r.Previous != "" && r.ServerConversation != "" {
+		message := "previous_response_id cannot be used with conversation; want one or the other"
+		return &refusal{http.StatusBadRequest, message, "previous_response_id", "mutually_exclusive_parameters"}
+	}
 	if r.Previous != "" && !s.resolver.Knows(r.Previous) {
 		message := "previous_response_id names no stored response: it is from another server, had store: false, or has been forgotten"
 		return &refusal{http.StatusBadRequest, message, "previous_response_id", "previous_response_not_found"}
@@ -143,26 +166,12 @@ func (s *simulator) check(r *prompt.Request) *refusal {
 
 func (s *simulator) unknownModel(name string) *refusal {
 	name = fmt.Sprintf("%.64s", name)
-	problem, hint, _ := strings.Cut(s.catalog.Unknown(name).Error(), "; ")
-	if !strings.HasPrefix(hint, "did") {
-		hint = "GET /v1/models lists the known ones"
+	hint := "GET /v1/models lists the known ones"
+	if meant, ok := s.catalog.Meant(name); ok {
+		hint = "did you mean " + meant.Name + "?"
 	}
-	message := fmt.Sprintf("%s; %s (to serve it, start cachecast with --alias %q)", problem, hint, name+"=MODEL")
+	message := fmt.Sprintf("unknown model %q; %s (to serve it, start cachecast with --alias %q)", name, hint, name+"=MODEL")
 	return &refusal{http.StatusNotFound, message, "model", "model_not_found"}
-}
-
-// store diagnoses a served request, and keeps its response for later ones to name.
-func (s *simulator) store(x *exchange) {
-	if x.api != prompt.Responses {
-		return
-	}
-	r, response := &x.request, newStoredResponse(s.call, len(x.body))
-	if r.Comparison != "" {
-		x.diagnostics = diagnose(s.stored.byID[r.Comparison], response, s.call)
-	}
-	if s.stored.add(response); r.NoStore {
-		s.resolver.Forget(response.id)
-	}
 }
 
 // locked runs a change to the simulator's state.
@@ -178,10 +187,10 @@ func (s *simulator) reset() {
 	s.locked(func() { s.resets, s.sinceReset = s.resets+1, run.Totals{} })
 }
 
-// close ends admission, and returns the error that broke the log, if any.
+// close ends admission, and returns what left the log or the totals incomplete, if anything.
 func (s *simulator) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	return s.log.err
+	return s.failure.get()
 }

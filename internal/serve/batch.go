@@ -56,7 +56,8 @@ func batched(w http.ResponseWriter, r *http.Request, write func()) {
 	conn.batch = batch
 	write()
 	flushed := http.NewResponseController(w).Flush() == nil && batch.Flush() == nil
-	if conn.batch = nil; !flushed {
+	conn.batch = nil
+	if !flushed {
 		conn.Close() // net/http may not have seen the failure
 	}
 	batch.Reset(nil)

@@ -20,25 +20,26 @@ var (
 // A clock gives requests their arrival times. It runs with the wall clock, or
 // stands still but for a step after each arrival.
 type clock struct {
-	step    time.Duration
-	reading ttl.Time  // when it was last set
-	setAt   time.Time // on the wall clock
-	floor   ttl.Time  // the latest arrival or end of a reply; no arrival is earlier
+	step  time.Duration
+	setTo ttl.Time
+	setAt time.Time // on the wall clock
+	floor ttl.Time  // the latest arrival or end of a reply; no arrival is earlier
 }
 
 func newClock(step time.Duration) clock {
 	c := clock{step: step, floor: ttl.Never}
-	if c.set(ttl.At(time.Now())); step > 0 {
+	c.set(ttl.At(time.Now()))
+	if step > 0 {
 		c.set(ttl.At(steppedStart))
 	}
 	return c
 }
 
-func (c *clock) set(t ttl.Time) { c.reading, c.setAt = t, time.Now() }
+func (c *clock) set(t ttl.Time) { c.setTo, c.setAt = t, time.Now() }
 
 // now returns when a request that asks for no time would arrive.
 func (c *clock) now() ttl.Time {
-	t := c.reading
+	t := c.setTo
 	if c.step == 0 {
 		t = t.Add(time.Since(c.setAt))
 	}
@@ -68,7 +69,7 @@ func (c *clock) advance(by time.Duration) (ttl.Time, error) {
 		return 0, errTimeRange
 	}
 	c.set(now.Add(by))
-	return c.reading, nil
+	return c.setTo, nil
 }
 
 func parseTime(text string) (ttl.Time, error) {

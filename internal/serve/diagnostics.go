@@ -9,16 +9,9 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// The latest responses are stored, up to a count and a size of their requests.
-const (
-	maxStored      = 10_000
-	maxStoredBytes = 256 << 20
-)
-
-// A storedResponse is what a later request can be compared with.
-type storedResponse struct {
-	id, organization string
-	bytes            int
+// A comparedResponse is what a later request can be compared with.
+type comparedResponse struct {
+	organization string
 	// diagnosable is false for an older model, and then nothing below is set.
 	diagnosable bool
 	snapshot    explain.Snapshot
@@ -26,11 +19,10 @@ type storedResponse struct {
 	reusable []prompt.Boundary
 }
 
-func newStoredResponse(c *run.Call, bodyBytes int) *storedResponse {
-	const pointerBytes = 8
+func newComparedResponse(c *run.Call) *comparedResponse {
 	r, res := c.Request, c.Result
-	s := &storedResponse{id: r.Response.ID, organization: r.Options.Organization, bytes: bodyBytes + pointerBytes*r.Inherited}
-	if s.diagnosable = res.Model.Cache.Breakpoints; s.diagnosable {
+	s := &comparedResponse{organization: r.Options.Organization, diagnosable: res.Model.Cache.Breakpoints}
+	if s.diagnosable {
 		boundaries := res.Plan.Boundaries
 		reach := int32(max(res.Overlap.Match, res.Overlap.Write))
 		if end := slices.IndexFunc(boundaries, func(b prompt.Boundary) bool { return b.Position > reach }); end >= 0 && !res.Plan.Dense {
@@ -41,28 +33,10 @@ func newStoredResponse(c *run.Call, bodyBytes int) *storedResponse {
 	return s
 }
 
-// A responseStore keeps the latest responses, and has the rest forgotten.
-type responseStore struct {
-	byID   map[string]*storedResponse
-	oldest []*storedResponse // first
-	bytes  int
-	forget func(id string)
-}
-
-func (s *responseStore) add(r *storedResponse) {
-	s.byID[r.id], s.oldest, s.bytes = r, append(s.oldest, r), s.bytes+r.bytes
-	for len(s.oldest) > maxStored || s.bytes > maxStoredBytes {
-		old := s.oldest[0]
-		s.oldest[0], s.oldest, s.bytes = nil, s.oldest[1:], s.bytes-old.bytes
-		delete(s.byID, old.id)
-		s.forget(old.id)
-	}
-}
-
 // diagnose returns the prompt_cache_diagnostics of a call (D1). It compares the
 // two prompts and not the cache. Assumed: an entry that expired is then no miss,
 // since each documented reason is a difference.
-func diagnose(earlier, later *storedResponse, c *run.Call) []byte {
+func diagnose(earlier, later *comparedResponse, c *run.Call) []byte {
 	switch {
 	case !later.diagnosable:
 		return []byte(`{"type":"unavailable"}`)
@@ -77,7 +51,8 @@ func diagnose(earlier, later *storedResponse, c *run.Call) []byte {
 	}
 	var reusable, intact int32
 	for _, b := range earlier.reusable {
-		if reusable = b.Position; kept[b.Key] {
+		reusable = b.Position
+		if kept[b.Key] {
 			intact = b.Position
 		}
 	}

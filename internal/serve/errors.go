@@ -36,6 +36,8 @@ func malformed(err error) *refusal {
 // cutOff is for a client that went away or stalled. It has made no request.
 var cutOff = badRequest("the body did not arrive whole")
 
+var notAnObject = badRequest("the body must be a JSON object, in UTF-8 and not compressed")
+
 func missing(parameter string) *refusal {
 	return &refusal{http.StatusBadRequest, parameter + " is missing or empty", parameter, "missing_required_parameter"}
 }

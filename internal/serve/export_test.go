@@ -4,3 +4,9 @@ import "time"
 
 // WithHeaderTimeout returns options under which headers get only so long.
 func WithHeaderTimeout(d time.Duration) Options { return Options{headerTimeout: d} }
+
+// WithWall returns options under which prompts are read by another wall clock.
+func WithWall(o Options, now func() time.Time) Options {
+	o.wall = now
+	return o
+}

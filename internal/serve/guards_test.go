@@ -58,14 +58,20 @@ func TestOtherOriginsCanNeitherReadNorReset(t *testing.T) {
 
 func TestTheReportIsLiveAndHoldsNoPrompt(t *testing.T) {
 	r := start(t, serve.Options{})
-	_, page := r.call("GET /", "")
-	assert.Contains(t, page, "There is nothing to show yet.")
+	page := r.page()
+	assert.Contains(t, page, "export OPENAI_BASE_URL=http://"+r.address+"/v1")
 	r.cached()
 	r.cached(option.WithHeader("X-Cachecast-Labels", "route=<img src=x>"))
-	_, page = r.call("GET /", "")
+	page = r.page()
 	assert.Contains(t, page, "Hit ratio 49.9%") // 2,003 of 4,012
 	assert.Contains(t, page, "&lt;img src=x&gt;")
 	assert.NotContains(t, page, "word word")
+}
+
+// page returns the report without its scripts and styles.
+func (r *rig) page() string {
+	_, page := r.call("GET /", "")
+	return page[strings.Index(page, "<main"):strings.Index(page, "</main>")]
 }
 
 // The rig fails a test if the secret is in any reply, or in the log.

@@ -39,23 +39,38 @@ func CreateLog(path string, overwrite bool) (*os.File, error) {
 type logWriter struct {
 	out  io.Writer // nil if there is no log
 	line []byte
+	size int64 // of the whole lines
 	err  error // the first; a log with a hole would replay otherwise
 }
 
 func (l *logWriter) write(x *exchange) error {
-	if l.out != nil && l.err == nil {
-		l.line = append(flatten(x.appendEnvelope(l.line[:0])), '\n')
-		if _, err := l.out.Write(l.line); err != nil {
-			l.err = fmt.Errorf("the log ends before request %d: %w", x.request.Source.Line, err)
+	if l.out == nil || l.err != nil {
+		return l.err
+	}
+	l.line = append(flatten(x.appendEnvelope(l.line[:0])), '\n')
+	if _, err := l.out.Write(l.line); err != nil {
+		l.err = fmt.Errorf("the log ends before request %d: %w", x.request.Source.Line, err)
+		if file, ok := l.out.(interface{ Truncate(int64) error }); ok {
+			_ = file.Truncate(l.size) // at worst, the last line stays broken
 		}
 	}
+	l.size += int64(len(l.line))
 	return l.err
 }
 
 func (x *exchange) appendEnvelope(dst []byte) []byte {
 	r := &x.request
 	dst = fmt.Appendf(dst, `{"timestamp":"%s","end_time":"%s"`, formatTime(r.Time), formatTime(r.End))
-	for _, m := range [...][2]string{{"organization", r.Options.Organization}, {"region", r.Options.Region}, {"conversation", r.Conversation}} {
+	if r.FirstToken != 0 {
+		dst = appendMember(dst, "first_token_time", quote(formatTime(r.FirstToken)))
+	}
+	if x.endpoint.compacts() {
+		dst = appendMember(dst, "url", quote("/v1"+compactPath))
+	}
+	for _, m := range [...][2]string{
+		{"organization", r.Options.Organization}, {"region", r.Options.Region},
+		{"conversation", r.Conversation}, {"model", x.endpoint.deployment},
+	} {
 		if m[1] != "" {
 			dst = appendMember(dst, m[0], quote(m[1]))
 		}
@@ -67,10 +82,11 @@ func (x *exchange) appendEnvelope(dst []byte) []byte {
 		}
 		dst = append(dst, '}')
 	}
-	switch dst = append(dst, `,"request":`...); {
+	dst = append(dst, `,"request":`...)
+	switch {
 	case x.body == nil:
 		dst = append(dst, `{"model":null}`...)
-	case x.fields["input"] == nil && x.api == prompt.Responses && x.request.Failure == "":
+	case x.fields["input"] == nil && len(r.Input) == r.Inherited && x.api == prompt.Responses && x.request.Failure == "":
 		// Without it, a line with usage would read as one whose prompt was not logged.
 		dst = append(appendMember(append(dst, x.body[:len(x.body)-1]...), "input", []byte("[]")), '}')
 	default:
@@ -81,12 +97,16 @@ func (x *exchange) appendEnvelope(dst []byte) []byte {
 
 func (x *exchange) appendOutcome(dst []byte) []byte {
 	switch {
+	case x.outcome != nil:
+		return append(dst, x.outcome...)
 	case x.request.Failure != "":
 		return fmt.Appendf(dst, `,"status":%d,"response":%s`, x.refusal.status, x.refusal.body())
 	case x.refusal != nil: // the API might have taken it, and a replay with more prices can
 		return appendMember(dst, "left_out", quote(x.refusal.message))
 	case x.api == prompt.Chat:
 		return x.appendCompletion(append(dst, `,"status":200,"response":`...))
+	case x.endpoint.compacts():
+		return append(append(dst, `,"status":200,"response":`...), x.compaction()...)
 	}
 	dst = fmt.Appendf(dst, `,"status":200,"response":{"id":"%s","output":%s`, x.reply.id, x.output)
 	return append(x.appendResponseUsage(append(dst, `,"usage":`...)), '}')

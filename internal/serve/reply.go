@@ -32,12 +32,12 @@ type toolCall struct{ id, name, arguments string }
 
 // An author makes up replies. It is safe for concurrent use.
 type author struct {
-	script  *Script
-	parser  *openai.Parser
-	catalog *catalog.Catalog
-	run     uint32   // keeps ids apart from those of a server that started at another time
-	words   []string // words[n] is the first n words of the filler
-	replies atomic.Int64
+	script                 *Script
+	parser                 *openai.Parser
+	catalog                *catalog.Catalog
+	run                    uint32   // keeps ids apart from those of a server that started at another time
+	words                  []string // words[n] is the first n words of the filler
+	replies, conversations atomic.Int64
 
 	mu sync.Mutex
 	// called names the tool of each recent call, for results that come without theirs.
@@ -75,34 +75,40 @@ func newAuthor(o Options, parser *openai.Parser, models *catalog.Catalog, start 
 // answer gives an exchange its reply, and the request what a log would say of it.
 func (a *author) answer(x *exchange) {
 	r := &x.request
-	if x.reply = a.write(x); x.api == prompt.Responses {
+	x.reply = a.write(x)
+	if x.api == prompt.Responses {
 		const opening = `{"output":`
-		x.written = append(x.reply.appendOutput(append(x.written[:0], opening...)), '}')
+		appendOutput := x.reply.appendOutput
+		if x.endpoint.compacts() {
+			appendOutput = x.appendCompacted
+		}
+		x.written = append(appendOutput(append(x.written[:0], opening...)), '}')
 		x.output = x.written[len(opening) : len(x.written)-1]
 		if _, _, err := a.parser.Response(x.written, r); err != nil {
-			panic(fmt.Sprint("serve: a reply cannot be read back: ", err))
+			x.refusal = malformed(err) // a compaction repeats parts of the request
 		}
 	}
 	r.Response.ID, r.Response.Usage.Output = x.reply.id, prompt.Known(min(x.reply.tokens*x.choices, prompt.MaxTokens))
 }
 
+func (a *author) serial(number int64) string { return fmt.Sprintf("%08x%012x", a.run, number) }
+
 // write returns the script's reply to a request or, failing that, the least that
 // the request demands: a call, JSON, or filler.
 func (a *author) write(x *exchange) reply {
 	r, number := &x.request, a.replies.Add(1)
-	p := reply{serial: fmt.Sprintf("%08x%012x", a.run, number)}
+	p := reply{serial: a.serial(number)}
 	p.id = [...]string{prompt.Responses: "resp_", prompt.Chat: "chatcmpl-"}[x.api] + p.serial
 	if r.Options.Prewarm {
 		return p
 	}
-	if scripted := a.scripted(r); scripted != nil {
-		p.text, p.calls = scripted.text, slices.Clone(scripted.calls)
-	} else if p.calls = x.forcedCall(); p.calls == nil {
-		if p.text = x.demandedJSON(); p.text == "" {
-			words := min(len(a.words)-1, max(0, x.outputLimit()-numberTokens))
-			p.text, p.tokens = fmt.Sprintf(numberFormat, number%numberLimit)+a.words[words], numberTokens+words
-			return p
-		}
+	if !x.endpoint.compacts() {
+		p.text, p.calls = a.demanded(x)
+	}
+	if p.text == "" && len(p.calls) == 0 {
+		words := min(len(a.words)-1, max(0, x.outputLimit()-numberTokens))
+		p.text, p.tokens = fmt.Sprintf(numberFormat, number%numberLimit)+a.words[words], numberTokens+words
+		return p
 	}
 	p.tokens = tokens.Count([]byte(p.text))
 	for i := range p.calls {
@@ -114,6 +120,17 @@ func (a *author) write(x *exchange) reply {
 		a.mu.Unlock()
 	}
 	return p
+}
+
+// demanded returns the reply that the script or the request calls for, if any.
+func (a *author) demanded(x *exchange) (text string, calls []toolCall) {
+	if scripted := a.scripted(&x.request); scripted != nil {
+		return scripted.text, slices.Clone(scripted.calls)
+	}
+	if calls := x.forcedCall(); calls != nil {
+		return "", calls
+	}
+	return x.demandedJSON(), nil
 }
 
 // scripted returns the script's rule for a request, or nil.

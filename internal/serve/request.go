@@ -2,12 +2,17 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/openai"
@@ -30,13 +35,16 @@ const (
 	maxChoices = 128 // the API's limit on n
 	// pooledBytes is the largest buffer that is kept for another request.
 	pooledBytes = 4 << 20
+	// Bodies over smallBodyBytes take turns, so that together they stay within maxBodyBytes.
+	smallBodyBytes = 1 << 20
 )
 
 // An exchange is one request to the API and its answer.
 type exchange struct {
-	api     prompt.API
-	request prompt.Request
-	asked   ttl.Time // by the header, or 0
+	endpoint endpoint
+	api      prompt.API
+	request  prompt.Request
+	asked    ttl.Time // by the header, or 0
 	// body has no credentials. It is nil if it could not be read.
 	body []byte
 	// fields are the body's members, as JSON, without those that are null.
@@ -51,23 +59,34 @@ type exchange struct {
 	// These are set on admission.
 	tokens      billing.Tokens
 	diagnostics []byte
+	// outcome holds the last members of the log line of a real call.
+	outcome []byte
 
 	received         bytes.Buffer
 	written, scratch []byte
+	// reserved bytes of budget are held until the exchange is released.
+	budget   *semaphore.Weighted
+	reserved int64
 }
 
 var exchanges = sync.Pool{New: func() any { return &exchange{fields: map[string][]byte{}} }}
 
-func newExchange(api prompt.API) *exchange {
+func newExchange(e endpoint) *exchange {
 	x := exchanges.Get().(*exchange)
 	x.request.Reset()
 	x.received.Reset()
 	clear(x.fields)
-	*x = exchange{api: api, request: x.request, fields: x.fields, received: x.received, written: x.written, scratch: x.scratch[:0], choices: 1}
+	*x = exchange{
+		endpoint: e, api: e.api(), choices: 1,
+		request: x.request, fields: x.fields, received: x.received, written: x.written, scratch: x.scratch[:0],
+	}
 	return x
 }
 
 func (x *exchange) release() {
+	if x.reserved > 0 {
+		x.budget.Release(x.reserved)
+	}
 	if max(x.received.Cap(), cap(x.written), cap(x.scratch)) <= pooledBytes {
 		exchanges.Put(x)
 	}
@@ -76,7 +95,11 @@ func (x *exchange) release() {
 // read fills the exchange from an HTTP request, and returns why it is refused,
 // if that does not depend on the simulator.
 func (x *exchange) read(p *openai.Parser, w http.ResponseWriter, r *http.Request) *refusal {
-	ofBody, ofHeaders := x.readBody(p, w, r), x.readHeaders(r.Header)
+	ofBody := x.receive(w, r)
+	if ofBody == nil {
+		ofBody = x.useBody(p, x.received.Bytes())
+	}
+	ofHeaders := x.readHeaders(r.Header)
 	switch request := &x.request; {
 	case ofBody != nil:
 		return ofBody
@@ -86,7 +109,7 @@ func (x *exchange) read(p *openai.Parser, w http.ResponseWriter, r *http.Request
 		return missing("model")
 	case x.api == prompt.Chat && (x.fields["messages"] == nil || len(request.Input) == 0):
 		return missing("messages")
-	case x.api == prompt.Responses && len(request.Input) == 0 && request.Instructions == nil && request.Previous+request.ServerConversation == "":
+	case x.api == prompt.Responses && !x.hasPrompt():
 		return missing("input")
 	}
 	for _, name := range otherAPIsFields[x.api] {
@@ -103,22 +126,53 @@ var otherAPIsFields = [...][]string{
 	prompt.Chat:      {"input", "instructions", "previous_response_id", "conversation"},
 }
 
-func (x *exchange) readBody(p *openai.Parser, w http.ResponseWriter, r *http.Request) *refusal {
+func (x *exchange) hasPrompt() bool {
+	r := &x.request
+	return len(r.Input) > 0 || r.Instructions != nil || r.Previous != "" || r.ServerConversation != ""
+}
+
+// receive reads a request's body into x.received.
+func (x *exchange) receive(w http.ResponseWriter, r *http.Request) *refusal {
 	var err error = &http.MaxBytesError{}
 	if r.ContentLength <= maxBodyBytes {
-		x.received.Grow(int(min(max(r.ContentLength, 0), pooledBytes/2)) + bytes.MinRead)
-		_, err = x.received.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		err = x.receiveInTurn(w, r)
 	}
-	body := x.received.Bytes()
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge:
-		return &refusal{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the body is over the limit of %d MiB", maxBodyBytes>>20)}
-	case err != nil:
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		message := fmt.Sprintf("the body is over the limit of %d MiB", maxBodyBytes>>20)
+		return &refusal{status: http.StatusRequestEntityTooLarge, message: message}
+	} else if err != nil {
 		return cutOff
-	case rawjson.KindOf(body) != rawjson.KindObject || !utf8.Valid(body):
-		return badRequest("the body must be a JSON object, in UTF-8 and not compressed")
 	}
-	if err = x.parse(p, body); err == nil && x.mayHoldCredentials() {
+	return nil
+}
+
+func (x *exchange) receiveInTurn(w http.ResponseWriter, r *http.Request) error {
+	body, size := http.MaxBytesReader(w, r.Body, maxBodyBytes), r.ContentLength
+	if size <= smallBodyBytes {
+		x.received.Grow(int(max(size, 0)) + bytes.MinRead)
+		if n, err := x.received.ReadFrom(io.LimitReader(body, smallBodyBytes+1)); err != nil || n <= smallBodyBytes {
+			return err
+		}
+		size = maxBodyBytes // it is large, and does not say how large
+	}
+	if err := x.budget.Acquire(r.Context(), size); err != nil {
+		return err
+	}
+	x.reserved = size
+	// The wait is not the client's fault. A writer without deadlines needs no new one.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
+	x.received.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+	_, err := x.received.ReadFrom(body)
+	return err
+}
+
+// useBody parses a body, without its credentials, into the exchange.
+func (x *exchange) useBody(p *openai.Parser, body []byte) *refusal {
+	if rawjson.KindOf(body) != rawjson.KindObject || !utf8.Valid(body) {
+		return notAnObject
+	}
+	err := x.parse(p, body)
+	if err == nil && x.mayHoldCredentials() {
 		body = withoutCredentials(body)
 		err = x.parse(p, body)
 	}
@@ -126,7 +180,20 @@ func (x *exchange) readBody(p *openai.Parser, w http.ResponseWriter, r *http.Req
 		x.request.Reset()
 		return malformed(err)
 	}
-	x.body = bytes.TrimSpace(body)
+	x.body, x.request.Options.Model = bytes.TrimSpace(body), cmp.Or(x.request.Options.Model, x.endpoint.deployment)
+	return nil
+}
+
+// replacePrompt has the prompt of another body simulated and logged. The reply
+// still echoes what the client sent.
+func (x *exchange) replacePrompt(p *openai.Parser, body []byte) *refusal {
+	var other prompt.Request
+	if _, err := p.Request(body, &other); err != nil {
+		return malformed(err)
+	}
+	r := &x.request
+	r.Tools, r.Schema, r.Instructions, r.Input, r.Markers = other.Tools, other.Schema, other.Instructions, other.Input, other.Markers
+	x.body, r.Options.Key, r.Invalid = body, other.Options.Key, other.Invalid
 	return nil
 }
 
@@ -140,7 +207,8 @@ func (x *exchange) parse(p *openai.Parser, body []byte) error {
 		case "n":
 			n, err = x.readChoices(rest)
 		default:
-			if n, _, err = p.Field(key, rest, &x.request); n == 0 && err == nil {
+			n, _, err = p.Field(key, rest, &x.request)
+			if n == 0 && err == nil {
 				n, err = rawjson.Skip(rest)
 			}
 		}
@@ -174,7 +242,8 @@ func (x *exchange) readHeaders(h http.Header) *refusal {
 	for _, list := range h[labelsHeader] {
 		for pair := range strings.FieldsFuncSeq(strings.ToValidUTF8(list, "?"), func(c rune) bool { return c == ',' }) {
 			name, value, found := strings.Cut(pair, "=")
-			if name = strings.TrimSpace(name); !found || name == "" || len(r.Labels) == maxLabels {
+			name = strings.TrimSpace(name)
+			if !found || name == "" || len(r.Labels) == maxLabels {
 				return badRequest("%s: want at most %d pairs, as in route=support,team=billing", labelsHeader, maxLabels)
 			}
 			r.SetLabel(name, strings.TrimSpace(value))

@@ -26,6 +26,10 @@ var echoes = []struct{ name, fallback string }{
 }
 
 func (x *exchange) sendResponse(w http.ResponseWriter) {
+	if x.endpoint.compacts() {
+		sendJSON(w, http.StatusOK, x.compaction())
+		return
+	}
 	if !x.stream {
 		sendJSON(w, http.StatusOK, x.response(completed))
 		return
@@ -70,13 +74,15 @@ func (x *exchange) response(status string) []byte {
 	}
 	if status == completed {
 		b = appendMember(strconv.AppendInt(append(b, `,"completed_at":`...), r.End.UTC().Unix(), 10), "output", x.output)
-		if b = x.appendResponseUsage(append(b, `,"usage":`...)); x.diagnostics != nil {
+		b = x.appendResponseUsage(append(b, `,"usage":`...))
+		if x.diagnostics != nil {
 			b = appendMember(b, "prompt_cache_diagnostics", x.diagnostics)
 		}
 	} else {
 		b = append(b, `,"output":[],"usage":null`...)
 	}
-	if x.scratch = append(b, '}'); x.stream {
+	x.scratch = append(b, '}')
+	if x.stream {
 		flatten(x.scratch) // an event is one line, and an echo is as the client spelled it
 	}
 	return x.scratch
@@ -104,7 +110,8 @@ func (x *exchange) appendResponseUsage(dst []byte) []byte {
 
 // appendOutput adds the array of the reply's items.
 func (p *reply) appendOutput(dst []byte) []byte {
-	if dst = append(dst, '['); p.text != "" {
+	dst = append(dst, '[')
+	if p.text != "" {
 		dst = p.appendMessage(dst, completed, textPart(p.text))
 	}
 	for _, call := range p.calls {

@@ -21,7 +21,7 @@ type Result struct {
 func (s *Server) Result() (r Result) {
 	m := s.simulator
 	m.locked(func() {
-		r = Result{view.Explained{Summary: m.summary(), Report: m.explainer.Report()}, m.sinceReset.Figures()}
+		r = Result{view.Explained{Summary: s.summarize(), Report: m.explainer.Report()}, m.sinceReset.Figures()}
 	})
 	return r
 }
@@ -30,36 +30,73 @@ func (s *Server) Result() (r Result) {
 func (s *Server) Page(first report.Document) (page report.Document) {
 	m := s.simulator
 	m.locked(func() {
-		page = view.Page{First: first, Summary: m.summary(), Survey: m.survey, Settings: s.options.Settings}.Document()
+		sum := s.summarize()
+		if sum.Requests == (summary.Requests{}) {
+			page = append(first, s.emptyPage(sum)...)
+			return
+		}
+		page = view.Page{First: first, Summary: sum, Survey: m.survey, Settings: s.options.Settings}.Document()
 	})
 	return page
 }
 
-// summary returns the session's summary, with notes on what only a server meets.
-func (s *simulator) summary() *summary.Summary {
-	summary := s.session.Summary()
-	for i := range summary.Skipped {
-		reason := &summary.Skipped[i].Reason
+func (s *Server) emptyPage(sum *summary.Summary) report.Document {
+	key := "Any key will do."
+	if s.proxy != nil {
+		key = "It keeps its own key."
+	}
+	page := report.Document{
+		report.Lead("No request has arrived yet."),
+		report.Paragraph("Start your application with this base URL, let it make a few calls, and reload this page. " + key),
+		report.Code("export OPENAI_BASE_URL=" + s.baseURL),
+	}
+	if notes := view.Notes(sum); len(notes) > 0 {
+		page = append(page, report.List(notes))
+	}
+	return page
+}
+
+// summarize returns the session's summary, with notes on what only a server
+// meets. The caller holds the simulator's lock.
+func (s *Server) summarize() *summary.Summary {
+	m := s.simulator
+	sum := m.session.Summary()
+	note := func(minor bool, text string) { sum.Notes = append(sum.Notes, text) }
+	count := func(minor bool, n int, noun, format string) {
+		if n > 0 {
+			note(minor, fmt.Sprintf(format, units.Plural(n, noun)))
+		}
+	}
+	const minor, major = true, false
+	if s.proxy != nil {
+		passed, pending := s.proxy.recorder.counts()
+		if err := m.failure.get(); err != nil {
+			note(major, fmt.Sprintf("Calls still passed, but %v.", err))
+		}
+		count(major, pending, "call", "Not in the totals yet: %s under way, or behind one that is.")
+		count(major, passed.otherEndpoints, "call", "Not recorded: %s to other endpoints.")
+		count(major, passed.webSockets, "WebSocket", "Not recorded: %s.")
+		count(major, passed.unreadable, "call", "Not recorded: %s redirected, or with neither a readable prompt nor usage.")
+		count(major, m.withoutUsage, "call", "%s ended without usage, so the input is forecast: "+
+			"cancelled, broken off, in the background, or a Chat stream without stream_options.include_usage.")
+		count(major, m.overtaken, "slow call", "%s counted after later ones; a replay of --log has the true order.")
+		return sum
+	}
+	for i := range sum.Skipped {
+		reason := &sum.Skipped[i].Reason
 		*reason = strings.TrimPrefix(*reason, "logged failure: ") // as the engine takes a refusal
 	}
-	note := func(format string, args ...any) { summary.Notes = append(summary.Notes, fmt.Sprintf(format, args...)) }
-	if s.resets > 0 {
-		note("The totals run on through %s of the cache.", units.Plural(s.resets, "reset"))
+	count(major, m.retimer.requests, "request", "%s spelled the present time, which was made to follow the simulated clock.")
+	count(minor, m.resets, "reset", "The totals run on through %s of the cache.")
+	count(major, m.late, "request", "%s asked for a time that had passed, and arrived at the latest time so far.")
+	count(major, m.strays, "call", "%s to other endpoints got a 404.")
+	count(minor, m.embeddings, "call", "The cost leaves out %s for embeddings.")
+	count(major, m.cutOff, "call", "%s broke off before the end of the body, and did not count.")
+	if sum.Load.SpilledShare > 0 && m.clock.step == 0 {
+		note(major, "Requests came fast enough to spill to other machines, so the result depends on their pace; --step 5s evens it.")
 	}
-	if s.late > 0 {
-		note("%s asked for a time that had passed, and arrived at the latest time so far.", units.Plural(s.late, "request"))
+	for _, doubt := range sum.Doubts {
+		note(minor, fmt.Sprintf("The result may differ if %s (%s); a replay of --log prices that.", doubt.Reading, doubt.Settings))
 	}
-	if s.strays > 0 {
-		note("%s to other endpoints got a 404.", units.Plural(s.strays, "call"))
-	}
-	if s.cutOff > 0 {
-		note("%s broke off before the end of the body, and did not count.", units.Plural(s.cutOff, "call"))
-	}
-	if summary.Load.SpilledShare > 0 && s.clock.step == 0 {
-		note("Requests came fast enough to spill to other machines, so the result depends on their pace; --step 5s evens it.")
-	}
-	for _, doubt := range summary.Doubts {
-		note("The result may differ if %s (%s); a replay of --log prices that.", doubt.Reading, doubt.Settings)
-	}
-	return summary
+	return sum
 }

@@ -1,36 +1,50 @@
 package serve
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// The controls are under /v1, so that an SDK's client can reach them.
+// newRoutes returns the mock's handlers, by their paths below a base URL. The
+// controls are there too, so that an SDK's client can reach them.
 func (s *Server) newRoutes() *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/responses", s.generate(prompt.Responses, (*exchange).sendResponse))
-	mux.HandleFunc("POST /v1/chat/completions", s.generate(prompt.Chat, (*exchange).sendCompletion))
-	mux.HandleFunc("GET /v1/models", s.listModels)
-	mux.HandleFunc("GET /v1/models/{name...}", s.getModel)
-	mux.HandleFunc("POST /v1/cachecast/advance", s.advance)
-	mux.HandleFunc("POST /v1/cachecast/reset", s.reset)
-	mux.HandleFunc("GET /v1/cachecast/summary", s.summary)
-	mux.HandleFunc("GET /{$}", s.page)
+	mux, responses, conversations := http.NewServeMux(), &s.simulator.responses, &s.simulator.conversations
+	mux.HandleFunc("POST "+responsesPath, s.generate((*exchange).sendResponse))
+	mux.HandleFunc("POST "+compactPath, s.generate((*exchange).sendResponse))
+	mux.HandleFunc("POST "+chatPath, s.generate((*exchange).sendCompletion))
+	mux.HandleFunc("POST /responses/input_tokens", s.withBody(s.countTokens))
+	mux.HandleFunc("GET /responses/{id}", s.retrieve(responses, ""))
+	mux.HandleFunc("DELETE /responses/{id}", s.retrieve(responses, "response"))
+	mux.HandleFunc("POST /conversations", s.withBody(s.createConversation))
+	mux.HandleFunc("GET /conversations/{id}", s.retrieve(conversations, ""))
+	mux.HandleFunc("DELETE /conversations/{id}", s.retrieve(conversations, "conversation.deleted"))
+	mux.HandleFunc("POST /embeddings", s.withBody(s.embed))
+	mux.HandleFunc("GET /models", s.listModels)
+	mux.HandleFunc("GET /models/{name...}", s.getModel)
+	mux.HandleFunc("POST /cachecast/advance", s.advance)
+	mux.HandleFunc("POST /cachecast/reset", s.reset)
 	mux.HandleFunc("/", s.notFound)
 	return mux
 }
+
+type endpointKey struct{}
 
 // ServeHTTP answers a request, unless it comes from a web page on another origin.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -38,7 +52,63 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		(&refusal{status: http.StatusForbidden, message: why}).send(w)
 		return
 	}
-	s.routes.ServeHTTP(w, r)
+	e, reads := parseEndpoint(r.URL.Path), r.Method == http.MethodGet || r.Method == http.MethodHead
+	switch {
+	case reads && r.URL.Path == "/":
+		s.page(w)
+	case reads && e.path == "/cachecast/summary":
+		s.summary(w)
+	case r.URL.Path == "/favicon.ico":
+		w.WriteHeader(http.StatusNoContent)
+	case s.proxy != nil && strings.HasPrefix(e.path, "/cachecast/"):
+		badRequest("with --upstream, the clock and the cache are real, and have no controls").send(w)
+	case s.proxy != nil:
+		s.proxy.ServeHTTP(w, r)
+	case e.based && e.path == path.Clean(e.path):
+		r = r.WithContext(context.WithValue(r.Context(), endpointKey{}, e))
+		r.URL = &url.URL{Path: e.path, RawQuery: r.URL.RawQuery}
+		s.routes.ServeHTTP(w, r)
+	default:
+		s.notFound(w, r)
+	}
+}
+
+// newExchange returns an exchange for a request that ServeHTTP has routed.
+func (s *Server) newExchange(r *http.Request) *exchange {
+	x := newExchange(r.Context().Value(endpointKey{}).(endpoint))
+	x.budget = s.largeBodies
+	return x
+}
+
+// withBody returns the handler of an endpoint that takes an object, and is not billed.
+func (s *Server) withBody(answer func(http.ResponseWriter, *exchange, gjson.Result) *refusal) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		x := s.newExchange(r)
+		defer x.release()
+		refused := x.receive(w, r)
+		body := jsontext.Value(bytes.TrimSpace(x.received.Bytes()))
+		switch {
+		case refused != nil:
+		case len(body) > 0 && (body.Kind() != '{' || !body.IsValid()):
+			refused = notAnObject
+		default:
+			refused = answer(w, x, gjson.ParseBytes(body))
+		}
+		if refused != nil {
+			refused.send(w)
+		}
+	}
+}
+
+func (s *Server) countTokens(w http.ResponseWriter, x *exchange, _ gjson.Result) *refusal {
+	if refused := x.useBody(s.parser, x.received.Bytes()); refused != nil {
+		return refused
+	}
+	count, refused := s.simulator.countTokens(x)
+	if refused == nil {
+		sendJSON(w, http.StatusOK, fmt.Appendf(nil, `{"object":"response.input_tokens","input_tokens":%d}`, count))
+	}
+	return refused
 }
 
 // foreign says why a request may come from another site's page, or returns "".
@@ -57,15 +127,17 @@ func (s *Server) foreign(r *http.Request) string {
 	return ""
 }
 
-// generate returns the handler of one of the two APIs.
-func (s *Server) generate(api prompt.API, send func(*exchange, http.ResponseWriter)) http.HandlerFunc {
+// generate returns the handler of an endpoint that is billed.
+func (s *Server) generate(send func(*exchange, http.ResponseWriter)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		x := newExchange(api)
+		x := s.newExchange(r)
 		defer x.release()
-		if x.refusal = x.read(s.parser, w, r); x.refusal == nil {
+		x.refusal = x.read(s.parser, w, r)
+		if x.refusal == nil {
 			s.author.answer(x)
 		}
-		if s.simulator.admit(x); x.refusal != nil {
+		s.simulator.admit(x)
+		if x.refusal != nil {
 			x.refusal.send(w)
 			return
 		}
@@ -109,7 +181,7 @@ func (s *Server) advance(w http.ResponseWriter, r *http.Request) {
 	var now ttl.Time
 	const bodyBytes = 1 << 10
 	var body struct{ By string }
-	_ = json.NewDecoder(http.MaxBytesReader(w, r.Body, bodyBytes)).Decode(&body) // without one, the query has it
+	_ = json.UnmarshalRead(http.MaxBytesReader(w, r.Body, bodyBytes), &body, json.MatchCaseInsensitiveNames(true)) // or the query has it
 	by, err := units.ParseDuration(cmp.Or(r.URL.Query().Get("by"), body.By))
 	if err == nil {
 		s.simulator.locked(func() { now, err = s.simulator.clock.advance(by) })
@@ -126,12 +198,12 @@ func (s *Server) reset(w http.ResponseWriter, _ *http.Request) {
 	sendJSON(w, http.StatusOK, []byte("{}"))
 }
 
-func (s *Server) summary(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) summary(w http.ResponseWriter) {
 	setPrivate(w, "application/json")
 	_ = report.JSON(w, s.Result()) // a client that has gone needs no reply
 }
 
-func (s *Server) page(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) page(w http.ResponseWriter) {
 	setPrivate(w, "text/html; charset=utf-8")
 	_ = s.Page(nil).HTML(w) // as above
 }
@@ -148,10 +220,8 @@ func setPrivate(w http.ResponseWriter, contentType string) {
 }
 
 func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != "/favicon.ico" {
-		s.simulator.locked(func() { s.simulator.strays++ })
-	}
-	message := fmt.Sprintf("cachecast does not serve %.16s %.64q; want POST /v1/responses, POST /v1/chat/completions, GET /v1/models, "+
-		"POST /v1/cachecast/advance, POST /v1/cachecast/reset or GET /v1/cachecast/summary", r.Method, r.URL.Path)
+	s.simulator.locked(func() { s.simulator.strays++ })
+	message := fmt.Sprintf("cachecast does not serve %.16s %.64q; under /v1 it has responses, chat/completions, conversations, "+
+		"embeddings, models and cachecast/{advance,reset,summary}, and --upstream passes on the rest", r.Method, r.URL.Path)
 	(&refusal{status: http.StatusNotFound, message: message, code: "unknown_url"}).send(w)
 }

@@ -34,7 +34,8 @@ type sampler struct {
 }
 
 func (s *sampler) value(schema gjson.Result, depth int) {
-	if s.work += len(schema.Raw) + 1; depth > sampleDepth || s.work > sampleWork {
+	s.work += len(schema.Raw) + 1
+	if depth > sampleDepth || s.work > sampleWork {
 		s.out = append(s.out, "null"...)
 		return
 	}
@@ -116,7 +117,8 @@ func nearestZero(schema gjson.Result) float64 {
 // first returns the value at the first path that has one.
 func first(v gjson.Result, paths ...string) (found gjson.Result) {
 	for _, path := range paths {
-		if found = v.Get(path); found.Exists() {
+		found = v.Get(path)
+		if found.Exists() {
 			break
 		}
 	}

@@ -1,10 +1,9 @@
 package serve
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
-
-	"encoding/json/jsontext"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
@@ -81,7 +80,8 @@ func (c *toolCall) UnmarshalNode(node *strictyaml.Node) error {
 	if err := node.Decode(&written); err != nil {
 		return err
 	}
-	switch c.name, c.arguments = written.Name, "{}"; {
+	c.name, c.arguments = written.Name, "{}"
+	switch {
 	case c.name == "":
 		return node.Errorf("the call has no name")
 	case written.Arguments == nil:

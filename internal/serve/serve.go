@@ -1,10 +1,14 @@
-// Package serve is a local OpenAI endpoint whose usage comes from the simulator.
+// Package serve is a local OpenAI endpoint: a mock whose usage comes from the
+// simulator, or a proxy that records real calls.
 //
-// On its own goroutine, a handler parses a body (request.go) and makes up a reply
+// In the mock, a handler parses a body (request.go) and makes up a reply
 // (reply.go). Then, under one lock, the request is given its time (clock.go), goes
 // through the engine, and is logged (admit.go). Only after that is the reply
 // written (responses.go, chat.go), so nothing that a client does can change what
 // was counted, and a replay of the log meets the same requests in the same order.
+//
+// The proxy forwards first (upstream.go), and keeps a copy of what passes
+// (capture.go). A call is logged and simulated after it has ended (record.go).
 package serve
 
 import (
@@ -15,7 +19,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/run"
@@ -51,17 +58,26 @@ type Options struct {
 	Latency time.Duration
 	// Hosts are the names that clients may use, beside localhost and IP addresses.
 	Hosts []string
+	// Upstream, from [ParseUpstream], answers in place of the mock. The script, the
+	// replies' length, the step and the latency then have no use.
+	Upstream *url.URL
+	// Warn, if set, is told at once of a failure that does not stop the server.
+	Warn func(error)
 
-	headerTimeout time.Duration // overrides the limit
+	headerTimeout time.Duration    // overrides the limit
+	wall          func() time.Time // stands in for time.Now where prompts are read
 }
 
 // A Server is an [http.Handler] for the API, the calls that control it, and the report.
 type Server struct {
-	options   Options
-	parser    *openai.Parser
-	author    *author
-	simulator *simulator
-	routes    *http.ServeMux
+	options     Options
+	parser      *openai.Parser
+	author      *author
+	simulator   *simulator
+	routes      *http.ServeMux
+	proxy       *proxy // nil for the mock
+	largeBodies *semaphore.Weighted
+	baseURL     string
 }
 
 // New returns a server with a cold cache.
@@ -72,13 +88,22 @@ func New(o Options) (*Server, error) {
 		}
 	}
 	o.ReplyTokens = cmp.Or(o.ReplyTokens, DefaultReplyTokens)
-	s := &Server{options: o, parser: openai.NewParser(openai.Options{KeepText: true})}
+	if o.wall == nil {
+		o.wall = time.Now
+	}
+	if o.Warn == nil {
+		o.Warn = func(error) {}
+	}
+	s := &Server{options: o, largeBodies: semaphore.NewWeighted(maxBodyBytes), parser: openai.NewParser(openai.Options{KeepText: true})}
 	var err error
-	if s.simulator, err = newSimulator(o); err != nil {
+	if s.simulator, err = newSimulator(o, s.parser); err != nil {
 		return nil, err
 	}
 	s.author = newAuthor(o, s.parser, s.simulator.catalog, s.simulator.clock.now())
 	s.routes = s.newRoutes()
+	if o.Upstream != nil {
+		s.proxy = newProxy(o.Upstream, newRecorder(s.parser, s.simulator))
+	}
 	return s, nil
 }
 
@@ -88,13 +113,26 @@ func (s *Server) Record(name string, log io.Writer) {
 	s.simulator.source.File, s.simulator.log.out = name, log
 }
 
+// BaseURL returns what clients on this machine use to reach a TCP listener.
+func BaseURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String() + "/v1"
+}
+
 // Serve answers on a listener until ctx is done. When it returns, the totals are
 // final and every request in them is logged, or else the error says why not.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	s.simulator.locked(func() { s.baseURL = BaseURL(listener) })
 	server := &http.Server{
 		Handler: s, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: cmp.Or(s.options.headerTimeout, headerTimeout),
 		ReadTimeout: transferTimeout, WriteTimeout: 2*transferTimeout + s.options.Latency, IdleTimeout: idleTimeout,
 		ConnContext: withConn,
+	}
+	if s.proxy != nil {
+		server.ReadTimeout, server.WriteTimeout = 0, 0 // a real call takes as long as it takes
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(batchingListener{listener}) }()
@@ -107,6 +145,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // what it cuts off was logged, or never admitted
+	}
+	if s.proxy != nil {
+		s.proxy.recorder.close()
+		s.proxy.transport.CloseIdleConnections()
 	}
 	return errors.Join(err, s.simulator.close())
 }

@@ -1,13 +1,12 @@
 package serve
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"iter"
 	"net/http"
 	"strconv"
 	"unicode/utf8"
-
-	"encoding/json/jsontext"
 )
 
 func quote(text string) []byte {

@@ -1,0 +1,135 @@
+package serve
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/cachecast/cachecast/prompt"
+)
+
+// A retimer makes text that spells the present time follow the simulated clock.
+// Tests end within a minute, so a prompt that starts with the minute would
+// otherwise hit in them and miss in production. It is not safe for concurrent use.
+type retimer struct {
+	finder presentFinder
+	wall   func() time.Time
+	// phases holds how far ahead of the clock each timestamp runs, by the words ahead
+	// of it. It starts at the end of a minute, so that any second request has the next.
+	phases map[string]time.Duration
+	// sentAt holds when each message was new, since it is resent as it was.
+	sentAt   map[prompt.Hash]time.Time
+	requests int // that had a timestamp
+}
+
+func newRetimer(wall func() time.Time) *retimer {
+	return &retimer{
+		finder: presentFinder{started: wall(), seen: map[clockText]verdict{}}, wall: wall,
+		phases: map[string]time.Duration{}, sentAt: map[prompt.Hash]time.Time{},
+	}
+}
+
+// retime returns a body whose timestamps are those of a request that arrives at
+// a simulated time, or nil if it has none.
+func (t *retimer) retime(body []byte, arrival time.Time) []byte {
+	stamps := t.finder.find(body, t.wall())
+	if len(stamps) == 0 {
+		return nil
+	}
+	var out []byte
+	copied := 0
+	for _, p := range promptParts(body) {
+		for len(stamps) > 0 && stamps[0].start < p.start {
+			stamps = stamps[1:]
+		}
+		for ; len(stamps) > 0 && stamps[0].end <= p.end; stamps = stamps[1:] {
+			s := stamps[0]
+			at := t.written(p, body[s.start:s.end], arrival)
+			if !s.isDate {
+				at = at.Add(t.phase(body[p.start:s.start], at))
+			}
+			out, copied = append(append(out, body[copied:s.start]...), s.spell(at)...), s.end
+		}
+	}
+	if out == nil {
+		return nil
+	}
+	t.requests++
+	return append(out, body[copied:]...)
+}
+
+func (t *retimer) phase(before []byte, at time.Time) time.Duration {
+	words := leadIn(before)
+	words = words[strings.LastIndexByte(words, '"')+1:] // within its string, however the message is wrapped
+	phase, ok := t.phases[words]
+	if !ok {
+		phase = at.Truncate(time.Minute).Add(time.Minute - 1).Sub(at)
+		remember(t.phases, words, phase)
+	}
+	return phase
+}
+
+// written returns when a timestamp in some part of a prompt was written.
+func (t *retimer) written(p promptPart, text []byte, arrival time.Time) time.Time {
+	if p.leading {
+		return arrival
+	}
+	message := prompt.HashBytes(text).Then(prompt.Hash(p.index))
+	if p.reply == "" {
+		remember(t.sentAt, message, arrival)
+		return arrival
+	}
+	// Conversations can open alike, and then the reply tells them apart.
+	answered := message.Then(prompt.HashString(p.reply))
+	at, ok := t.sentAt[answered]
+	if !ok {
+		at, ok = t.sentAt[message]
+	}
+	if !ok {
+		at = arrival
+	}
+	remember(t.sentAt, answered, at)
+	return at
+}
+
+// A promptPart is a stretch of a body that bears on the cache.
+type promptPart struct {
+	start, end int
+	// leading is set for what comes before the conversation. Assumed: an
+	// application writes that afresh for each request.
+	leading bool
+	index   int    // in the input
+	reply   string // the first item from the model that follows, or ""
+}
+
+// promptParts returns the parts of a body, in order.
+func promptParts(body []byte) (parts []promptPart) {
+	for name, value := range gjson.ParseBytes(body).ForEach {
+		switch name.Str {
+		case "input", "messages":
+			parts = append(parts, inputParts(value)...)
+		case "instructions", "prompt", "tools", "functions", "text", "response_format", "prompt_cache_key":
+			parts = append(parts, promptPart{start: value.Index, end: value.Index + len(value.Raw), leading: true})
+		}
+	}
+	return parts
+}
+
+func inputParts(input gjson.Result) (parts []promptPart) {
+	if !input.IsArray() {
+		return []promptPart{{start: input.Index, end: input.Index + len(input.Raw)}}
+	}
+	leading, answered := true, 0
+	for _, item := range input.ForEach {
+		role, kind := item.Get("role").Str, item.Get("type").Str
+		leading = leading && (role == "developer" || role == "system")
+		parts = append(parts, promptPart{start: item.Index, end: item.Index + len(item.Raw), leading: leading, index: len(parts)})
+		if role == "assistant" || kind == "reasoning" || strings.HasSuffix(kind, "_call") {
+			for ; answered < len(parts); answered++ {
+				parts[answered].reply = item.Raw
+			}
+		}
+	}
+	return parts
+}
