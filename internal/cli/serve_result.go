@@ -45,7 +45,9 @@ func (r *serveRun) finish(commandErr error) error {
 			return r.withoutResult(verdicts, err)
 		}
 		result.Passed, result.Checks = result.Passed && checked.Passed, checked.Checks
-		verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
+		if exit == nil || !checked.Passed {
+			verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
+		}
 		checks = report.Document{view.Assertions(checked)}
 		if slices.ContainsFunc(checked.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
 			checks = append(checks, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))

@@ -105,7 +105,7 @@ func (s *simulator) admit(x *exchange) {
 		r.Failure, r.Response = x.refusal.message, prompt.Response{}
 	}
 	s.resolver.Complete(r)
-	err := s.session.Add(r)
+	err := cmp.Or(s.resolver.Err(), s.session.Add(r))
 	switch res := s.call.Result; res.Outcome {
 	case sim.Replayed:
 		x.tokens = res.Tokens

@@ -278,7 +278,7 @@ func (s *simulator) addRecorded(r *prompt.Request) {
 		s.withoutUsage++
 	}
 	s.resolver.Resolve(r)
-	s.failure.set(s.session.Add(r))
+	s.failure.set(cmp.Or(s.resolver.Err(), s.session.Add(r)))
 }
 
 // A failure is the first error that left a run's log or totals incomplete. It is

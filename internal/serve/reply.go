@@ -11,10 +11,8 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/tokens"
-	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -41,7 +39,7 @@ type author struct {
 
 	mu sync.Mutex
 	// called names the tool of each recent call, for results that come without theirs.
-	called *memo.Horizon[prompt.Hash, string]
+	called map[prompt.Hash]string
 }
 
 // A filler reply opens with its number, since real replies differ and so part
@@ -68,7 +66,7 @@ func newAuthor(o Options, parser *openai.Parser, models *catalog.Catalog, start 
 	}
 	return &author{
 		script: o.Script, parser: parser, catalog: models, words: words, run: uint32(prompt.Hash(0).Then(prompt.Hash(start))),
-		called: memo.NewHorizon[prompt.Hash, string](units.Day, maxStored),
+		called: map[prompt.Hash]string{},
 	}
 }
 
@@ -116,7 +114,7 @@ func (a *author) write(x *exchange) reply {
 		call.id = fmt.Sprintf("call_%s_%d", p.serial, i)
 		p.tokens += tokens.Count([]byte(call.name)) + tokens.Count([]byte(call.arguments))
 		a.mu.Lock()
-		a.called.Put(0, prompt.HashString(call.id), call.name)
+		remember(a.called, prompt.HashString(call.id), call.name)
 		a.mu.Unlock()
 	}
 	return p
@@ -186,7 +184,7 @@ func (a *author) answeredTools(r *prompt.Request) []string {
 	for _, result := range r.Input[first:] {
 		name, ok := resent[result.Link]
 		if !ok {
-			name, _ = a.called.Get(result.Link)
+			name = a.called[result.Link]
 		}
 		names = append(names, name)
 	}

@@ -213,7 +213,7 @@ func TestRefusals(t *testing.T) {
 	}
 	assert.Equal(t, len(cases), r.Result().Requests.Rejected)
 
-	_, err := r.Embeddings.New(t.Context(), openai.EmbeddingNewParams{})
+	_, err := r.Moderations.New(t.Context(), openai.ModerationNewParams{})
 	assert.ErrorContains(t, err, "404")
 	assert.Contains(t, r.Result().Notes, "1 call to other endpoints got a 404.")
 }
