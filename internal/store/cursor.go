@@ -25,20 +25,22 @@ type Cursor struct {
 	decoder *record.Decoder
 	waiting []*placedSegment // not open yet, by first time
 	open    heads
-	calls   calls
+
+	duplicates duplicates
+	delayed    delayed
 }
 
 // Cursor returns a cursor over the requests placed so far. Several may be open at once.
 func (s *Store) Cursor() *Cursor {
 	s.mu.Lock()
-	waiting := slices.Clone(s.segments)
+	waiting, moves := slices.Clone(s.segments), s.moves
 	s.encoder = nil // parsing is over, so let go of the parser's items
 	s.mu.Unlock()
 	slices.SortFunc(waiting, func(a, b *placedSegment) int { return cmp.Compare(a.first, b.first) })
 	// Caches that outlived a pass would take the next for thrashing, and grow to hold the log.
 	decoder := record.NewDecoder(s.parts.getter())
 	decoder.Restore = s.amend
-	return &Cursor{records: &s.records, decoder: decoder, waiting: waiting}
+	return &Cursor{records: &s.records, decoder: decoder, waiting: waiting, duplicates: newDuplicates(waiting), delayed: newDelayed(moves)}
 }
 
 // Next overwrites r with the next request, reusing r's slices, and reports
@@ -46,32 +48,46 @@ func (s *Store) Cursor() *Cursor {
 // of Add. Of a call that was exported twice it yields the first.
 func (c *Cursor) Next(r *prompt.Request) (bool, error) {
 	for {
-		if err := c.openDue(); err != nil || len(c.open) == 0 {
+		if err := c.openDue(); err != nil {
 			return false, err
+		}
+		if len(c.open) == 0 {
+			return c.delayed.release(r, ttl.Forever), nil
 		}
 		h := c.open[0]
-		if err := c.decoder.Decode(h.record, h.time, r); err != nil {
-			return false, err
+		if c.delayed.release(r, h.time) {
+			return true, nil
 		}
-		r.Source = prompt.Source{File: h.File, Line: h.line}
-		if h.next == h.end {
-			heap.Pop(&c.open)
-		} else if err := h.advance(len(c.open)); err != nil {
+		if err := c.take(h, r); err != nil {
 			return false, err
-		} else if len(c.open) > 1 {
-			heap.Fix(&c.open, 0)
 		}
 		// Segments that begin at this instant were opened before it was read.
 		more := len(c.open) > 0 && c.open[0].time == r.Time
-		if !c.calls.repeats(r, more) {
+		if !c.duplicates.add(r, h.Order, more) && !c.delayed.hold(r) {
 			return true, nil
 		}
 	}
 }
 
-// Duplicates returns how many requests Next has dropped so far because an
-// earlier one had the same response id, logged time and request.
-func (c *Cursor) Duplicates() int { return c.calls.duplicates }
+// take decodes the record of the first open segment, and moves past it.
+func (c *Cursor) take(h *head, r *prompt.Request) error {
+	if err := c.decoder.Decode(h.record, h.time, r); err != nil {
+		return err
+	}
+	r.Source = prompt.Source{File: h.File, Line: h.line}
+	if h.next == h.end {
+		heap.Pop(&c.open)
+		return nil
+	}
+	if err := h.advance(len(c.open)); err != nil {
+		return err
+	}
+	heap.Fix(&c.open, 0)
+	return nil
+}
+
+// Duplicates returns how many requests Next has dropped so far as calls exported twice.
+func (c *Cursor) Duplicates() int { return c.duplicates.count }
 
 // openDue opens each segment that could hold the next request.
 func (c *Cursor) openDue() error {

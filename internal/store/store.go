@@ -26,6 +26,7 @@ type Store struct {
 	encoder  *record.Encoder // forked for each writer; nil when none is needed
 	segments []*placedSegment
 	facts    Facts
+	moves    []move // by OrderChains
 }
 
 // New returns an empty store, which must be closed.

@@ -84,6 +84,7 @@ func TestCursorEqualsAStableSort(t *testing.T) {
 }
 
 func TestDuplicates(t *testing.T) {
+	noID := func(r *prompt.Request) { r.Response.ID = "" }
 	tests := []struct {
 		name    string
 		both    func(*prompt.Request)
@@ -98,7 +99,9 @@ func TestDuplicates(t *testing.T) {
 		{name: "another model", second: func(r *prompt.Request) { r.Options.Model = "other" }},
 		{name: "another ancestor", second: func(r *prompt.Request) { r.Previous = "resp_0" }},
 		{name: "a marker", second: func(r *prompt.Request) { r.Markers = []prompt.Marker{{}} }},
-		{name: "no id", both: func(r *prompt.Request) { r.Response.ID = "" }},
+		{name: "no id", both: noID, dropped: 1},
+		{name: "no id, and other usage", both: noID, second: func(r *prompt.Request) { r.Response.Usage.Output = prompt.Known(1) }},
+		{name: "no id, and other labels", both: noID, second: func(r *prompt.Request) { r.SetLabel("host", "2") }},
 		{name: "no logged time", both: func(r *prompt.Request) { r.Clock = prompt.Assumed }},
 	}
 	for _, tt := range tests {
@@ -122,6 +125,84 @@ func TestDuplicates(t *testing.T) {
 			require.Equal(t, tt.dropped, c.Duplicates())
 		})
 	}
+}
+
+func TestOverlappingExportsWithoutIds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		// Identical calls share an instant, and exports are cut between instants.
+		grade := rapid.SampledFrom([]prompt.Grade{prompt.Exact, prompt.UsageOnly}).Draw(t, "grade")
+		instants := make([][]*prompt.Request, 6)
+		for i := range instants {
+			for _, tokens := range rapid.SliceOfN(rapid.IntRange(1, 2), 0, 4).Draw(t, "calls") {
+				r := &prompt.Request{Time: ttl.Time(i), Grade: grade}
+				r.Response.Usage.Input = prompt.Known(tokens)
+				instants[i] = append(instants[i], r)
+			}
+		}
+		s, exported := New(), make([][]*prompt.Request, len(instants))
+		defer s.Close()
+		for file := range 3 {
+			from := rapid.IntRange(0, 5).Draw(t, "from")
+			export := instants[from:rapid.IntRange(from, 6).Draw(t, "to")]
+			place(t, s, Placement{Order: file}, slices.Concat(export...)...)
+			copy(exported[from:], export)
+		}
+		require.Len(t, readAll(t, s.Cursor()), len(slices.Concat(exported...)))
+	})
+}
+
+func TestHostsThatLogTheSameCountsByChance(t *testing.T) {
+	s := New()
+	defer s.Close()
+	for host, counts := range [][]int{{10, 30}, {20, 30}} {
+		for _, tokens := range counts {
+			r := &prompt.Request{Grade: prompt.UsageOnly}
+			r.Response.Usage.Input = prompt.Known(tokens)
+			place(t, s, Placement{Order: host}, r)
+		}
+	}
+	require.Len(t, readAll(t, s.Cursor()), 4)
+}
+
+func TestARequestFollowsTheResponseThatItContinues(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, logged := New(), map[string]ttl.Time{}
+		defer s.Close()
+		for _, n := range rapid.Permutation([]int{1, 2, 3, 4, 5, 6, 7, 8}).Draw(t, "order") {
+			r := &prompt.Request{Time: ttl.Time(rapid.IntRange(0, 5).Draw(t, "second")) * 1e9}
+			r.Response.ID, r.Previous = fmt.Sprint(n), fmt.Sprint(rapid.IntRange(0, n-1).Draw(t, "previous")) // 0 is not in the log
+			logged[r.Response.ID] = r.Time
+			place(t, s, Placement{}, r)
+		}
+		delayed, err := s.OrderChains(t.Context())
+		require.NoError(t, err)
+		got, arrived := readAll(t, s.Cursor()), map[string]ttl.Time{"0": -1}
+		for _, r := range got {
+			require.Contains(t, arrived, r.Previous)
+			want := logged[r.Response.ID]
+			if want <= arrived[r.Previous] {
+				want = arrived[r.Previous].Add(quickReply)
+				delayed--
+			}
+			require.Equal(t, want, r.Time)
+			arrived[r.Response.ID] = r.Time
+		}
+		require.Len(t, got, len(logged))
+		require.Zero(t, delayed)
+		require.True(t, slices.IsSortedFunc(got, func(a, b *prompt.Request) int { return cmp.Compare(a.Time, b.Time) }))
+		require.Equal(t, got[len(got)-1].Time, s.Facts().Last)
+	})
+}
+
+func TestChainsThatGoRoundLoseNoRequest(t *testing.T) {
+	s := New()
+	defer s.Close()
+	for _, ids := range [][2]string{{"a", "b"}, {"b", "a"}, {"c", "c"}} {
+		place(t, s, Placement{}, &prompt.Request{Previous: ids[0], Response: prompt.Response{ID: ids[1]}})
+	}
+	_, err := s.OrderChains(t.Context())
+	require.NoError(t, err)
+	require.Len(t, readAll(t, s.Cursor()), 3)
 }
 
 func TestFacts(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/internal/trace/format"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -78,7 +79,7 @@ func open(ctx context.Context, paths []string, o Options, l limits) (*Log, error
 func FormatNames() []string { return format.Names() }
 
 // finish turns what the workers found into a Log.
-func (r *reader) finish() (*Log, error) {
+func (r *reader) finish(ctx context.Context) (*Log, error) {
 	if len(r.tally.stops) > 0 {
 		return nil, r.tally.stops[0]
 	}
@@ -101,6 +102,14 @@ func (r *reader) finish() (*Log, error) {
 	r.mergeRedacted(log)
 	if err := place(r.store, r.files, r.options.Interval); err != nil {
 		return nil, err
+	}
+	delayed, err := r.store.OrderChains(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if delayed > 0 {
+		text := units.Plural(delayed, "request") + " came no later than the response named by previous_response_id, so each was put just after it"
+		log.Notes = append(log.Notes, summary.Note{Text: text, Minor: true})
 	}
 	facts := r.store.Facts()
 	if facts.Requests == 0 {

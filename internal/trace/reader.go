@@ -106,7 +106,7 @@ func (r *reader) read(ctx context.Context, paths []string) (log *Log, err error)
 		r.tally.warn("some lines have only a request and others only a response; " +
 			"if they are halves of one call, it is counted twice, so join them into one line")
 	}
-	return r.finish()
+	return r.finish(ctx)
 }
 
 // claim returns a file to read a chunk from, or nil when there will be none.
