@@ -21,6 +21,7 @@ type Plan struct {
 	every  ttl.TTL   // of the writes, if every boundary is written
 	writes []ttl.TTL // by boundary, otherwise
 	chosen []prompt.Boundary
+	near   []prompt.Boundary // see Candidates
 }
 
 // Every plans to look up and write all of the boundaries (O1, O4).
@@ -48,10 +49,33 @@ func (p *Plan) Grid(boundaries []prompt.Boundary, cache *catalog.Cache, writeLas
 // WritesAll reports whether the plan is Dense and writes every boundary alike.
 func (p *Plan) WritesAll() bool { return p.every != ttl.Unset }
 
+// Candidates returns the ends of a layout that Breakpoints could choose, and perhaps
+// others: all from the window of L4 on, and before it those that are flagged. It
+// takes no longer for a long conversation than for a short one.
+func (p *Plan) Candidates(l *prompt.Layout) []prompt.Boundary {
+	if len(l.Ends) <= 2*catalog.EarlierEnds {
+		return l.Ends
+	}
+	window := len(l.Ends)
+	for eligible := 0; window > 0 && eligible <= catalog.EarlierEnds; window-- {
+		if l.Ends[window-1].Eligible {
+			eligible++
+		}
+	}
+	p.near = p.near[:0]
+	for _, i := range l.Flagged {
+		if i < window {
+			p.near = append(p.near, l.Ends[i])
+		}
+	}
+	p.near = append(p.near, l.Ends[window:]...)
+	return p.near
+}
+
 // Breakpoints plans by the rules of gpt-5.6 and later (L2 to L4, W1). With
 // leadingWrite, implicit mode also writes the leading developer block (W2).
 func (p *Plan) Breakpoints(ends []prompt.Boundary, o *prompt.Options, leadingWrite bool) {
-	*p = Plan{writes: p.writes[:0], chosen: p.chosen[:0]}
+	*p = Plan{writes: p.writes[:0], chosen: p.chosen[:0], near: p.near}
 	for len(ends) > 0 && ends[0].Position < catalog.MinimumPrefix {
 		ends = ends[1:]
 	}
@@ -64,13 +88,6 @@ func (p *Plan) Breakpoints(ends []prompt.Boundary, o *prompt.Options, leadingWri
 	markersBefore := 0
 	for i := range ends {
 		end := &ends[i]
-		// Most ends of a long conversation are before the window.
-		if eligible > catalog.EarlierEnds+1 && !end.Marked && !end.Leading {
-			if end.Eligible {
-				eligible--
-			}
-			continue
-		}
 		look, write := false, ttl.Unset
 		if end.Marked {
 			markers--

@@ -12,6 +12,11 @@ type framer struct {
 	dialect *dialect
 
 	assistant int // extra for each assistant message
+	framerState
+}
+
+// A framerState is what a framer has learned from the items so far.
+type framerState struct {
 	// unhoused says that a Chat request's tools or schema still need a message to
 	// sit in: the first one if it instructs, else their own.
 	unhoused bool

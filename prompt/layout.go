@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/ttl"
@@ -36,7 +37,8 @@ func appendBoundary(list []Boundary, key Hash, position int, item, block int32) 
 	return list
 }
 
-// A Layout is a request rendered under one model. Render reuses its memory.
+// A Layout is a request rendered under one model. Render reuses its memory, and
+// what it rendered for the conversation's previous turn: treat the slices as read-only.
 type Layout struct {
 	// Tokens is the whole input, InputCorrection included.
 	Tokens int
@@ -52,17 +54,30 @@ type Layout struct {
 	// Grid holds the boundaries that need no breakpoint, from the minimum on:
 	// an older model's (O1) or a block-hash trace's (O4).
 	Grid []Boundary
+	// Flagged holds the index in Ends of each that is Marked or Leading, in order.
+	Flagged []int
 	// OnCut, if set, is told of each call that Render makes to a block's Cut.
 	OnCut func(block *Block, n int)
 
-	chain    Hash // of everything visible so far
+	cursor
 	settings Hash // of the hidden settings, which are in every key but not in Head
+	interval int  // between Grid's boundaries; 0 if the model has none
+	hidden   int
+
+	scratch rendering // of the latest request that is not kept in turns
+	turns   turns
+}
+
+// A cursor says how far rendering has come.
+type cursor struct {
+	chain    Hash // of everything visible so far
+	gridKey  Hash // of the latest boundary in Grid
 	position int
 	nextCut  int // the next position that needs a hash: Head's, then Grid's
-	interval int // between Grid's boundaries; 0 if the model has none
-	hidden   int
-	gridKey  Hash // of the latest boundary in Grid
-	grid     []Boundary
+
+	item        int  // the index in Input of the next item
+	leading     int  // the index in Ends of the leading developer block's end so far, or -1
+	pastLeading bool // the leading developer block is over
 }
 
 // ItemAt returns the item that a Boundary's Item field names.
@@ -81,15 +96,27 @@ func (r *Request) ItemAt(index int32) *Item {
 // Render lays r out under a model. Every key starts from seed, which the engine
 // sets to the hash of the scope.
 func (l *Layout) Render(r *Request, model *catalog.Model, seed Hash) {
-	*l = Layout{OnCut: l.OnCut, Ends: l.Ends[:0], grid: l.grid[:0]}
-	if r.Trace.BlockTokens > 0 {
+	l.Logged, l.Estimated, l.Late, l.Flagged = 0, 0, 0, l.Flagged[:0]
+	if r.Detail() == BlockHashes {
 		l.renderTrace(&r.Trace, seed)
 		return
 	}
-	l.chain, l.settings = seed, r.Hidden(model)
-	l.nextCut, l.interval, l.hidden = catalog.GroupPrefix, model.Cache.Interval, model.Cache.Hidden
-	f := newFramer(r, model)
-	l.renderItems(r, model, &f)
+	l.settings, l.interval, l.hidden = r.Hidden(model), model.Cache.Interval, model.Cache.Hidden
+	f, keepFrom := newFramer(r, model), firstKeptReasoning(r, model)
+	out, stable := &l.scratch, 0
+	if t := l.turns.of(r); t != nil {
+		out, stable = &t.rendering, t.advance(r, newSetup(r, model, seed, l.settings), keepFrom)
+	}
+	if out.saved.item > 0 {
+		l.resume(out, &f)
+	} else {
+		l.start(out, &f, seed)
+	}
+	if stable > l.item {
+		l.renderInput(&f, stable, keepFrom)
+		l.save(out, &f)
+	}
+	l.renderInput(&f, len(r.Input), keepFrom)
 
 	// The reply's priming opens an assistant message, as the next turn will.
 	l.chain = l.chain.Then((&Item{Role: Assistant}).header())
@@ -97,56 +124,78 @@ func (l *Layout) Render(r *Request, model *catalog.Model, seed Hash) {
 	if l.position < catalog.GroupPrefix {
 		l.Head = l.chain
 	}
-	l.Grid = l.grid
+	out.ends, out.grid = l.Ends, l.Grid
 	l.Estimated += f.unseen()
 	l.Tokens = l.position + l.Late + f.unseen()
-	l.applyCorrection(r.InputCorrection)
+	l.flag(r, out)
+	l.applyCorrection(r.InputCorrection, out)
 }
 
-func (l *Layout) renderItems(r *Request, model *catalog.Model, f *framer) {
+// start renders what comes before the input.
+func (l *Layout) start(out *rendering, f *framer, seed Hash) {
+	l.Ends, l.Grid, out.undo = out.ends[:0], out.grid[:0], out.undo[:0]
+	l.cursor = cursor{chain: seed, nextCut: catalog.GroupPrefix, leading: -1}
+	r := f.request
 	if r.Tools != nil {
 		l.renderItem(r.Tools, ItemTools, f)
 	}
 	if r.Schema != nil {
 		l.renderItem(r.Schema, ItemSchema, f)
 	}
-	leading := -1 // index in Ends of the leading developer block's end so far
-	if r.Instructions != nil && model.Cache.LateInstructions {
+	if r.Instructions != nil && f.model.Cache.LateInstructions {
 		l.Late = f.whole(r.Instructions, ItemInstructions)
 	} else if r.Instructions != nil {
 		l.renderItem(r.Instructions, ItemInstructions, f)
-		leading = len(l.Ends) - 1
+		l.leading = len(l.Ends) - 1
 	}
-	inLeading, markers, keepFrom := true, r.Markers, firstKeptReasoning(r, model)
-	for i, item := range r.Input {
-		if i < keepFrom && item.Blocks[0].Kind == Reasoning {
+}
+
+// renderInput renders the items of the input up to an index.
+func (l *Layout) renderInput(f *framer, upTo, keepFrom int) {
+	input := f.request.Input
+	for i := l.item; i < upTo; i++ {
+		item := input[i]
+		if i < keepFrom && isReasoning(item) {
 			continue
 		}
-		first := len(l.Ends)
 		l.renderItem(item, int32(i), f)
-		for ; len(markers) > 0 && int(markers[0].Item) <= i; markers = markers[1:] {
-			if m := markers[0]; int(m.Item) == i {
-				end := &l.Ends[first+int(m.Block)]
-				end.Marked, end.TTL = true, m.TTL
-			}
-		}
 		last := len(l.Ends) - 1
 		switch {
-		case inLeading && item.Role.Instructs():
-			leading = last
+		case !l.pastLeading && item.Role.Instructs():
+			l.leading = last
 		case item.Role == Toolset: // not a message, so the leading run goes on
 		default:
-			inLeading = false
-			lastResult := item.Role == Tool && (i+1 == len(r.Input) || r.Input[i+1].Role != Tool)
+			l.pastLeading = true
+			lastResult := item.Role == Tool && (i+1 == len(input) || input[i+1].Role != Tool)
 			l.Ends[last].Eligible = item.Role == User || lastResult
 		}
 	}
-	if leading >= 0 {
-		l.Ends[leading].Eligible, l.Ends[leading].Leading = true, true
-		// What a usage-only log's conversations share is known to be cached.
-		l.Ends[leading].Marked = l.Ends[leading].Marked || r.Grade == UsageOnly
+	l.item = upTo
+}
+
+// flag sets the flags of the request's markers and of its leading developer block.
+func (l *Layout) flag(r *Request, out *rendering) {
+	for _, m := range r.Markers {
+		first, found := slices.BinarySearchFunc(l.Ends, m.Item, func(b Boundary, item int32) int { return int(b.Item - item) })
+		if found {
+			end := out.change(first + int(m.Block))
+			end.Marked, end.TTL = true, m.TTL
+			l.Flagged = append(l.Flagged, first+int(m.Block))
+		}
+	}
+	if l.leading < 0 {
+		return
+	}
+	end := out.change(l.leading)
+	end.Eligible, end.Leading = true, true
+	// What a usage-only log's conversations share is known to be cached.
+	end.Marked = end.Marked || r.Detail() == TokenCounts
+	if at, found := slices.BinarySearch(l.Flagged, l.leading); !found {
+		l.Flagged = slices.Insert(l.Flagged, at, l.leading)
 	}
 }
+
+func isReasoning(item *Item) bool { return item.Blocks[0].Kind == Reasoning }
 
 // firstKeptReasoning returns the index in Input from which reasoning renders.
 func firstKeptReasoning(r *Request, model *catalog.Model) int {
@@ -203,8 +252,9 @@ func (l *Layout) cut(prefix Hash, item, block int32) {
 	const never = math.MaxInt
 	if l.nextCut > catalog.GroupPrefix {
 		l.gridKey = l.gridKey.Then(prefix)
-		l.grid = appendBoundary(l.grid, l.gridKey, l.nextCut, item, block)
-		if l.nextCut += l.interval; l.nextCut > MaxTokens {
+		l.Grid = appendBoundary(l.Grid, l.gridKey, l.nextCut, item, block)
+		l.nextCut += l.interval
+		if l.nextCut > MaxTokens {
 			l.nextCut = never
 		}
 		return
@@ -216,20 +266,20 @@ func (l *Layout) cut(prefix Hash, item, block int32) {
 	}
 }
 
-// applyCorrection corrects the total to the logged one. A surplus is an uncached
-// tail; after a shortfall, no boundary lies past the total.
-func (l *Layout) applyCorrection(surplus int) {
-	l.Tokens = max(0, l.Tokens+surplus)
-	if surplus >= 0 {
-		l.Logged += surplus
+// applyCorrection corrects the total to the logged one. What it adds is an
+// uncached tail; after a shortfall, no boundary lies past the total.
+func (l *Layout) applyCorrection(tokens int, out *rendering) {
+	l.Tokens = max(0, l.Tokens+tokens)
+	if tokens >= 0 {
+		l.Logged += tokens
 		return
 	}
 	l.Late = min(l.Late, l.Tokens)
-	l.Estimated = max(0, l.Estimated+surplus)
+	l.Estimated = max(0, l.Estimated+tokens)
 	l.Logged = min(l.Logged, l.Tokens-l.Estimated)
 	limit := int32(min(l.Tokens-l.Late, MaxTokens))
 	for i := len(l.Ends) - 1; i >= 0 && l.Ends[i].Position > limit; i-- {
-		l.Ends[i].Position = limit
+		out.change(i).Position = limit
 	}
 	for len(l.Grid) > 0 && l.Grid[len(l.Grid)-1].Position > limit {
 		l.Grid = l.Grid[:len(l.Grid)-1]
@@ -237,18 +287,18 @@ func (l *Layout) applyCorrection(surplus int) {
 }
 
 func (l *Layout) renderTrace(t *Trace, key Hash) {
-	l.Tokens, l.Logged, l.Head = t.Tokens, t.Tokens, key
+	l.Tokens, l.Logged, l.Head, l.Ends, l.Grid = t.Tokens, t.Tokens, key, nil, nil
 	blocks := min(len(t.IDs), (t.Tokens+t.BlockTokens-1)/t.BlockTokens)
 	if blocks == 0 {
 		return
 	}
-	ends := l.Ends
+	ends := l.scratch.ends[:0]
 	for i, id := range t.IDs[:blocks] {
 		key = key.Then(Hash(id))
 		ends = appendBoundary(ends, key, (i+1)*t.BlockTokens, 0, int32(i))
 	}
 	ends[blocks-1].Position = int32(min(blocks*t.BlockTokens, t.Tokens))
-	l.Ends, l.Head = ends, ends[0].Key
+	l.scratch.ends, l.Ends, l.Head = ends, ends, ends[0].Key
 	first, full := (catalog.MinimumPrefix-1)/t.BlockTokens, min(blocks, t.Tokens/t.BlockTokens)
 	l.Grid = ends[min(first, full):full]
 }

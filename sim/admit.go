@@ -157,7 +157,7 @@ func (e *Engine) plan(r *prompt.Request) {
 	case r.Detail() == prompt.BlockHashes:
 		res.Plan.Every(res.Layout.Grid, r.Options.TTL)
 	default:
-		res.Plan.Breakpoints(res.Layout.Ends, &r.Options, e.config.WritesLeading(res.Model))
+		res.Plan.Breakpoints(res.Plan.Candidates(&res.Layout), &r.Options, e.config.WritesLeading(res.Model))
 	}
 	res.Overlap.Write, res.Overlap.LongWrite = res.Plan.Furthest(ttl.Short), res.Plan.Furthest(ttl.Long)
 }
