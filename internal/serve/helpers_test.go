@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"io"
 	"net"
 	"net/http"
@@ -87,7 +87,7 @@ func start(t *testing.T, o serve.Options) *rig {
 	r.stop = sync.OnceFunc(func() {
 		r.transport.CloseIdleConnections()
 		cancel()
-		require.NoError(t, <-stopped)
+		assert.NoError(t, <-stopped)
 		r.matchReplay(o.Settings)
 	})
 	t.Cleanup(r.stop)
@@ -116,7 +116,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 		if v.Get("response").Exists() {
 			v = v.Get("response")
 		}
-		if v.Get("usage").IsObject() {
+		if v.Get("usage").IsObject() && v.Get("id").Exists() {
 			r.served[v.Get("id").Str] = usageIn(v.Get("usage"))
 		}
 	}
@@ -144,7 +144,7 @@ func (r *rig) matchReplay(settings run.Settings) {
 	}})
 	require.NoError(t, err)
 	for id, served := range r.served {
-		require.Equal(t, served, replayed[id], id)
+		assert.Equal(t, served, replayed[id], id)
 	}
 	assert.Equal(t, result.Figures, summaries[0].Figures)
 }
@@ -164,7 +164,7 @@ func (r *rig) cached(options ...option.RequestOption) int {
 
 // set replaces a member of a request's body with some JSON.
 func set(path, value string) option.RequestOption {
-	return option.WithJSONSet(path, json.RawMessage(value))
+	return option.WithJSONSet(path, jsontext.Value(value))
 }
 
 // call sends a request such as "GET /" as it is given. Headers are names and values in turn.

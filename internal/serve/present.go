@@ -17,6 +17,7 @@ type timestamp struct {
 	layout     string // of package time, or "" for seconds since 1970
 	zone       int    // seconds east of UTC
 	isDate     bool
+	space      string // as the JSON spells the layout's narrowSpace
 }
 
 // spell returns another time, in the same way.
@@ -24,8 +25,11 @@ func (s timestamp) spell(t time.Time) string {
 	if s.layout == "" {
 		return strconv.FormatInt(t.Unix(), 10)
 	}
-	return formatIn(t, s.zone, s.layout)
+	return strings.Replace(formatIn(t, s.zone, s.layout), narrowSpace, s.space, 1)
 }
+
+// narrowSpace is what some locales put before AM or PM.
+const narrowSpace = "\u202f"
 
 func formatIn(t time.Time, zone int, layout string) string {
 	return t.UTC().Add(time.Duration(zone) * time.Second).Format(layout)
@@ -41,8 +45,9 @@ const (
 )
 
 var (
-	// clockPattern captures the seconds, their fraction, and AM or PM, of raw JSON.
-	clockPattern = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?([.,]\d+)?((?: |\x{202f}|\\u202f)?(?:[AP]M|[ap]m)\b)?`)
+	// clockPattern captures the seconds, their fraction, a space, and AM or PM, of raw JSON.
+	clockPattern = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?([.,]\d+)?(?:( |\x{202f}|\\u202f)?([AP]M|[ap]m)\b)?`)
+	toPM         = strings.NewReplacer("A", "P", "a", "p")
 	// statedZone matches a zone right after a time.
 	statedZone = regexp.MustCompile(`^ ?(?:(?:GMT|UTC)?([+-]\d\d):?(\d\d)|(?:Z|GMT|UTC)(?:[^\w+-]|$))`)
 	// After namesTime, a time may be in any zone. After suggestsTime, which also takes
@@ -149,15 +154,16 @@ func (f *presentFinder) clockAt(text []byte, colon int, now time.Time) (s timest
 	if len(parts[1]) > 0 {
 		s.layout += ":05"
 	}
-	if half := string(parts[3]); half != "" {
-		s.layout = "3" + s.layout[2:] + string(parts[2]) + strings.NewReplacer("A", "P", "a", "p").Replace(half)
-	} else {
-		s.layout += string(parts[2])
+	s.layout, s.space = s.layout+string(parts[2]), string(parts[3])
+	clock := string(parts[0])
+	if half := string(parts[4]); half != "" {
+		s.layout = "3" + s.layout[2:] + narrowSpace + toPM.Replace(half)
+		clock = strings.TrimSuffix(clock, s.space+half) + narrowSpace + half
 	}
-	key := clockText{string(parts[0]), leadIn(before)}
+	key := clockText{clock, leadIn(before)}
 	v, seen := f.seen[key]
 	if !seen {
-		if written, err := time.Parse(s.layout, key.clock); err == nil {
+		if written, err := time.Parse(s.layout, clock); err == nil {
 			v = judge(written, before, text[s.end:min(len(text), s.end+nearBytes)], now)
 		}
 		remember(f.seen, key, v)
@@ -250,7 +256,7 @@ func appendDates(found []timestamp, text []byte, day time.Time, zone int) []time
 		for _, i := range years {
 			start, end := i-ahead, i-ahead+len(date)
 			if start >= 0 && end <= len(text) && string(text[start:end]) == date && standsAlone(text, start, end) {
-				found = append(found, withWeekday(timestamp{start, end, layout, zone, true}, text, day))
+				found = append(found, withWeekday(timestamp{start: start, end: end, layout: layout, zone: zone, isDate: true}, text, day))
 			}
 		}
 	}

@@ -189,6 +189,9 @@ func (c *call) fill(x *exchange, p *openai.Parser) bool {
 	}
 	if usage := &r.Response.Usage; usage.Input.N == 0 { // some gateways send zeros for "unknown"
 		usage.Input, usage.Cached, usage.Written = prompt.Count{}, prompt.Count{}, prompt.Count{}
+		if usage.Output.N == 0 {
+			*usage = prompt.Usage{}
+		}
 	}
 	if x.body == nil {
 		r.Response.Output = nil

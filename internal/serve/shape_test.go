@@ -1,7 +1,8 @@
 package serve_test
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"reflect"
 	"strings"
@@ -16,7 +17,7 @@ import (
 // misfits lists where JSON parts from the SDK's type T. The SDK's own decoder
 // forgives members that are missing, unknown or of the wrong kind.
 func misfits[T any](data string) []string {
-	if !json.Valid([]byte(data)) {
+	if !jsontext.Value(data).IsValid() {
 		return []string{"invalid JSON"}
 	}
 	var s shaper
