@@ -88,7 +88,7 @@ func start(t *testing.T, o serve.Options) *rig {
 		r.transport.CloseIdleConnections()
 		cancel()
 		assert.NoError(t, <-stopped)
-		r.matchReplay(o.Settings)
+		r.matchReplay(o)
 	})
 	t.Cleanup(r.stop)
 	return r
@@ -123,7 +123,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (r *rig) matchReplay(settings run.Settings) {
+func (r *rig) matchReplay(o serve.Options) {
 	t, result := r.t, r.Result()
 	assert.NotContains(t, r.log.String(), secret)
 	if r.log.Len() == 0 {
@@ -131,13 +131,16 @@ func (r *rig) matchReplay(settings run.Settings) {
 		return
 	}
 	ctx := context.WithoutCancel(t.Context())
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, settings)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, o.Settings)
 	require.NoError(t, err)
 	defer log.Close()
 	replayed := map[string]usage{}
 	summaries, err := log.Run(ctx, run.Variant{Observe: func(c *run.Call) error {
 		if n := c.Result.Tokens; c.Result.Outcome == sim.Replayed {
 			replayed[c.Request.Response.ID] = usage{n.Input(), n.Read, n.Write30m + n.Write12h, n.Output}
+			if u := c.Request.Response.Usage; o.Upstream != nil {
+				replayed[c.Request.Response.ID] = usage{int(u.Input.N), int(u.Cached.N), int(u.Written.N), int(u.Output.N)}
+			}
 			assert.Zero(t, c.Request.InputCorrection, "the logged count must not be what makes the two agree")
 		}
 		return nil

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -45,11 +46,12 @@ func (t *retimer) retime(body []byte, arrival time.Time) []byte {
 		}
 		for ; len(stamps) > 0 && stamps[0].end <= p.end; stamps = stamps[1:] {
 			s := stamps[0]
-			at := t.written(p, body[s.start:s.end], arrival)
+			out, copied = append(out, body[copied:s.start]...), s.end
+			at := t.written(p, surroundings(body, s), arrival)
 			if !s.isDate {
-				at = at.Add(t.phase(body[p.start:s.start], at))
+				at = at.Add(t.phase(out, at))
 			}
-			out, copied = append(append(out, body[copied:s.start]...), s.spell(at)...), s.end
+			out = append(out, s.spell(at)...)
 		}
 	}
 	if out == nil {
@@ -70,18 +72,26 @@ func (t *retimer) phase(before []byte, at time.Time) time.Duration {
 	return phase
 }
 
-// written returns when a timestamp in some part of a prompt was written.
+// surroundings returns a timestamp with the text around it, within its JSON string.
+func surroundings(body []byte, s timestamp) []byte {
+	const reach = 256
+	from, to := max(0, s.start-reach), min(len(body), s.end+reach)
+	after, _, _ := bytes.Cut(body[s.end:to], []byte(`"`))
+	return body[from+bytes.LastIndexByte(body[from:s.start], '"')+1 : s.end+len(after)]
+}
+
+// written returns when some text in a part of a prompt was written.
 func (t *retimer) written(p promptPart, text []byte, arrival time.Time) time.Time {
 	if p.leading {
 		return arrival
 	}
-	message := prompt.HashBytes(text).Then(prompt.Hash(p.index))
-	if p.reply == "" {
+	message := prompt.HashBytes(text).Then(p.follows)
+	if p.reply == 0 {
 		remember(t.sentAt, message, arrival)
 		return arrival
 	}
 	// Conversations can open alike, and then the reply tells them apart.
-	answered := message.Then(prompt.HashString(p.reply))
+	answered := message.Then(p.reply)
 	at, ok := t.sentAt[answered]
 	if !ok {
 		at, ok = t.sentAt[message]
@@ -99,8 +109,8 @@ type promptPart struct {
 	// leading is set for what comes before the conversation. Assumed: an
 	// application writes that afresh for each request.
 	leading bool
-	index   int    // in the input
-	reply   string // the first item from the model that follows, or ""
+	// follows and reply are the hashes of the nearest items from the model, before and after, or 0.
+	follows, reply prompt.Hash
 }
 
 // promptParts returns the parts of a body, in order.
@@ -121,13 +131,15 @@ func inputParts(input gjson.Result) (parts []promptPart) {
 		return []promptPart{{start: input.Index, end: input.Index + len(input.Raw)}}
 	}
 	leading, answered := true, 0
+	var latest prompt.Hash
 	for _, item := range input.ForEach {
 		role, kind := item.Get("role").Str, item.Get("type").Str
 		leading = leading && (role == "developer" || role == "system")
-		parts = append(parts, promptPart{start: item.Index, end: item.Index + len(item.Raw), leading: leading, index: len(parts)})
+		parts = append(parts, promptPart{start: item.Index, end: item.Index + len(item.Raw), leading: leading, follows: latest})
 		if role == "assistant" || kind == "reasoning" || strings.HasSuffix(kind, "_call") {
+			latest = prompt.HashString(item.Raw)
 			for ; answered < len(parts); answered++ {
-				parts[answered].reply = item.Raw
+				parts[answered].reply = latest
 			}
 		}
 	}
