@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 )
 
@@ -28,7 +29,7 @@ func TestEveryRequestOfEveryInputIsReplayed(t *testing.T) {
 		seen[c.input.name] = true
 		var file bytes.Buffer
 		require.NoError(t, c.input.writeTo(&file, c.input.scaled(scale)), c.name)
-		log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), run.Settings{"model": model})
+		log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), plan.MustParse(plan.Text{"model": model}))
 		require.NoError(t, err, c.name)
 		summary, err := log.Replay(t.Context())
 		require.NoError(t, err, c.name)
@@ -40,7 +41,7 @@ func TestEveryRequestOfEveryInputIsReplayed(t *testing.T) {
 func TestTheSharedPrefixIsLongEnoughToCache(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, tenLines.writeTo(&file, tenLines.size))
-	log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), nil)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), plan.MustParse(nil))
 	require.NoError(t, err)
 	defer log.Close()
 	summary, err := log.Replay(t.Context())

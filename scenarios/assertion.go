@@ -14,8 +14,8 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
+	"github.com/cachecast/cachecast/replay"
 )
 
 const maxAssertion = 2000 // bytes
@@ -51,7 +51,7 @@ func (a *assertion) describe(err error) error {
 }
 
 // compile checks the source against the settings of the variants, by name.
-func (a *assertion) compile(source string, variants map[string]run.Settings) error {
+func (a *assertion) compile(source string, variants map[string]replay.Settings) error {
 	if a.source = source; len(source) > maxAssertion {
 		return fmt.Errorf("an assertion may have at most %d bytes", maxAssertion)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -22,7 +22,7 @@ func summarized() *summary.Summary {
 }
 
 func evaluate(condition string, s *summary.Summary) (*scenarios.Result, error) {
-	scenario := scenarios.Scenario{Settings: run.Settings{"by": "model"}, Assert: []string{condition}}
+	scenario := scenarios.Scenario{Settings: replay.Settings{"by": "model"}, Assert: []string{condition}}
 	return scenario.Evaluate(scenarios.Outcome{Summary: s})
 }
 
@@ -117,7 +117,7 @@ func TestAllowances(t *testing.T) {
 			{Replayed: 200 - tt.unbilled, LeftOut: tt.unbilled}:  {LeftOut: allowed},
 		} {
 			// No assertion reads the variant that has them.
-			s := scenarios.Scenario{Variants: []run.Variant{{Name: "other"}}, Assert: []string{"baseline.hit_ratio > 0"}, Allow: allow}
+			s := scenarios.Scenario{Variants: []replay.Variant{{Name: "other"}}, Assert: []string{"baseline.hit_ratio > 0"}, Allow: allow}
 			other := summarized()
 			other.Requests = requests
 			r, err := s.Evaluate(scenarios.Outcome{Summary: summarized()}, scenarios.Outcome{Summary: other})

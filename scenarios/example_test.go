@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -13,8 +13,8 @@ import (
 func Example() {
 	s := scenarios.Scenario{
 		Logs: []string{"../examples/support.jsonl"},
-		Variants: []run.Variant{
-			{Name: "fixed", Settings: run.Settings{"move_to_end": `Current time: \S+`, "breakpoints": "leading"}},
+		Variants: []replay.Variant{
+			{Name: "fixed", Settings: replay.Settings{"move_to_end": `Current time: \S+`, "breakpoints": "leading"}},
 		},
 		Assert: []string{"baseline.hit_ratio >= 0.9", "fixed.hit_ratio >= 0.9"},
 	}

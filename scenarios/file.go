@@ -12,6 +12,7 @@ import (
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/workload"
+	"github.com/cachecast/cachecast/replay"
 )
 
 // version is that of the file format. A file without one has the first.
@@ -70,7 +71,7 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	s := &Scenario{
 		Name:        cmp.Or(f.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))),
 		Description: strings.Join(strings.Fields(f.Description), " "),
-		Settings:    run.Settings(f.Settings), Allow: f.Allow, path: path,
+		Settings:    replay.Settings(f.Settings), Allow: f.Allow, path: path,
 		nodes: nodes{root: root, traffic: root.Get("traffic"), settings: root.Get("settings"), assertions: items(f.Assert)},
 	}
 	if err := s.readTraffic(f.Traffic); err != nil {
@@ -155,9 +156,9 @@ func (s *Scenario) readVariants(n *strictyaml.Node) error {
 		if err != nil {
 			return err
 		}
-		v := run.Variant{Name: pair.Key.Text, Settings: run.Settings(settings[0])}
+		v := replay.Variant{Name: pair.Key.Text, Settings: replay.Settings(settings[0])}
 		for _, part := range settings[1:] {
-			v.Parts = append(v.Parts, run.Settings(part))
+			v.Parts = append(v.Parts, replay.Settings(part))
 		}
 		s.Variants = append(s.Variants, v)
 	}

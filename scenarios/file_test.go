@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -96,10 +96,10 @@ func TestMarshalledScenarioReadsBack(t *testing.T) {
 		label := "route=x" + strings.ReplaceAll(words.Draw(t, "label"), ",", "") + "x"
 		want := &scenarios.Scenario{
 			Name: "n" + words.Draw(t, "name"), Logs: []string{filepath.Join("logs", "a"+words.Draw(t, "log"))},
-			Settings: run.Settings{"rules": "documented"},
-			Variants: []run.Variant{{
-				Name: "long", Settings: run.Settings{"breakpoints": "leading@12h+last"},
-				Parts: []run.Settings{{"only": label, "ttl": "12h"}},
+			Settings: replay.Settings{"rules": "documented"},
+			Variants: []replay.Variant{{
+				Name: "long", Settings: replay.Settings{"breakpoints": "leading@12h+last"},
+				Parts: []replay.Settings{{"only": label, "ttl": "12h"}},
 			}},
 			Assert: []string{"long.hit_ratio >= 0.5", "!long.missing_turns"},
 			Allow:  scenarios.Allowances{Rejected: scenarios.Allowance{Requests: 3}, LeftOut: scenarios.Allowance{Share: 0.005}},

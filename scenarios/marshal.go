@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/replay"
 )
 
 // Marshal returns the scenario as the text of a file to be saved at path, with
@@ -60,7 +61,7 @@ func (w *fileWriter) optional(key, value string) {
 	}
 }
 
-func (w *fileWriter) variants(variants []run.Variant) {
+func (w *fileWriter) variants(variants []replay.Variant) {
 	if len(variants) > 0 {
 		w.line("variants:")
 	}
@@ -80,10 +81,10 @@ func (w *fileWriter) variants(variants []run.Variant) {
 	}
 }
 
-func (w *fileWriter) mapping(settings run.Settings) string {
-	settings = run.Settings{}.With(settings) // under their own names
+func (w *fileWriter) mapping(settings replay.Settings) string {
+	settings = replay.Settings{}.With(settings) // under their own names
 	var pairs []string
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		value, ok := settings[d.Name]
 		switch values := strings.Split(value, "\n"); {
 		case !ok:

@@ -15,6 +15,7 @@ import (
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -80,7 +81,7 @@ var sectionFields = sync.OnceValue(func() map[string]fields {
 })
 
 // resolve finds the metric at a path, given the settings of the variants by name.
-func resolve(name string, path []string, variants map[string]run.Settings) (metric, error) {
+func resolve(name string, path []string, variants map[string]replay.Settings) (metric, error) {
 	m := metric{name: name, variant: path[0]}
 	settings, ok := variants[m.variant]
 	if _, bare := sectionFields()[""][name]; !ok && (bare || sectionFields()[path[0]] != nil) {
@@ -108,7 +109,7 @@ func resolve(name string, path []string, variants map[string]run.Settings) (metr
 }
 
 // takeSection reads the section and its keys, if the path has any, and returns the rest.
-func (m *metric) takeSection(path []string, settings run.Settings) ([]string, error) {
+func (m *metric) takeSection(path []string, settings replay.Settings) ([]string, error) {
 	keys, key := 1, nth(path, 1)
 	switch nth(path, 0) {
 	case causesSection:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -51,11 +52,11 @@ type CauseTotal = explain.Total
 // Evaluate checks the scenario on replays that the caller made: the baseline's,
 // and then one for each variant in order. It does not use the scenario's traffic.
 func (s *Scenario) Evaluate(outcomes ...Outcome) (*Result, error) {
-	assertions, err := s.compile()
+	c, err := s.compile()
 	if err != nil {
 		return nil, err
 	}
-	return s.evaluate(assertions, outcomes)
+	return s.evaluate(c.assertions, outcomes)
 }
 
 func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Result, error) {
@@ -84,8 +85,8 @@ func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Resul
 }
 
 // allVariants returns the baseline, and then the others.
-func (s *Scenario) allVariants() []run.Variant {
-	return append([]run.Variant{{Name: run.Baseline}}, s.Variants...)
+func (s *Scenario) allVariants() []replay.Variant {
+	return append([]replay.Variant{{Name: run.Baseline}}, s.Variants...)
 }
 
 // Failures counts the checks that did not pass.

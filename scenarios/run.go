@@ -11,37 +11,39 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/workload"
+	"github.com/cachecast/cachecast/replay"
 )
 
 // Run replays the scenario's traffic and checks it. An assertion that does not
 // hold is in the result; an error means that there is no answer.
 func (s *Scenario) Run(ctx context.Context) (*Result, error) {
-	return s.RunWith(ctx, run.Input{})
+	return s.RunWith(ctx, replay.Input{})
 }
 
 // RunWith is like Run, and takes the standard input and progress callback of in.
-func (s *Scenario) RunWith(ctx context.Context, in run.Input) (*Result, error) {
-	assertions, err := s.compile()
+func (s *Scenario) RunWith(ctx context.Context, in replay.Input) (*Result, error) {
+	c, err := s.compile()
 	if err != nil {
 		return nil, err
 	}
 	if s.workloads != nil {
-		return s.runSeeds(ctx, assertions)
+		return s.runSeeds(ctx, c)
 	}
-	in.Paths, in.Variants = s.Logs, s.Variants
-	in.KeepText = slices.ContainsFunc(s.allVariants(), func(v run.Variant) bool { return readsCauses(assertions, v.Name) })
-	log, err := in.Open(ctx, s.Settings)
+	explained := slices.ContainsFunc(c.variants, func(v run.Variant) bool { return readsCauses(c.assertions, v.Name) })
+	input := run.Input{Paths: s.Logs, Stdin: in.Stdin, Progress: in.Progress, KeepText: explained || run.NeedText(c.variants)}
+	log, err := input.Open(ctx, c.plan)
 	if err != nil {
 		return nil, s.locateRun(err)
 	}
 	defer log.Close()
-	outcomes, err := replayAll(ctx, log, s.allVariants(), assertions)
+	outcomes, err := replayAll(ctx, log, slices.Clone(c.variants), c.assertions)
 	if err != nil {
 		return nil, s.locateRun(err)
 	}
-	r, err := s.evaluate(assertions, outcomes)
+	r, err := s.evaluate(c.assertions, outcomes)
 	if err == nil {
 		r.Inputs = append(r.Inputs, log.Files()...)
 	}
@@ -71,12 +73,12 @@ func inParallel[T any](jobs []T, run func(T) (*Result, error)) ([]*Result, error
 	return results, nil
 }
 
-func (s *Scenario) runSeeds(ctx context.Context, assertions []*assertion) (*Result, error) {
+func (s *Scenario) runSeeds(ctx context.Context, c *compiled) (*Result, error) {
 	if s.seeds == nil {
-		return s.runWorkload(ctx, assertions, func(spec workload.Spec) workload.Spec { return spec })
+		return s.runWorkload(ctx, c, func(spec workload.Spec) workload.Spec { return spec })
 	}
 	results, err := inParallel(s.seeds, func(seed uint64) (*Result, error) {
-		r, err := s.runWorkload(ctx, assertions, func(spec workload.Spec) workload.Spec { return spec.WithSeed(seed) })
+		r, err := s.runWorkload(ctx, c, func(spec workload.Spec) workload.Spec { return spec.WithSeed(seed) })
 		if err != nil {
 			return nil, fmt.Errorf("%w (under seed %d)", err, seed)
 		}
@@ -92,19 +94,19 @@ func (s *Scenario) runSeeds(ctx context.Context, assertions []*assertion) (*Resu
 }
 
 // runWorkload generates each distinct workload once, for all the variants that share it.
-func (s *Scenario) runWorkload(ctx context.Context, assertions []*assertion, seeded func(workload.Spec) workload.Spec) (*Result, error) {
+func (s *Scenario) runWorkload(ctx context.Context, c *compiled, seeded func(workload.Spec) workload.Spec) (*Result, error) {
 	specOf := func(v run.Variant) *workload.Spec {
 		return cmp.Or(s.workloads[v.Name], s.workloads[run.Baseline])
 	}
 	pending := map[*workload.Spec][]Outcome{}
 	var outcomes []Outcome
-	for _, v := range s.allVariants() {
+	for _, v := range c.variants {
 		spec := specOf(v)
 		if pending[spec] == nil {
-			log, err := generate(ctx, seeded(*spec), s.Settings)
+			log, err := generate(ctx, seeded(*spec), c.plan)
 			if err == nil {
-				sharing := slices.DeleteFunc(s.allVariants(), func(other run.Variant) bool { return specOf(other) != spec })
-				pending[spec], err = replayAll(ctx, log, sharing, assertions)
+				sharing := slices.DeleteFunc(slices.Clone(c.variants), func(other run.Variant) bool { return specOf(other) != spec })
+				pending[spec], err = replayAll(ctx, log, sharing, c.assertions)
 			}
 			if err != nil {
 				return nil, s.locateRun(err)
@@ -112,15 +114,15 @@ func (s *Scenario) runWorkload(ctx context.Context, assertions []*assertion, see
 		}
 		outcomes, pending[spec] = append(outcomes, pending[spec][0]), pending[spec][1:]
 	}
-	return s.evaluate(assertions, outcomes)
+	return s.evaluate(c.assertions, outcomes)
 }
 
-func generate(ctx context.Context, spec workload.Spec, settings run.Settings) (*run.Log, error) {
+func generate(ctx context.Context, spec workload.Spec, p *plan.Plan) (*run.Log, error) {
 	facts, err := spec.Facts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(ctx, settings)
+	return run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(ctx, p)
 }
 
 // replayAll replays variants in one pass, and explains those whose causes are read.

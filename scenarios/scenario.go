@@ -12,10 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
+	"github.com/cachecast/cachecast/replay"
 )
 
 // A Scenario is traffic, ways to replay it, and what must hold of the results.
@@ -24,9 +26,9 @@ type Scenario struct {
 	// Logs are files and folders. A scenario file may have a workload instead.
 	Logs []string
 	// Settings are those of the variant "baseline", and the base of the others.
-	Settings run.Settings
+	Settings replay.Settings
 	// Variants each need a name that an assertion can spell, such as all_day.
-	Variants []run.Variant
+	Variants []replay.Variant
 	// Assert holds conditions such as "all_day.hit_ratio >= 0.8".
 	Assert []string
 	// Allow excuses requests that cost nothing, and so flatter a result.
@@ -49,46 +51,56 @@ type nodes struct {
 	assertions              []*strictyaml.Node
 }
 
+// compiled is a scenario with its settings and assertions parsed.
+type compiled struct {
+	plan       *plan.Plan
+	variants   []run.Variant // the baseline, and then the others
+	assertions []*assertion
+}
+
 // Validate finds every mistake that can be found without traffic.
 func (s *Scenario) Validate() error {
 	_, err := s.compile()
 	return err
 }
 
-// compile validates the scenario, and returns its assertions.
-func (s *Scenario) compile() ([]*assertion, error) {
-	if err := run.Check(s.Settings); err != nil {
+// compile validates the scenario, and parses it.
+func (s *Scenario) compile() (*compiled, error) {
+	base, err := plan.Parse(plan.Text(s.Settings))
+	if err != nil {
 		return nil, locateSetting(err, s.nodes.settings)
 	}
-	known := map[string]run.Settings{run.Baseline: s.Settings}
+	c := &compiled{plan: base, variants: []run.Variant{{Name: run.Baseline}}}
+	known := map[string]replay.Settings{run.Baseline: s.Settings}
 	if s.Against != nil {
-		known[savedName] = run.Settings{"by": strings.Join(s.Against.Saved.By, ",")}
+		known[savedName] = replay.Settings{"by": strings.Join(s.Against.Saved.By, ",")}
 	}
 	for i, v := range s.Variants {
 		where := nth(s.nodes.variants, i)
 		if err := checkName(v.Name, known); err != nil {
 			return nil, locate(err, where.Key)
 		}
-		if err := run.CheckVariant(s.Settings, v); err != nil {
+		change, err := base.ParseChange(v.Settings, v.Parts...)
+		if err != nil {
 			return nil, locateSetting(&run.VariantError{Name: v.Name, Err: err}, where.Value)
 		}
+		c.variants = append(c.variants, run.Variant{Name: v.Name, Change: change, Observe: run.Public(v.Observe)})
 		known[v.Name] = s.Settings.With(v.Settings)
 	}
-	var assertions []*assertion
 	for i, text := range slices.Concat(s.Assert, s.Against.assertions()) {
 		a := &assertion{text: strings.Join(strings.Fields(text), " "), node: nth(s.nodes.assertions, i)}
 		if err := a.compile(text, known); err != nil {
 			return nil, a.describe(err)
 		}
-		assertions = append(assertions, a)
+		c.assertions = append(c.assertions, a)
 	}
-	if len(assertions) == 0 {
+	if len(c.assertions) == 0 {
 		return nil, locate(errors.New("nothing is asserted; want at least one assertion, such as baseline.hit_ratio >= 0.8"), s.nodes.root)
 	}
-	return assertions, nil
+	return c, nil
 }
 
-func checkName(name string, taken map[string]run.Settings) error {
+func checkName(name string, taken map[string]replay.Settings) error {
 	if _, ok := taken[name]; ok || name == savedName {
 		return fmt.Errorf("the variant name %q is taken; want another", name)
 	}
@@ -101,7 +113,7 @@ func checkName(name string, taken map[string]run.Settings) error {
 // files returns the paths of the scenario's own file and its price files.
 func (s *Scenario) files() []string {
 	files := []string{s.path}
-	for _, v := range append([]run.Variant{{Settings: s.Settings}}, s.Variants...) {
+	for _, v := range append([]replay.Variant{{Settings: s.Settings}}, s.Variants...) {
 		files = append(files, strings.Split(v.Settings["prices"], "\n")...)
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
@@ -126,7 +138,7 @@ func locate(err error, n *strictyaml.Node) error {
 // locateSetting is like locate for a mapping of settings or a list of them, and
 // finds the line of the setting that err is about.
 func locateSetting(err error, n *strictyaml.Node) error {
-	if bad, ok := errors.AsType[*run.SettingError](err); ok && n != nil {
+	if bad, ok := errors.AsType[*plan.SettingError](err); ok && n != nil {
 		holder := n
 		for _, part := range slices.Backward(n.Items) {
 			var settings settingsfile.Mapping

@@ -3,7 +3,7 @@ package scenarios
 import (
 	"maps"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/workload"
 )
 
@@ -23,7 +23,7 @@ func JSONSchema() map[string]any {
 		"seeds":    about("check the workload under this many seeds, or under these", oneOrMore(seed)),
 	})
 	traffic["oneOf"] = []schema{{"required": []string{"logs"}}, {"required": []string{"workload"}}}
-	variant := settingSchemas(func(d run.Definition) bool { return d.Kind != run.Reading })
+	variant := settingSchemas(func(d *plan.Definition) bool { return d.Kind != plan.Reading })
 	variant[workloadKey] = about("changes to the generated traffic", ref(workloadKey))
 
 	root := object(schema{
@@ -31,7 +31,7 @@ func JSONSchema() map[string]any {
 		"name":        about("the file's name by default", text),
 		"description": text,
 		"traffic":     traffic,
-		"settings":    about("the baseline's settings, and the base of every variant", object(settingSchemas(func(run.Definition) bool { return true }))),
+		"settings":    about("the baseline's settings, and the base of every variant", object(settingSchemas(func(*plan.Definition) bool { return true }))),
 		"variants": schema{
 			"description": "other ways to replay the traffic: settings, or a list of them that each have their own only",
 			"type":        "object", "additionalProperties": oneOrMore(ref("variant")),
@@ -45,9 +45,9 @@ func JSONSchema() map[string]any {
 	return root
 }
 
-func settingSchemas(wanted func(run.Definition) bool) schema {
+func settingSchemas(wanted func(*plan.Definition) bool) schema {
 	properties := schema{}
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		if wanted(d) && d.Switch() {
 			properties[d.Name] = about(d.Help, schema{"type": "boolean"})
 		} else if wanted(d) {

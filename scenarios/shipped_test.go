@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
-func runShipped(t *testing.T, name string, settings run.Settings) *scenarios.Result {
+func runShipped(t *testing.T, name string, settings replay.Settings) *scenarios.Result {
 	t.Helper()
 	all, err := scenarios.LoadShipped(name)
 	require.NoError(t, err)
@@ -58,10 +58,10 @@ func TestShippedScenariosFailWhenARuleIsBroken(t *testing.T) {
 		{"mixed-ttls", "write_delay", "11s"},
 		{"launch-audit", "tools", "sorted"},
 	} {
-		assert.False(t, runShipped(t, tt.scenario, run.Settings{tt.setting: tt.value}).Passed, tt)
+		assert.False(t, runShipped(t, tt.scenario, replay.Settings{tt.setting: tt.value}).Passed, tt)
 	}
 	for _, name := range scenarios.Shipped() {
-		assert.False(t, runShipped(t, name, run.Settings{"rules": "ideal"}).Passed, name)
+		assert.False(t, runShipped(t, name, replay.Settings{"rules": "ideal"}).Passed, name)
 	}
 }
 

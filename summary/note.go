@@ -1,5 +1,7 @@
 package summary
 
+import "fmt"
+
 // A Note is a sentence about what a result assumed or left out. In JSON it is
 // its text.
 type Note struct {
@@ -8,6 +10,12 @@ type Note struct {
 	// may leave it out.
 	Minor bool
 }
+
+// Notef returns a note that a reader must see.
+func Notef(format string, args ...any) Note { return Note{Text: fmt.Sprintf(format, args...)} }
+
+// MinorNotef returns a note that does not change the conclusion.
+func MinorNotef(format string, args ...any) Note { return Note{fmt.Sprintf(format, args...), true} }
 
 // String returns the note's text.
 func (n Note) String() string { return n.Text }

@@ -43,13 +43,13 @@ type Summary struct {
 	Assumptions []Assumption `json:"assumptions,omitempty"`
 	// MissingTurns says that the log seems to be sampled by request, so that it
 	// understates reuse and load, and supports no verdict on TTL or routing.
-	MissingTurns bool     `json:"missing_turns"`
-	Notes        []string `json:"notes,omitempty"`
+	MissingTurns bool   `json:"missing_turns"`
+	Notes        []Note `json:"notes,omitempty"`
 	// Timeline splits the period into at most 120 equal steps.
 	Timeline []Step `json:"-"`
-	// Doubts are the assumptions that this replay depended on, not yet priced.
-	// [Log.Replay] turns them into Assumptions.
-	Doubts []Assumption `json:"-"`
+	// Unpriced are the assumptions that this replay could depend on, without figures.
+	// Log.Replay prices them, and lists in Assumptions those that move the result.
+	Unpriced []Assumption `json:"-"`
 }
 
 // Figures are the totals of some requests.
@@ -179,7 +179,9 @@ type Logged struct {
 	Input    int `json:"input"`
 	Cached   int `json:"cached"`
 	Written  int `json:"written"`
-	// Comparison covers those of them that have a cached count too.
+	// Followed says that the totals start from these counts, and not from the model alone.
+	Followed bool `json:"followed"`
+	// Comparison covers those of them that have a cached count too. Its forecast is blind.
 	Comparison
 	// WritesUnknown counts compared requests that pay for writes but did not log
 	// them. Their logged cost assumes that misses were written as in the forecast.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -76,8 +77,8 @@ type Change struct {
 	// change. Otherwise they add to them.
 	Replaces bool `json:"replaces,omitempty"`
 	// Settings are the family's whole setup once the change is made, as edits.
-	Settings run.Settings `json:"settings"`
-	Steps    []Step       `json:"steps"`
+	Settings plan.Text `json:"settings"`
+	Steps    []Step    `json:"steps"`
 	// HeldOut is the saving on the requests that the search did not rank on, if
 	// there were enough to hold some out.
 	HeldOut  *summary.USD `json:"held_out_saving_usd"`
@@ -106,10 +107,8 @@ type advisor struct {
 
 // Run advises on a log. To try moving text, the log must have kept it.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
-	config, err := run.EngineConfig(log.Settings())
-	if err != nil {
-		return nil, err
-	}
+	config := log.Plan().Engine
+	var err error
 	a := &advisor{Options: o, outcomes: map[string]*outcome{}}
 	census, logged := newCensus(config.Catalog), newFloor(floorChunks)
 	a.progress(0)
@@ -155,7 +154,11 @@ func (r *Result) replayAdvised(ctx context.Context, log *run.Log) error {
 	if r.Advised = summaries[0]; v.Observe != nil {
 		r.Floor = min(r.Floor, advised.usd())
 	}
-	return log.PriceDoubts(ctx, r.variant, r.Advised)
+	change, err := log.Plan().ParseChange(r.variant.Settings, r.variant.Parts...)
+	if err != nil {
+		return err
+	}
+	return log.PriceAssumptions(ctx, change, r.Advised)
 }
 
 // movesFloor reports whether the advice changes prompts, their blocks or their scopes.

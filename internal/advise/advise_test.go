@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
@@ -36,13 +37,13 @@ func specOf(t *testing.T, fields string) (spec workload.Spec) {
 }
 
 // generated opens a workload's log, as the command would.
-func generated(t *testing.T, fields string, settings run.Settings) *run.Log {
+func generated(t *testing.T, fields string, settings plan.Text) *run.Log {
 	path := filepath.Join(t.TempDir(), "log.jsonl")
 	file, err := os.Create(path)
 	require.NoError(t, err)
 	require.NoError(t, specOf(t, fields).WriteLog(ctx, file))
 	require.NoError(t, file.Close())
-	log, err := run.Input{Paths: []string{path}, KeepText: true}.Open(ctx, settings)
+	log, err := run.Input{Paths: []string{path}, KeepText: true}.Open(ctx, plan.MustParse(settings))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
@@ -166,7 +167,7 @@ const mixed = `duration: 3h, mix: [
 	{kind: plain, rate: 20/h, api: chat, mode: explicit, breakpoint: system, labels: {route: done}}]`
 
 func TestFamiliesGetTheirOwnSetupsAndTheScenarioReproducesThem(t *testing.T) {
-	log := generated(t, strings.ReplaceAll(mixed, "\t", " "), run.Settings{"write_delay": "1s"})
+	log := generated(t, strings.ReplaceAll(mixed, "\t", " "), plan.Text{"write_delay": "1s"})
 	r := advice(t, log, Options{})
 	byRoute := map[string]string{}
 	for _, c := range r.Changes {
@@ -235,12 +236,12 @@ func TestSavingUnderTheOtherReading(t *testing.T) {
 }
 
 func TestRecordedTraces(t *testing.T) {
-	for name, settings := range map[string]run.Settings{"codex-usage": nil, "mooncake-conversation": {"model": newModel}} {
+	for name, settings := range map[string]plan.Text{"codex-usage": nil, "mooncake-conversation": {"model": newModel}} {
 		path := "../../../shared/data/traces/" + name + ".jsonl.gz"
 		if _, err := os.Stat(path); err != nil || testing.Short() {
 			t.Skip("needs the shared data, and a few seconds")
 		}
-		log, err := run.Open(ctx, settings, path)
+		log, err := run.Input{Paths: []string{path}}.Open(ctx, plan.MustParse(settings))
 		require.NoError(t, err)
 		r, err := Run(ctx, log, Options{sampleWork: 20_000})
 		require.NoError(t, err)
@@ -267,7 +268,7 @@ func everySetup(places []string, choices ...[]string) []run.Variant {
 	}
 	variants := make([]run.Variant, len(setups))
 	for i, s := range setups {
-		variants[i] = run.Variant{Name: s.String(), Settings: run.Settings(s)}
+		variants[i] = run.Variant{Name: s.String(), Settings: plan.Text(s)}
 	}
 	return variants
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
@@ -38,12 +39,12 @@ func (a *advisor) newOutcome() *outcome {
 }
 
 // parts returns a variant's parts that give each family a setup.
-func (a *advisor) parts(setupFor func(*family) setup) (parts []run.Settings) {
+func (a *advisor) parts(setupFor func(*family) setup) (parts []plan.Text) {
 	for _, f := range a.families {
 		if s := setupFor(f); len(s) > 0 && f.only != "" {
-			parts = append(parts, run.Settings(s.with(setup{"only": f.only})))
+			parts = append(parts, plan.Text(s.with(setup{"only": f.only})))
 		} else if len(s) > 0 {
-			parts = append(parts, run.Settings(s))
+			parts = append(parts, plan.Text(s))
 		}
 	}
 	return parts
@@ -138,7 +139,7 @@ func (f *family) pick(trials []*trial) {
 // The stages of the advice: today, then with the plain setups, then with all.
 const stages = 3
 
-func (a *advisor) stages(reading run.Settings) []run.Variant {
+func (a *advisor) stages(reading plan.Text) []run.Variant {
 	return []run.Variant{
 		{Settings: reading},
 		{Settings: reading, Parts: a.parts((*family).plainSetup)},
@@ -197,7 +198,7 @@ func (a *advisor) confirm(ctx context.Context, r *Result) error {
 	var doubts []summary.Assumption
 	var variants []run.Variant
 	for _, o := range outcomes {
-		for _, d := range o.Doubts {
+		for _, d := range o.Unpriced {
 			known := slices.ContainsFunc(doubts, func(e summary.Assumption) bool { return maps.Equal(d.Settings, e.Settings) })
 			if !known && outcomes[0] != outcomes[stages-1] {
 				doubts, variants = append(doubts, d), append(variants, a.stages(d.Settings)...)
@@ -266,7 +267,7 @@ func (f *family) describe(number int, advised *bill) Family {
 // change prices one stage's setup, and says where its saving does not hold.
 func (f *family) change(stage int, before, after *bill) Change {
 	s := *f.at(stage)
-	c := Change{Settings: run.Settings(s), AltersPrompt: f.alters(s), Saving: summary.USD(after.saves(before, whole))}
+	c := Change{Settings: plan.Text(s), AltersPrompt: f.alters(s), Saving: summary.USD(after.saves(before, whole))}
 	switch {
 	case !f.schedule.splits():
 		c.Warnings = append(c.Warnings, "Not confirmed: there are too few requests to hold any out of the search.")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/openai"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -24,8 +25,8 @@ const newModel = "gpt-6.1-sol"
 
 var start = ttl.At(time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC))
 
-func logOf(t require.TestingT, settings run.Settings, requests []*prompt.Request) *run.Log {
-	log, err := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Resolved: true}.Log(ctx, settings)
+func logOf(t require.TestingT, settings plan.Text, requests []*prompt.Request) *run.Log {
+	log, err := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Resolved: true}.Log(ctx, plan.MustParse(settings))
 	require.NoError(t, err)
 	return log
 }
@@ -38,7 +39,7 @@ func floorOf(t require.TestingT, log *run.Log, size int) float64 {
 }
 
 func inputCost(t require.TestingT, log *run.Log, s setup) float64 {
-	summaries, err := log.Run(ctx, run.Variant{Settings: run.Settings(s)})
+	summaries, err := log.Run(ctx, run.Variant{Settings: plan.Text(s)})
 	require.NoError(t, err)
 	return float64(summaries[0].Cost.Input)
 }
@@ -166,7 +167,7 @@ func drawChoices(t *rapid.T, requests []*prompt.Request) (chosen []*prompt.Reque
 
 func TestNoChoiceBeatsTheFloor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		settings := run.Settings(setupOf(rapid.SampledFrom([]string{"", "write_delay=0s", "extra_life=30m", "leading_write=on", "rules=ideal"}).Draw(t, "settings")))
+		settings := plan.Text(setupOf(rapid.SampledFrom([]string{"", "write_delay=0s", "extra_life=30m", "leading_write=on", "rules=ideal"}).Draw(t, "settings")))
 		requests := drawTraffic(t)
 		log := logOf(t, settings, requests)
 		floor := floorOf(t, log, floorChunks) - 1e-15                                                      // a refund rounds twice

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -94,10 +96,10 @@ func (l labeller) Next(r *prompt.Request) (bool, error) {
 
 // gather makes the families, and replays the log as it is to describe and sample each.
 func (a *advisor) gather(ctx context.Context, log *run.Log, census *census, groups []group) (err error) {
-	settings := log.Settings()
-	delete(settings, "by")
+	ungrouped := *log.Plan()
+	ungrouped.By = nil
 	traffic := run.Traffic{Facts: log.Facts(), Resolved: true, Open: func() run.Reader { return labeller{log.Reader(), groups, census.models} }}
-	if a.labelled, err = traffic.Log(ctx, settings); err != nil {
+	if a.labelled, err = log.Derive(ctx, traffic, &ungrouped); err != nil {
 		return err
 	}
 	s := sampler{census: census}
@@ -128,7 +130,7 @@ func (a *advisor) gather(ctx context.Context, log *run.Log, census *census, grou
 	for i, f := range a.families {
 		f.today, f.requests, f.threads = today.bills[i], f.schedule.seen, nil
 		traffic.Open = func() run.Reader { return &sliceReader{f.sampled} }
-		if f.sample, err = traffic.Log(ctx, engineSettings(settings)); err != nil {
+		if f.sample, err = log.Derive(ctx, traffic, log.Plan().Only(plan.Pricing, plan.Engine)); err != nil {
 			return err
 		}
 	}
@@ -147,18 +149,6 @@ func (a *advisor) share() {
 		part := min(f.work, left/(len(a.families)-i))
 		f.rate, f.room, left = float64(part)/float64(f.work), 2*part, left-part
 	}
-}
-
-// engineSettings returns the settings that a sample needs. Its requests are
-// already edited, and all are counted.
-func engineSettings(all run.Settings) run.Settings {
-	kept := run.Settings{}
-	for _, d := range run.Definitions() {
-		if value, ok := all[d.Name]; ok && (d.Kind == run.Pricing || d.Kind == run.Engine) {
-			kept[d.Name] = value
-		}
-	}
-	return kept
 }
 
 // warms reports whether an edit added the request only to warm the cache.
@@ -190,7 +180,7 @@ func (f *family) meet(c *run.Call, s *sampler) {
 // their requests stay as they are.
 type sampler struct {
 	census *census
-	survey *run.Survey
+	survey *edit.Survey
 }
 
 func (s *sampler) takes(r *prompt.Request, f *family) bool {

@@ -5,8 +5,9 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -15,12 +16,16 @@ const advisedName = "advised"
 // Scenario returns the advice as a variant of the logs, with assertions that
 // fail if it comes to cost a hundredth more. They still hold once the logs
 // themselves follow the advice.
-func (r *Result) Scenario(logs []string, settings run.Settings) *scenarios.Scenario {
+func (r *Result) Scenario(logs []string, settings plan.Text) *scenarios.Scenario {
+	advised := replay.Variant{Name: r.variant.Name}
+	for _, part := range r.variant.Parts {
+		advised.Parts = append(advised.Parts, replay.Settings(part))
+	}
 	cost, before, after := r.Advised.Cost, r.Current.Requests, r.Advised.Requests
 	s := &scenarios.Scenario{
 		Name:        "advice",
 		Description: fmt.Sprintf("The advised setup has an input cost of %s, against %s before.", units.USD(cost.Input), units.USD(r.Current.Cost.Input)),
-		Logs:        logs, Settings: settings, Variants: []run.Variant{r.variant},
+		Logs:        logs, Settings: replay.Settings(settings), Variants: []replay.Variant{advised},
 		Allow: scenarios.Allowances{
 			Rejected: scenarios.Allowance{Requests: max(before.Rejected, after.Rejected)},
 			LeftOut:  scenarios.Allowance{Requests: max(before.LeftOut, after.LeftOut)},

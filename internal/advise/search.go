@@ -12,6 +12,7 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -111,7 +112,7 @@ func (f *family) try(ctx context.Context, setups []setup) ([]*trial, error) {
 	summaries, err := replayEach(ctx, f.sample, len(setups), func(i int) run.Variant {
 		t := &trial{setups[i], &bill{schedule: &f.schedule}}
 		trials[i] = t
-		return run.Variant{Settings: run.Settings(t.setup), Observe: func(c *run.Call) error {
+		return run.Variant{Settings: plan.Text(t.setup), Observe: func(c *run.Call) error {
 			if c.Result.Outcome == sim.Replayed {
 				t.observe(c)
 			}
@@ -135,7 +136,7 @@ func (f *family) findFixes(ctx context.Context) (fixes []setup, err error) {
 	for range maxAsks {
 		explainer, suggested := explain.New(explain.Options{}), map[string]bool{}
 		var cost, stuck billing.Sum // the input's, and the part lost to changes that no edit undoes
-		v := run.Variant{Settings: run.Settings(made), Observe: func(c *run.Call) error {
+		v := run.Variant{Settings: plan.Text(made), Observe: func(c *run.Call) error {
 			if e := explainer.Explain(c); e != nil {
 				cost.Add(c.Result.Cost.Input())
 				for i := range e.Causes {

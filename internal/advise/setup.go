@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -13,7 +14,7 @@ import (
 )
 
 // A setup is some edits by name. An empty one leaves the requests as they are.
-type setup run.Settings
+type setup plan.Text
 
 // setupOf reads a setup that is spelled in this package, or by explain.
 func setupOf(text string) setup {
@@ -21,9 +22,9 @@ func setupOf(text string) setup {
 	return setup(v.Settings)
 }
 
-func (s setup) String() string { return run.Settings(s).String() }
+func (s setup) String() string { return plan.Text(s).String() }
 
-func (s setup) with(other setup) setup { return setup(run.Settings(s).With(run.Settings(other))) }
+func (s setup) with(other setup) setup { return setup(plan.Text(s).With(plan.Text(other))) }
 
 func (s setup) without(names ...string) setup {
 	rest := s.with(nil)

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -32,8 +33,8 @@ func (s *script) send(at time.Duration, options string) {
 }
 
 // replay returns what the engine bills for the prefix, without the tail.
-func (s *script) replay(t require.TestingT, outer *testing.T, settings run.Settings) float64 {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(s.lines.String())}.Open(outer.Context(), settings)
+func (s *script) replay(t require.TestingT, outer *testing.T, settings plan.Text) float64 {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(s.lines.String())}.Open(outer.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	defer log.Close()
 	summaries, err := log.Run(outer.Context(), run.Variant{})
@@ -90,7 +91,7 @@ func TestAPrewarmCostsWhatTheEngineBills(t *testing.T) {
 		p := calculateFor(t, "gpt-6.1-sol", Input{Tokens: 2000, Uses: 1, Gap: time.Minute, Burst: burst}).Prewarm
 		assert.InDelta(t, cold.replay(t, t, nil), p.WithoutUSD, 1e-12, burst)
 		assert.InDelta(t, warm.replay(t, t, nil), p.WithUSD, 1e-12, burst)
-		assert.InDelta(t, warm.replay(t, t, run.Settings{"routing": "single"}), p.OneMachineUSD, 1e-12, burst)
+		assert.InDelta(t, warm.replay(t, t, plan.Text{"routing": "single"}), p.OneMachineUSD, 1e-12, burst)
 	}
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -51,14 +52,16 @@ func (f *adviseFlags) check(paths []string) error {
 	case f.emit == "-":
 		return errors.New("--emit wants a file of its own, apart from the report")
 	}
-	settings, err := f.settings.settings()
-	for i := 0; err == nil && i < len(f.Models); i++ {
-		err = run.Check(settings.With(run.Settings{"model": f.Models[i]}))
-		if bad, ok := errors.AsType[*run.SettingError](err); ok {
-			bad.Name = "--consider"
+	models, err := f.settings.catalog()
+	if err != nil {
+		return err
+	}
+	for _, name := range f.Models {
+		if _, ok := models.Find(name); !ok {
+			return fmt.Errorf("--consider: %w", models.Unknown(name))
 		}
 	}
-	return err
+	return nil
 }
 
 func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
@@ -70,6 +73,7 @@ func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer log.Close()
+	log.Progress = nil
 	bar := newProgress(cmd, "searching")
 	f.Progress = bar.update
 	result, err := advise.Run(cmd.Context(), log, f.Options)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/breakeven"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/internal/view"
@@ -42,7 +42,7 @@ prefix that is too short, and whether to prewarm ahead of a burst.`,
 	flags.StringVar(&f.keepAlive, "keep-alive", "", "the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)")
 	flags.IntVar(&f.in.Burst, "burst", 10, "`N` requests arrive together on a cold cache; 0 to skip the question")
 	output := addOutput(cmd, "text", "json", "markdown")
-	settings := addSettings(cmd, run.Pricing)
+	settings := addSettings(cmd, plan.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := settings.catalog()
 		if err != nil {

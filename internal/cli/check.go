@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -105,7 +105,7 @@ func (r *checkRun) check(args []string) error {
 	case len(args) == 0:
 		return errors.New("nothing to check; want scenario files or folders, --built-in, or logs and --assert (see cachecast check --help)")
 	}
-	settings, err := r.settings.settings()
+	p, err := r.settings.plan()
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (r *checkRun) check(args []string) error {
 	if r.gate.given() {
 		prepare = r.fromFlags
 	}
-	all, err := prepare(args, settings)
+	all, err := prepare(args, replay.Settings(p.Given.Text()))
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (r *checkRun) run(all []*scenarios.Scenario) ([]*scenarios.Result, error) {
 	}
 	bar := newProgress(r.cmd, "reading")
 	defer bar.clear()
-	result, err := all[0].RunWith(r.cmd.Context(), run.Input{Stdin: r.cmd.InOrStdin(), Progress: bar.update})
+	result, err := all[0].RunWith(r.cmd.Context(), replay.Input{Stdin: r.cmd.InOrStdin(), Progress: bar.update})
 	return []*scenarios.Result{result}, err
 }
 
@@ -154,14 +154,14 @@ func (r *checkRun) print(checked view.Checked, inputs []string) (err error) {
 }
 
 // fromFlags returns the one scenario that the command line describes.
-func (r *checkRun) fromFlags(logs []string, settings run.Settings) ([]*scenarios.Scenario, error) {
+func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
 	if i := slices.IndexFunc(logs, scenarios.IsFile); i >= 0 {
 		return nil, fmt.Errorf("--assert and --against are for logs, and %s is a scenario; put assertions in the file, and check a log against a summary by itself", logs[i])
 	}
-	variants := make([]run.Variant, len(r.tries))
+	variants := make([]replay.Variant, len(r.tries))
 	for i, text := range r.tries {
 		var err error
-		if variants[i], err = run.ParseVariant(text); err != nil {
+		if variants[i], err = replay.ParseVariant(text); err != nil {
 			return nil, fmt.Errorf("--try: %w", err)
 		}
 	}
@@ -174,7 +174,7 @@ func (r *checkRun) fromFlags(logs []string, settings run.Settings) ([]*scenarios
 }
 
 // fromFiles returns the scenarios that the arguments name, under the command's flags.
-func (r *checkRun) fromFiles(args []string, settings run.Settings) ([]*scenarios.Scenario, error) {
+func (r *checkRun) fromFiles(args []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
 	flags := r.cmd.Flags()
 	if len(r.tries) > 0 || flags.Changed("tolerance") {
 		return nil, errors.New("--try and --tolerance are for logs, with --assert or --against")

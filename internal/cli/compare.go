@@ -54,6 +54,10 @@ output, model and tier, price, and cache.`,
 }
 
 func (f *compareFlags) variants() (variants []run.Variant, err error) {
+	base, err := f.settings.plan()
+	if err != nil {
+		return nil, err
+	}
 	for _, text := range f.tries {
 		v, err := run.ParseVariant(text)
 		if err != nil {
@@ -70,6 +74,13 @@ func (f *compareFlags) variants() (variants []run.Variant, err error) {
 		}
 		variants = append(variants, steps...)
 	}
+	for i, v := range variants {
+		change, err := base.ParseChange(v.Settings)
+		if err != nil {
+			return nil, run.InVariant(v.Name, err)
+		}
+		variants[i].Change = change
+	}
 	return variants, compare.Check(variants)
 }
 
@@ -78,7 +89,7 @@ func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error
 	if err != nil {
 		return err
 	}
-	log, err := f.settings.open(cmd, run.Input{Paths: paths, Variants: variants, KeepText: f.output.isPage()})
+	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: f.output.isPage() || run.NeedText(variants)})
 	if err != nil {
 		return err
 	}
@@ -89,7 +100,7 @@ func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error
 	}
 	inputs := slices.Concat(log.Files(), f.settings.files())
 	for _, v := range variants {
-		inputs = append(inputs, priceFiles(v.Settings)...)
+		inputs = append(inputs, log.Plan().With(v.Change).PriceFiles...)
 	}
 	if f.output.format == "json" || f.output.format == "csv" {
 		printNotes(cmd, view.ComparisonNotes(result))
@@ -101,9 +112,9 @@ func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error
 }
 
 func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
-	if settings, err := f.settings.settings(); err != nil {
+	if p, err := f.settings.plan(); err != nil {
 		return err
-	} else if settings["by"] != "" {
+	} else if len(p.By) > 0 {
 		return errors.New("--by does not apply to BEFORE and AFTER; compare one part of the traffic with --where")
 	}
 	var bills []*compare.Bill

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/trace"
 	"github.com/cachecast/cachecast/scenarios"
 )
@@ -46,8 +46,8 @@ func completions(f *pflag.Flag) (values []string, directive cobra.ShellCompDirec
 	case "show":
 		return scenarios.Shipped(), directive
 	case "try", "sweep":
-		for _, d := range run.Definitions() {
-			if d.Kind != run.Reading {
+		for _, d := range plan.Definitions() {
+			if d.Kind != plan.Reading {
 				values = append(values, d.Name+"=")
 			}
 		}

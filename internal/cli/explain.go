@@ -138,11 +138,7 @@ func (r *explainRun) pair() error {
 	if len(requests) != 2 { // one was a duplicate, or an edit dropped it
 		return r.ranking()
 	}
-	config, err := run.EngineConfig(r.log.Settings())
-	if err != nil {
-		return err
-	}
-	pair := explain.Compare(requests[0], requests[1], config, r.options)
+	pair := explain.Compare(requests[0], requests[1], r.log.Plan().Engine, r.options)
 	if pair.Why != "" {
 		return fmt.Errorf("%s: %s", pair.Source, pair.Why)
 	}

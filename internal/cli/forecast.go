@@ -65,6 +65,7 @@ func (f *forecastFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := errors.Join(atomicfile.NotAnInput(f.save, inputs), atomicfile.NotAnInput(f.output.path, inputs)); err != nil {
 		return err
 	}
+	log.Progress = nil
 	if f.calibrate {
 		bar := newProgress(cmd, "calibrating")
 		options.Calibration, err = forecast.Calibrate(cmd.Context(), log, bar.update)

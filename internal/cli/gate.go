@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -35,7 +35,7 @@ func addGate(cmd *cobra.Command) *gateFlags {
 func (g *gateFlags) given() bool { return len(g.assert) > 0 || g.cmd.Flags().Changed("against") }
 
 // scenario returns the flags as a valid scenario that has no traffic yet.
-func (g *gateFlags) scenario(settings run.Settings, variants ...run.Variant) (*scenarios.Scenario, error) {
+func (g *gateFlags) scenario(settings replay.Settings, variants ...replay.Variant) (*scenarios.Scenario, error) {
 	s := &scenarios.Scenario{Settings: settings, Variants: variants, Assert: g.assert, Allow: g.allow}
 	if g.cmd.Flags().Changed("against") {
 		tolerance, err := units.ParseShare(g.tolerance)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/internal/run"
 )
 
 const (
@@ -19,14 +19,14 @@ const (
 
 // sections are the kinds of setting, with their headings in the help.
 var sections = []struct {
-	kind  run.Kind
+	kind  plan.Kind
 	title string
 }{
-	{run.Counting, "Counting"},
-	{run.Reading, "Reading logs"},
-	{run.Pricing, "Models and prices"},
-	{run.Engine, "The cache model"},
-	{run.Edit, "What-if edits"},
+	{plan.Counting, "Counting"},
+	{plan.Reading, "Reading logs"},
+	{plan.Pricing, "Models and prices"},
+	{plan.Engine, "The cache model"},
+	{plan.Edit, "What-if edits"},
 }
 
 // helpCommand stands in for cobra's, which takes an unknown topic for a success.
@@ -103,9 +103,9 @@ func usage(cmd *cobra.Command) error {
 }
 
 // flagsOfKind returns cmd's settings of one kind or, for "", its own flags.
-func flagsOfKind(cmd *cobra.Command, kind run.Kind) (flags []*pflag.Flag) {
+func flagsOfKind(cmd *cobra.Command, kind plan.Kind) (flags []*pflag.Flag) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		var has run.Kind
+		var has plan.Kind
 		if setting, ok := f.Value.(settingValue); ok {
 			has = setting.definition.Kind
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 )
 
 // exampleFiles makes the files that the examples name, from log.jsonl.
@@ -74,7 +74,7 @@ func TestEachHelpIsShortAndItsExamplesRun(t *testing.T) {
 
 func TestHelpDescribesEverySetting(t *testing.T) {
 	all, named := string(outputOf(t, "help", "settings")), string(outputOf(t, "help", "replay"))
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		assert.Contains(t, strings.Join(strings.Fields(all), " "), d.Help)
 		assert.Regexp(t, ` --`+d.Flag()+`\s`, named)
 	}

@@ -27,16 +27,21 @@ func needLogs(cmd *cobra.Command, args []string) error {
 // readsLogs reports whether a command's arguments are files to read.
 func readsLogs(cmd *cobra.Command) bool { return strings.Contains(cmd.Use, "LOG...") }
 
-// open reads the logs of in under the command's settings, with a progress bar.
+// open reads the logs of in under the command's settings, with a progress bar
+// for that and for each replay.
 func (s *settingFlags) open(cmd *cobra.Command, in run.Input) (*run.Log, error) {
-	settings, err := s.settings()
+	p, err := s.plan()
 	if err != nil {
 		return nil, err
 	}
 	bar := newProgress(cmd, "reading")
 	defer bar.clear()
 	in.Stdin, in.Progress = cmd.InOrStdin(), bar.update
-	return in.Open(cmd.Context(), settings)
+	log, err := in.Open(cmd.Context(), p)
+	if err == nil {
+		log.Progress = newProgress(cmd, "replaying").updatePass
+	}
+	return log, err
 }
 
 // A progress is a bar on stderr. It shows only on a terminal, and only once
@@ -79,11 +84,21 @@ func (p *progress) update(done, total int64) {
 	_ = p.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
 }
 
+// updatePass is update for work that may start over. It leaves no bar behind.
+func (p *progress) updatePass(done, total int64) {
+	if done < total {
+		p.update(done, total)
+	} else {
+		p.clear()
+	}
+}
+
 func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.bar != nil {
 		_ = p.bar.Clear() // as above
+		p.bar = nil
 	}
 }
 

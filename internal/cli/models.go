@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/view"
 )
 
@@ -25,7 +25,7 @@ source. The json and csv formats always have all of it.`,
 		},
 	}
 	output := addOutput(cmd, "text", "json", "csv", "markdown")
-	settings := addSettings(cmd, run.Pricing)
+	settings := addSettings(cmd, plan.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := settings.catalog()
 		if err != nil {
@@ -46,14 +46,4 @@ source. The json and csv formats always have all of it.`,
 		return output.print(cmd, settings.files(), list, document(list))
 	}
 	return cmd
-}
-
-// catalog returns the models under the command's prices and aliases.
-func (s *settingFlags) catalog() (*catalog.Catalog, error) {
-	settings, err := s.settings()
-	if err != nil {
-		return nil, err
-	}
-	config, err := run.EngineConfig(settings)
-	return config.Catalog, err
 }

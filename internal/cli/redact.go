@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/field"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/redact"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -40,7 +42,7 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 	output := addOutput(cmd)
 	keyFile := cmd.Flags().String("key-file", "", "take the secret from `FILE`")
 	cmd.Flags().StringSliceVar(&options.Labels, "keep-label", nil, "keep the label `NAME` and its values as text; may be repeated")
-	settings := addSettings(cmd, run.Reading, run.Pricing)
+	settings := addSettings(cmd, plan.Reading, plan.Pricing)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		if _, ok := terminalWidth(cmd.OutOrStdout()); ok && !output.toFile() {
 			return errors.New("a redacted trace is binary; name a file with -o")
@@ -57,7 +59,7 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 		if err != nil {
 			return err
 		}
-		printNotes(cmd, append(log.Notes(), notes...))
+		printNotes(cmd, append(view.Texts(log.Notes()), notes...))
 		return output.write(cmd, slices.Concat(log.Files(), settings.files(), []string{*keyFile}), func(w io.Writer) error {
 			trace, err := redact.NewWriter(w, options)
 			if err != nil {
@@ -91,10 +93,7 @@ func redactionKey(path string) (*redact.Key, error) {
 
 // survey finds the log's cuts and dropped lines, and checks that it has the labels to keep.
 func survey(ctx context.Context, log *run.Log, o *redact.Options) (notes []string, err error) {
-	config, err := run.EngineConfig(log.Settings())
-	if err != nil {
-		return nil, err
-	}
+	config := log.Plan().Engine
 	repeats, unknown, labels := log.Facts().Requests, 0, map[string]bool{}
 	err = log.Scan(ctx, func(r *prompt.Request) error {
 		repeats--

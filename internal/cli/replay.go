@@ -15,7 +15,7 @@ import (
 func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay LOG...",
-		Short: "Forecast a log's hit ratio and bill",
+		Short: "Give a log's hit ratio and bill, as logged or forecast",
 		Long: `Replay logs through a model of the prompt cache, and print the bill.
 
 A LOG is a file, a folder, or - for standard input. Its format and compression are
@@ -38,6 +38,9 @@ So does csv, unless --by asks for totals.`,
 		defer log.Close()
 		inputs := slices.Concat(log.Files(), settings.files())
 		if output.format == "jsonl" || output.format == "csv" {
+			if _, onScreen := terminalWidth(cmd.OutOrStdout()); onScreen && !output.toFile() {
+				log.Progress = nil // a bar would run into the rows
+			}
 			return output.write(cmd, inputs, func(w io.Writer) error { return writeRows(cmd, w, log, output.format) })
 		}
 		if output.isPage() {
@@ -59,7 +62,7 @@ So does csv, unless --by asks for totals.`,
 // for each group.
 func writeRows(cmd *cobra.Command, w io.Writer, log *run.Log, format string) error {
 	var observe func(*run.Call) error
-	grouped := format == "csv" && log.Settings()["by"] != ""
+	grouped := format == "csv" && len(log.Plan().By) > 0
 	switch {
 	case format == "jsonl":
 		observe = view.CallsJSONL(w)

@@ -12,11 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/tokens"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/scenarios"
 )
 
@@ -76,7 +78,7 @@ if the command or an assertion failed.`,
 	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap",
 		boundedDuration(&r.options.Latency, time.Minute))
 	r.gate, r.output = addGate(cmd), addOutput(cmd, "text", "json", "markdown", "html")
-	r.settings = addSettings(cmd, run.Counting, run.Pricing, run.Engine)
+	r.settings = addSettings(cmd, plan.Counting, plan.Pricing, plan.Engine)
 	cmd.RunE = func(_ *cobra.Command, command []string) error {
 		if err := r.prepare(command); err != nil {
 			return err
@@ -107,16 +109,16 @@ func (r *serveRun) prepare(command []string) (err error) {
 	if err := r.prepareUpstream(); err != nil {
 		return err
 	}
-	if o.Settings, err = r.settings.settings(); err != nil {
+	if o.Plan, err = r.settings.plan(); err != nil {
 		return err
 	}
 	if r.gate.given() || r.cmd.Flags().Changed("tolerance") {
-		if r.scenario, err = r.gate.scenario(o.Settings); err != nil {
+		if r.scenario, err = r.gate.scenario(replay.Settings(o.Plan.Given.Text())); err != nil {
 			return err
 		}
 	}
 	if r.script != "" {
-		if o.Script, err = loadScript(r.script, o.Settings); err != nil {
+		if o.Script, err = loadScript(r.script, o.Plan.Engine.Catalog); err != nil {
 			return err
 		}
 	}
@@ -160,16 +162,12 @@ func (r *serveRun) prepareUpstream() (err error) {
 
 func (r *serveRun) inputs() []string { return append(r.settings.files(), r.script, r.gate.against) }
 
-func loadScript(path string, settings run.Settings) (*serve.Script, error) {
-	config, err := run.EngineConfig(settings)
-	if err != nil {
-		return nil, err
-	}
+func loadScript(path string, models *catalog.Catalog) (*serve.Script, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("--script: %w", err)
 	}
-	return serve.ParseScript(path, data, config.Catalog)
+	return serve.ParseScript(path, data, models)
 }
 
 // splitListen reads HOST:PORT. A port alone is on loopback, and not on every interface.

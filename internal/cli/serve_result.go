@@ -68,7 +68,7 @@ func (r *serveRun) finish(commandErr error) error {
 // lacksRequests says why there is no result, or returns nil if there is one.
 func (r *serveRun) lacksRequests(s *summary.Summary) error {
 	if n := s.Requests; n.Replayed+n.Rejected+n.LeftOut+n.Uncounted == 0 {
-		printNotes(r.cmd, s.Notes)
+		printNotes(r.cmd, view.Texts(s.Notes))
 		return errors.New("no request reached the server; does the client read OPENAI_BASE_URL?")
 	}
 	return s.Err()

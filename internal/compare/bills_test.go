@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cachecast/cachecast/internal/compare"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -40,7 +41,7 @@ func bill(t *testing.T, uses ...use) *compare.Bill {
 				start.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), n, u.region, u.model, u.tier, u.cached+u.written+u.plain, out, u.cached, u.written)
 		}
 	}
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), nil)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), plan.MustParse(nil))
 	require.NoError(t, err)
 	defer log.Close()
 	b, err := compare.ReadBill(t.Context(), log)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -35,8 +36,8 @@ type Result struct {
 type Variant struct {
 	*summary.Summary
 	// Settings are those in which it differs from the baseline.
-	Settings run.Settings `json:"settings,omitempty"`
-	Change   Change       `json:"change"`
+	Settings plan.Text `json:"settings,omitempty"`
+	Change   Change    `json:"change"`
 	// Choice is false if it changes an assumption or the amount of traffic.
 	Choice bool `json:"choice"`
 	// UnrankedReason says why a choice cannot be ranked against the baseline.
@@ -134,7 +135,7 @@ func Warming(s *summary.Summary) (w Warmers) {
 // "key=shards:1,2,4".
 func ParseSweep(text string) ([]run.Variant, error) {
 	name, values, _ := strings.Cut(text, "=")
-	d, err := run.DefinitionOf(strings.TrimSpace(name))
+	d, err := plan.DefinitionOf(strings.TrimSpace(name))
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +148,7 @@ func ParseSweep(text string) ([]run.Variant, error) {
 			value = stem + value
 		}
 		stem = value[:strings.LastIndexByte(value, ':')+1]
-		variants = append(variants, run.Variant{Name: d.Name + "=" + value, Settings: run.Settings{d.Name: value}})
+		variants = append(variants, run.Variant{Name: d.Name + "=" + value, Settings: plan.Text{d.Name: value}})
 	}
 	return variants, nil
 }
@@ -155,7 +156,7 @@ func ParseSweep(text string) ([]run.Variant, error) {
 // swept returns the setting that every variant has and that alone tells them apart, or "".
 func swept(variants []run.Variant) string {
 	found := ""
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		values := map[string]bool{}
 		for _, v := range variants {
 			values[v.Settings[d.Name]] = true

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/compare"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -45,9 +46,9 @@ func (q questions) String() string {
 	return lines.String()
 }
 
-func open(t *testing.T, s run.Settings, lines string) *run.Log {
+func open(t *testing.T, s plan.Text, lines string) *run.Log {
 	t.Helper()
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines)}.Open(t.Context(), s)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines)}.Open(t.Context(), plan.MustParse(s))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
@@ -71,7 +72,7 @@ const explicit = "name=explicit,mode=explicit,breakpoints=leading"
 var (
 	ten = questions{requests: 10, gap: time.Minute}
 	// sure settles the only assumption that ten depends on.
-	sure = run.Settings{"leading_write": "off"}
+	sure = plan.Text{"leading_write": "off"}
 )
 
 func TestTheCheapestWins(t *testing.T) {
@@ -96,7 +97,7 @@ func TestVerdicts(t *testing.T) {
 	const unknown = `{"timestamp":"2026-12-01T01:00:00Z","request":{"model":"acme-1","input":"Hello"}}` + "\n"
 	for _, tt := range []struct {
 		name     string
-		settings run.Settings
+		settings plan.Text
 		log      string
 		tries    []string
 		winner   string
@@ -150,7 +151,7 @@ func TestTheVerdictFlipsUnderTheOtherRouter(t *testing.T) {
 		fmt.Fprintf(&lines, `{"timestamp":%q,"model":"gpt-6.1-sol","conversation":"c%d","usage":{"input_tokens":%d,"output_tokens":0}}`+"\n",
 			start.Add(at).Format(time.RFC3339), conversation, tokens)
 	}
-	settings := run.Settings{"shared_prefix": "2000", "leading_write": "on"}
+	settings := plan.Text{"shared_prefix": "2000", "leading_write": "on"}
 	v := try(t, open(t, settings, lines.String()), "key=conversation").Verdict
 	assert.Equal(t, "baseline", v.Winner)
 	assert.True(t, v.Flips)

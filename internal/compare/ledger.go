@@ -4,6 +4,7 @@ import (
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -86,7 +87,7 @@ type service struct {
 type ledger struct {
 	services []service // in order of first use
 	accounts map[service]*account
-	totals   run.Totals
+	totals   totals.Totals
 	logged   int // requests
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -13,9 +13,9 @@ const missingTurns = "the log is missing turns, so it supports no verdict on lif
 
 // isChoice reports whether settings are something that a team could adopt, as
 // against a guess about OpenAI, other prices or another amount of traffic.
-func isChoice(settings run.Settings) bool {
-	for _, d := range run.Definitions() {
-		if _, ok := settings[d.Name]; ok && (d.Kind != run.Edit || d.Name == "load" || d.Name == "sample_rate") {
+func isChoice(settings plan.Text) bool {
+	for _, d := range plan.Definitions() {
+		if _, ok := settings[d.Name]; ok && (d.Kind != plan.Edit || d.Name == "load" || d.Name == "sample_rate") {
 			return false
 		}
 	}

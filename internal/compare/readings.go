@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -13,9 +14,9 @@ import (
 type Reading struct {
 	Name string `json:"name"` // "leading_write" or "routing"
 	// Reading completes "if ...", and Settings select it.
-	Reading  string       `json:"reading"`
-	Settings run.Settings `json:"settings"`
-	Cheapest string       `json:"cheapest"`
+	Reading  string    `json:"reading"`
+	Settings plan.Text `json:"settings"`
+	Cheapest string    `json:"cheapest"`
 	// Costs holds the total of each ranked variant, by name.
 	Costs map[string]summary.USD `json:"cost_usd"`
 }
@@ -32,7 +33,7 @@ func otherReadings(ctx context.Context, log *run.Log, variants []*Variant) ([]Re
 	var runs []run.Variant
 	var readingOf []int // of each run
 	for _, v := range variants {
-		for _, doubt := range v.Doubts {
+		for _, doubt := range v.Unpriced {
 			i := slices.IndexFunc(readings, func(r Reading) bool { return maps.Equal(r.Settings, doubt.Settings) })
 			if i < 0 {
 				i, readings = len(readings), append(readings, newReading(doubt, variants))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -167,7 +168,7 @@ func TestKeyFromALabelThatNoRequestHas(t *testing.T) {
 }
 
 func TestPartsHaveTheirOwnEdits(t *testing.T) {
-	s, err := replayed(t, generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit"), run.Variant{Parts: []run.Settings{
+	s, err := replayed(t, generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit"), run.Variant{Parts: []plan.Text{
 		{"only": "customer=customer-1", "ttl": "12h"},
 	}})
 	require.NoError(t, err)

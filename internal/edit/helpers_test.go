@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
@@ -26,7 +27,7 @@ func variant(t require.TestingT, text string) run.Variant {
 
 // replayed parses a log, and replays it with a variant's settings.
 func replayed(t require.TestingT, text io.Reader, v run.Variant) (*summary.Summary, error) {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), v.Settings)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), plan.MustParse(v.Settings))
 	require.NoError(t, err)
 	defer log.Close()
 	summaries, err := log.Run(context.Background(), run.Variant{Parts: v.Parts, Observe: v.Observe})

@@ -12,14 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/replay"
 )
 
 // A planted miss is some requests, of which the last is explained against the first.
 type planted struct {
 	name     string
 	lines    []line
-	settings run.Settings
+	settings plan.Text
 	// want lists "cause tokens path (change)" for all but FirstSeen. Tokens "*"
 	// stands for all that is unread and not new, where framing makes it hard to tell.
 	want []string
@@ -116,8 +118,8 @@ func plantedMisses() []planted {
 			want: []string{fmt.Sprintf("tools_changed * tools[0].description@%d (text changed)", len(words("manual", 1500))+1), "no_breakpoint 0 tools[0]"}, new: 102},
 
 		{name: "expired", lines: after(31*time.Minute, base, grown), want: []string{"expired 2100 input[1].content[0]"}, new: 203},
-		{name: "spilled", lines: after(time.Second, base, grown), settings: run.Settings{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
-		{name: "a cold machine", lines: second(base, grown), settings: run.Settings{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
+		{name: "spilled", lines: after(time.Second, base, grown), settings: plan.Text{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
+		{name: "a cold machine", lines: second(base, grown), settings: plan.Text{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
 		{name: "in flight", lines: after(100*time.Millisecond, base, base), want: []string{"in_flight 2100 input[1].content[0]"}, new: 3},
 		{name: "below the minimum", lines: second(body(marked("developer", words("short", 797)), question("q")), body(marked("developer", words("short", 797)), question("r"))),
 			want: []string{"below_minimum 800 input[0].content[0]"}, new: 103},
@@ -218,7 +220,7 @@ func TestEverySuggestedFixIsAValidVariant(t *testing.T) {
 			if f.Try != "" {
 				v, err := run.ParseVariant(f.Try)
 				require.NoError(t, err, tt.name)
-				assert.NoError(t, run.CheckVariant(nil, v), tt.name)
+				assert.NoError(t, replay.Check(replay.Settings(v.Settings)), tt.name)
 			}
 		}
 	}

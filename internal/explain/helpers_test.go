@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -77,8 +78,8 @@ type explained struct {
 }
 
 // inputCost replays a log, and returns what its input cost.
-func inputCost(t testing.TB, settings run.Settings, lines []line) summary.USD {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines))}.Open(t.Context(), settings)
+func inputCost(t testing.TB, settings plan.Text, lines []line) summary.USD {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines))}.Open(t.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	defer log.Close()
 	summary, err := log.Replay(t.Context())
@@ -87,8 +88,8 @@ func inputCost(t testing.TB, settings run.Settings, lines []line) summary.USD {
 }
 
 // replayed explains a log, by line from 1.
-func replayed(t testing.TB, settings run.Settings, keepText bool, lines []line) (map[int]explained, *explain.Report) {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines)), KeepText: keepText}.Open(t.Context(), settings)
+func replayed(t testing.TB, settings plan.Text, keepText bool, lines []line) (map[int]explained, *explain.Report) {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines)), KeepText: keepText}.Open(t.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	defer log.Close()
 	x, byLine := explain.New(explain.Options{}), map[int]explained{}

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 )
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -48,7 +48,7 @@ func randomLines(rng *rand.Rand) (lines []line) {
 func TestCausesAddUpToWhatWasNotRead(t *testing.T) {
 	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 2))
-		settings := run.Settings{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
+		settings := plan.Text{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
 		byLine, report := replayed(t, settings, seed%2 == 0, randomLines(rng))
 		all := 0
 		for n, e := range byLine {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -67,7 +68,7 @@ func skipped(c *run.Call) *Story {
 
 func (x *Explainer) story() *Story {
 	s, res := &x.search, x.search.call.Result
-	var totals run.Totals
+	var totals totals.Totals
 	totals.Add(res)
 	story := &Story{
 		Explanation: x.latest, Time: s.call.Request.Time.UTC(), Outcome: res.Outcome.String(), Figures: totals.Figures(),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 )
@@ -31,7 +32,7 @@ func needsPrompt(try string) bool {
 
 // joinTries returns one try with the settings of all. Of two values, the later wins.
 func joinTries(tries ...string) string {
-	all := run.Settings{}
+	all := plan.Text{}
 	for _, try := range tries {
 		v, _ := run.ParseVariant(try) // an empty try has no settings
 		all = all.With(v.Settings)

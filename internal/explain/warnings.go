@@ -7,6 +7,7 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -45,7 +46,7 @@ type Warning struct {
 type watch map[prompt.Label]*watched
 
 type watched struct {
-	totals    run.Totals
+	totals    totals.Totals
 	changes   int // requests that a change spoiled
 	avoidable billing.Sum
 }

@@ -28,15 +28,18 @@ type Field struct {
 	Value func(Subject) string
 	// Label says that the field is one of the log's labels, which may be misspelled.
 	Label bool
+	// OnArrival says that the field is when or where a request arrives, and not a
+	// part of the request. Such fields have a natural order.
+	OnArrival bool
 }
 
 var builtIn = map[string]func(Subject) string{
-	"model":        model,
+	"model":        Model,
 	"key":          func(s Subject) string { return s.Request.Options.Key },
 	"organization": func(s Subject) string { return s.Request.Options.Organization },
 	"region":       func(s Subject) string { return s.Request.Options.Region },
 	"tier":         tier,
-	"conversation": conversation,
+	"conversation": Conversation,
 	"file":         func(s Subject) string { return s.Request.Source.File },
 	"prefix":       prefix,
 	"ending":       ending,
@@ -53,8 +56,8 @@ func Names() []string { return slices.Sorted(maps.Keys(builtIn)) }
 // a label too.
 func Parse(name string) (Field, error) {
 	name = strings.TrimSpace(name)
-	if value, ok := builtIn[strings.ToLower(name)]; ok {
-		return Field{Name: strings.ToLower(name), Value: value}, nil
+	if lower := strings.ToLower(name); builtIn[lower] != nil {
+		return Field{Name: lower, Value: builtIn[lower], OnArrival: slices.Contains([]string{"hour", "day", "machine"}, lower)}, nil
 	}
 	label := strings.TrimPrefix(name, "label:")
 	if label == "" {
@@ -69,7 +72,8 @@ func Missing(name string, labels []string) error {
 	return fmt.Errorf("no request has a field or label %q; %s", name, suggest.Hint(name, append(Names(), labels...)))
 }
 
-func model(s Subject) string {
+// Model returns the catalog's name for the request's model, or else the logged one.
+func Model(s Subject) string {
 	if s.Model != nil {
 		return s.Model.Name
 	}
@@ -90,7 +94,8 @@ func api(s Subject) string {
 	return "responses"
 }
 
-func conversation(s Subject) string {
+// Conversation returns the log's id for the request's conversation, or an inferred one.
+func Conversation(s Subject) string {
 	if s.Request.Conversation != "" {
 		return s.Request.Conversation
 	}

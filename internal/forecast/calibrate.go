@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
@@ -38,7 +39,7 @@ var searched = []struct {
 
 // A Calibration is the unpublished settings, fitted to a log's cached counts.
 type Calibration struct {
-	Settings run.Settings `json:"settings"`
+	Settings plan.Text `json:"settings"`
 	// Undecided names the settings that the log says nothing of.
 	Undecided []string `json:"undecided,omitempty"`
 	// Settings were fitted on Earlier. Later had no part in that.
@@ -73,7 +74,7 @@ func (c *Calibration) Save(w io.Writer) error {
 	fmt.Fprintf(&file, "# Fitted by cachecast forecast --calibrate to %s. Use with --settings.\n", units.Plural(c.Earlier.Requests, "request"))
 	fmt.Fprintf(&file, "# On the %s after those, the input cost is off by %+.1f%%, and by %+.1f%% without this file.\n",
 		units.Count(c.Later.Requests), 100*c.Later.Calibrated.Error, 100*c.Later.Uncalibrated.Error)
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		if value, ok := c.Settings[d.Name]; ok {
 			fmt.Fprintf(&file, "%s: %s\n", d.Name, value)
 		}
@@ -108,14 +109,14 @@ func Calibrate(ctx context.Context, log *run.Log, progress func(done, total int6
 		}
 		result.Settings["miss_rate"] = spellShare(rate)
 	}
-	trials, err := c.try(ctx, []run.Settings{nil, result.Settings}, 1)
+	trials, err := c.try(ctx, []plan.Text{nil, result.Settings}, 1)
 	if err != nil {
 		return nil, err
 	}
 	result.Earlier, result.Later = newPart(trials[0].earlier, trials[1].earlier), newPart(trials[0].later, trials[1].later)
 	// The fit holds only beside the settings that it was made under.
-	for _, d := range run.Definitions() {
-		if value, ok := c.given[d.Name]; ok && d.Kind == run.Engine && d.Name != "seed" {
+	for _, d := range plan.Definitions() {
+		if value, ok := c.given[d.Name]; ok && d.Kind == plan.Engine && d.Name != "seed" {
 			result.Settings[d.Name] = value
 		}
 	}
@@ -125,7 +126,7 @@ func Calibrate(ctx context.Context, log *run.Log, progress func(done, total int6
 type calibrator struct {
 	runner
 	log     *run.Log
-	given   run.Settings
+	given   plan.Text
 	earlier int               // requests with a logged cached count that are fitted to
 	trials  map[string]*trial // by their settings
 }
@@ -133,8 +134,8 @@ type calibrator struct {
 // search tries the values of one setting at a time, until none changes. It
 // replays without random misses: they would fall on other requests than the
 // log's, and those of the log cost every value about the same.
-func (c *calibrator) search(ctx context.Context) (fitted run.Settings, undecided []string, err error) {
-	fitted = run.Settings{}
+func (c *calibrator) search(ctx context.Context) (fitted plan.Text, undecided []string, err error) {
+	fitted = plan.Text{}
 	for round, changed := 0, true; changed && round < maxRounds; round++ {
 		changed, undecided = false, nil
 		for _, s := range searched {
@@ -143,7 +144,7 @@ func (c *calibrator) search(ctx context.Context) (fitted run.Settings, undecided
 			}
 			before := fitted[s.name]
 			delete(fitted, s.name)
-			value, err := c.choose(ctx, fitted.With(run.Settings{"miss_rate": "0"}), s.name, s.values)
+			value, err := c.choose(ctx, fitted.With(plan.Text{"miss_rate": "0"}), s.name, s.values)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -160,10 +161,10 @@ func (c *calibrator) search(ctx context.Context) (fitted run.Settings, undecided
 
 // choose returns the first value that the log finds as good as the best, or ""
 // if it finds them all so.
-func (c *calibrator) choose(ctx context.Context, others run.Settings, name string, values []string) (string, error) {
-	readings := make([]run.Settings, len(values))
+func (c *calibrator) choose(ctx context.Context, others plan.Text, name string, values []string) (string, error) {
+	readings := make([]plan.Text, len(values))
 	for i, value := range values {
-		readings[i] = others.With(run.Settings{name: value})
+		readings[i] = others.With(plan.Text{name: value})
 	}
 	trials, err := c.try(ctx, readings, c.done+(0.8-c.done)/5)
 	if err != nil {
@@ -182,8 +183,8 @@ func (c *calibrator) choose(ctx context.Context, others run.Settings, name strin
 
 // solveMissRate returns the rate at which the earlier part costs what was
 // logged. The cost is nearly linear in it, so a few secants are enough.
-func (c *calibrator) solveMissRate(ctx context.Context, fitted run.Settings) (float64, error) {
-	trials, err := c.try(ctx, []run.Settings{fitted}, c.done)
+func (c *calibrator) solveMissRate(ctx context.Context, fitted plan.Text) (float64, error) {
+	trials, err := c.try(ctx, []plan.Text{fitted}, c.done)
 	if err != nil {
 		return 0, err
 	}
@@ -194,9 +195,9 @@ func (c *calibrator) solveMissRate(ctx context.Context, fitted run.Settings) (fl
 	}
 	const maxSecants = 6
 	for range maxSecants {
-		readings := make([]run.Settings, missSeeds)
+		readings := make([]plan.Text, missSeeds)
 		for seed := range readings {
-			readings[seed] = fitted.With(run.Settings{"miss_rate": spellShare(rate), "seed": strconv.Itoa(seed + 1)})
+			readings[seed] = fitted.With(plan.Text{"miss_rate": spellShare(rate), "seed": strconv.Itoa(seed + 1)})
 		}
 		if trials, err = c.try(ctx, readings, c.done+(1-c.done)/3); err != nil {
 			return 0, err
@@ -219,7 +220,7 @@ func (c *calibrator) solveMissRate(ctx context.Context, fitted run.Settings) (fl
 }
 
 // try returns a trial of each reading. It replays only those not tried before.
-func (c *calibrator) try(ctx context.Context, readings []run.Settings, upTo float64) ([]*trial, error) {
+func (c *calibrator) try(ctx context.Context, readings []plan.Text, upTo float64) ([]*trial, error) {
 	var trials []*trial
 	var variants []run.Variant
 	for _, reading := range readings {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/units"
@@ -39,15 +40,15 @@ func calibrate(t *testing.T, log *run.Log) *forecast.Calibration {
 
 func TestCalibrationRecoversPlantedSettings(t *testing.T) {
 	t.Parallel()
-	for name, planted := range map[string]run.Settings{
+	for name, planted := range map[string]plan.Text{
 		"the defaults": certain,
 		"all at once":  {"routing": "spill", "leading_write": "on", "extra_life": "7m", "write_delay": "2s", "miss_rate": "8%"},
-		"misses alone": certain.With(run.Settings{"miss_rate": "5%"}),
-		"a long life":  certain.With(run.Settings{"extra_life": "15m", "write_delay": "1s"}),
+		"misses alone": certain.With(plan.Text{"miss_rate": "5%"}),
+		"a long life":  certain.With(plan.Text{"extra_life": "15m", "write_delay": "1s"}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			var diverted []float64 // 1 or 0, by request
-			traffic := rewritten(t, generated(t, revealing, nil), planted.With(run.Settings{"seed": "99"}), func(r *prompt.Request, c *run.Call) {
+			traffic := rewritten(t, generated(t, revealing, nil), planted.With(plan.Text{"seed": "99"}), func(r *prompt.Request, c *run.Call) {
 				if diverted = append(diverted, 0); c.Result.Machine == sim.ColdMachine {
 					diverted[len(diverted)-1] = 1
 				}
@@ -82,10 +83,10 @@ func TestCalibrationDoesNotSeeTheLaterHalf(t *testing.T) {
 }
 
 func TestWhatTheLogDoesNotDecideStaysOpen(t *testing.T) {
-	traffic := rewritten(t, generated(t, "gap: 1m, requests: 200", nil), run.Settings{"leading_write": "on"}, logUsage)
-	log := logOf(t, traffic, run.Settings{"write_delay": "2s", "ttl": "12h"})
+	traffic := rewritten(t, generated(t, "gap: 1m, requests: 200", nil), plan.Text{"leading_write": "on"}, logUsage)
+	log := logOf(t, traffic, plan.Text{"write_delay": "2s", "ttl": "12h"})
 	c := calibrate(t, log)
-	assert.Equal(t, run.Settings{"leading_write": "on", "miss_rate": "0%", "write_delay": "2s"}, c.Settings)
+	assert.Equal(t, plan.Text{"leading_write": "on", "miss_rate": "0%", "write_delay": "2s"}, c.Settings)
 	assert.Equal(t, []string{"routing", "extra_life"}, c.Undecided)
 	assert.Equal(t, c.Settings, mustForecast(t, log, forecast.Options{Calibration: c}).Fixed)
 
@@ -102,7 +103,7 @@ func TestCalibrationOnCodexUsage(t *testing.T) {
 	if _, err := os.Stat(path); err != nil || testing.Short() {
 		t.Skip("needs " + path + ", and a second or two")
 	}
-	log, err := run.Open(t.Context(), nil, path)
+	log, err := run.Input{Paths: []string{path}}.Open(t.Context(), plan.MustParse(nil))
 	require.NoError(t, err)
 	defer log.Close()
 	c := calibrate(t, log)

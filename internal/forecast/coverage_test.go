@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -27,7 +28,7 @@ func (s *score) add(t *testing.T, workload string, seed int) {
 	given := generated(t, fmt.Sprintf("%s, seed: %d, duration: 2d", workload, seed), nil)
 	// A longer workload begins with the same two days.
 	longer := specOf(t, fmt.Sprintf("%s, seed: %d, duration: 32d", workload, seed))
-	whole := logOf(t, run.Traffic{Open: func() run.Reader { return longer.Reader() }}, run.Settings{"warmup": "2d", "latest_prices": "true"})
+	whole := logOf(t, run.Traffic{Open: func() run.Reader { return longer.Reader() }}, plan.Text{"warmup": "2d", "latest_prices": "true"})
 	given = logOf(t, rewritten(t, given, nil, func(*prompt.Request, *run.Call) {}), nil) // to generate it once
 	cost, truth := mustForecast(t, given, forecast.Options{}).Cost, replayed(t, whole).Cost.Total
 	if cost.P10 <= truth && truth <= cost.P90 {

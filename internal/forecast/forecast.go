@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
@@ -56,9 +57,9 @@ type Result struct {
 	// Drivers are what makes the cost uncertain, the largest first.
 	Drivers []Driver `json:"drivers"`
 	// Fixed holds the unknowns that the user or a calibration set.
-	Fixed   run.Settings `json:"fixed,omitempty"`
-	Traffic Traffic      `json:"traffic"`
-	Growth  *Growth      `json:"growth,omitempty"`
+	Fixed   plan.Text `json:"fixed,omitempty"`
+	Traffic Traffic   `json:"traffic"`
+	Growth  *Growth   `json:"growth,omitempty"`
 	// PeakTokens is the most input and output in any minute of the log, or of
 	// the grown traffic if that is more.
 	PeakTokens int `json:"peak_tokens_per_minute"`
@@ -107,7 +108,7 @@ type Latency struct {
 // Run forecasts the traffic of a log, under the settings and edits that it was
 // opened with.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
-	f := &forecaster{Options: o, log: log, base: run.Settings{}, runner: runner{progress: o.Progress}}
+	f := &forecaster{Options: o, log: log, base: plan.Text{}, runner: runner{progress: o.Progress}}
 	if o.Calibration != nil {
 		f.base = f.base.With(o.Calibration.Settings)
 	}
@@ -154,12 +155,12 @@ type forecaster struct {
 	Options
 	runner
 	log    *run.Log
-	base   run.Settings // of every replay, over the log's own
+	base   plan.Text // of every replay, over the log's own
 	window window
 	grown  *grown // nil without growth
 }
 
 func (f *forecaster) seed() uint64 {
-	config, _ := run.EngineConfig(run.Settings{"seed": f.log.Settings()["seed"]}) // 0 if none is given
+	config := f.log.Plan().Engine
 	return config.Seed
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -22,7 +23,7 @@ import (
 
 // warmCost returns the cost of a request of steady traffic once the cache is warm.
 func warmCost(t *testing.T, fields string) float64 {
-	return float64(replayed(t, generated(t, fields+", requests: 2", run.Settings{"warmup": "1s", "latest_prices": "true"})).Cost.Total)
+	return float64(replayed(t, generated(t, fields+", requests: 2", plan.Text{"warmup": "1s", "latest_prices": "true"})).Cost.Total)
 }
 
 func width(r forecast.Range[summary.USD]) float64 { return float64((r.P90 - r.P10) / r.P50) }
@@ -128,9 +129,9 @@ func TestDrivers(t *testing.T) {
 	assert.InDelta(t, 1, sum, 1e-4)
 	assert.False(t, varies(r, "extra_life"), "nothing expires in 15 minutes")
 
-	held := mustForecast(t, generated(t, busy, run.Settings{"routing": "affinity"}), forecast.Options{})
+	held := mustForecast(t, generated(t, busy, plan.Text{"routing": "affinity"}), forecast.Options{})
 	assert.False(t, varies(held, "routing"))
-	assert.Equal(t, run.Settings{"routing": "affinity"}, held.Fixed)
+	assert.Equal(t, plan.Text{"routing": "affinity"}, held.Fixed)
 	assert.Less(t, held.Cost.P90, r.Cost.P90)
 }
 
@@ -236,7 +237,7 @@ func TestTooShort(t *testing.T) {
 
 func TestANightlyJobKeepsItsColdStart(t *testing.T) {
 	for _, pace := range []string{"gap: 5s", "burst: 240"} {
-		log := generated(t, pace+", breakpoint: system, requests: 240", certain.With(run.Settings{"latest_prices": "true"}))
+		log := generated(t, pace+", breakpoint: system, requests: 240", certain.With(plan.Text{"latest_prices": "true"}))
 		r := mustForecast(t, log, forecast.Options{Covers: units.Day})
 		assert.InEpsilon(t, 30*float64(replayed(t, log).Cost.Total), float64(r.Cost.P50), 0.01, pace)
 	}
@@ -249,7 +250,7 @@ func TestLatencyIsFittedOnTheUneditedLog(t *testing.T) {
 		uncached := c.Result.Tokens.Input() - c.Result.Tokens.Read
 		r.FirstToken = r.Time.Add(200*time.Millisecond + time.Duration(uncached)*100*time.Microsecond)
 	})
-	r := mustForecast(t, logOf(t, timed, run.Settings{"key": "conversation"}), forecast.Options{})
+	r := mustForecast(t, logOf(t, timed, plan.Text{"key": "conversation"}), forecast.Options{})
 	require.Len(t, r.Latency, 2)
 	for _, l := range r.Latency {
 		assert.InDelta(t, 200+l.Prefill.P50/10, l.FirstToken.P50, 5, l.Name)
@@ -262,7 +263,7 @@ func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 	const fields = "kind: chat, duration: 2h, rate: 30/h"
 	output := func(cores int, seed string) string {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := json.Marshal(mustForecast(t, generated(t, fields, run.Settings{"seed": seed}), forecast.Options{Growth: 2}))
+		data, err := json.Marshal(mustForecast(t, generated(t, fields, plan.Text{"seed": seed}), forecast.Options{Growth: 2}))
 		require.NoError(t, err)
 		return string(data)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -97,7 +98,7 @@ type grown struct {
 // A curve is the totals of a like amount of traffic, at the load of each stage's end.
 type curve [stages + 1]totals
 
-func loadReading(s run.Settings) string { return s["routing"] + "," + s["leading_write"] }
+func loadReading(s plan.Text) string { return s["routing"] + "," + s["leading_write"] }
 
 // grow replays the traffic at the loads that growth takes it through.
 func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*grown, error) {
@@ -112,7 +113,7 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*g
 	if err != nil {
 		return nil, err
 	}
-	base := f.base.With(run.Settings{"warmup": "0s"})
+	base := f.base.With(plan.Text{"warmup": "0s"})
 	if log == f.log {
 		base["warmup"] = f.window.warmup.String()
 	}
@@ -121,7 +122,7 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*g
 	var variants []run.Variant
 	for _, reading := range readings {
 		for _, load := range loads {
-			parts := []run.Settings{{"load": strconv.FormatFloat(load, 'f', 6, 64) + "x"}}
+			parts := []plan.Text{{"load": strconv.FormatFloat(load, 'f', 6, 64) + "x"}}
 			variants = append(variants, run.Variant{Settings: reading, Parts: parts, Observe: measureServed(&served[len(variants)])})
 		}
 	}
@@ -153,8 +154,8 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, p *pilot) (*g
 }
 
 // loadReadings returns base under every reading of routing and W2, base itself first.
-func loadReadings(base run.Settings, unknowns []unknown) []run.Settings {
-	readings := []run.Settings{base}
+func loadReadings(base plan.Text, unknowns []unknown) []plan.Text {
+	readings := []plan.Text{base}
 	for _, u := range unknowns {
 		for _, reading := range readings {
 			for _, level := range []float64{u.lowest(), u.highest()} {
@@ -181,7 +182,7 @@ func measureServed(tokens *float64) func(*run.Call) error {
 // effect returns what growth does to a period under some settings, as
 // [run.adjust] takes it. Between stages, the totals of a like amount of traffic
 // are taken to change evenly.
-func (g *grown) effect(s run.Settings) (by totals, gain float64) {
+func (g *grown) effect(s plan.Text) (by totals, gain float64) {
 	const steps = 100 * stages
 	c := g.curves[loadReading(s)]
 	var mean totals

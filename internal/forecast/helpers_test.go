@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/units"
@@ -17,10 +18,10 @@ import (
 const month = 30 * units.Day
 
 // certain holds every unknown at its default.
-var certain = run.Settings{"routing": "default", "leading_write": "default", "extra_life": "0s", "miss_rate": "0", "write_delay": "500ms"}
+var certain = plan.Text{"routing": "default", "leading_write": "default", "extra_life": "0s", "miss_rate": "0", "write_delay": "500ms"}
 
 // generated returns the log of a workload, given as the inside of a YAML mapping.
-func generated(t *testing.T, fields string, settings run.Settings) *run.Log {
+func generated(t *testing.T, fields string, settings plan.Text) *run.Log {
 	t.Helper()
 	spec := specOf(t, fields)
 	facts, err := spec.Facts(t.Context())
@@ -35,7 +36,7 @@ func specOf(t *testing.T, fields string) (spec workload.Spec) {
 }
 
 // rewritten returns a log's requests in memory, each as change leaves it after a replay under settings.
-func rewritten(t *testing.T, log *run.Log, settings run.Settings, change func(*prompt.Request, *run.Call)) run.Traffic {
+func rewritten(t *testing.T, log *run.Log, settings plan.Text, change func(*prompt.Request, *run.Call)) run.Traffic {
 	t.Helper()
 	var requests []*prompt.Request
 	_, err := log.Run(t.Context(), run.Variant{Settings: settings, Observe: func(c *run.Call) error {
@@ -48,9 +49,9 @@ func rewritten(t *testing.T, log *run.Log, settings run.Settings, change func(*p
 	return run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: log.Facts(), Resolved: true}
 }
 
-func logOf(t *testing.T, traffic run.Traffic, settings run.Settings) *run.Log {
+func logOf(t *testing.T, traffic run.Traffic, settings plan.Text) *run.Log {
 	t.Helper()
-	log, err := traffic.Log(t.Context(), settings)
+	log, err := traffic.Log(t.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	return log
 }

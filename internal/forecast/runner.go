@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -41,7 +42,7 @@ func (r *runner) run(ctx context.Context, log *run.Log, variants []run.Variant, 
 }
 
 // follow returns an observer that reports a pass as a share of the work.
-func (r *runner) follow(facts run.Facts, share float64) func(*run.Call) error {
+func (r *runner) follow(facts store.Facts, share float64) func(*run.Call) error {
 	shown, span := int64(0), float64(max(1, facts.Last-facts.First))
 	return func(c *run.Call) error {
 		passed := min(1, float64(c.Request.Time-facts.First)/span)

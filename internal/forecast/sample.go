@@ -53,7 +53,7 @@ func sample(ctx context.Context, log *run.Log, loads []float64) (*run.Log, error
 	}
 	facts.Requests, facts.First, facts.Last = len(kept), kept[0].Time, kept[len(kept)-1].Time
 	traffic := run.Traffic{Open: func() run.Reader { return &listReader{kept} }, Facts: facts, Resolved: true}
-	return traffic.Log(ctx, log.Settings())
+	return log.Derive(ctx, traffic, log.Plan())
 }
 
 // moved returns a copy of a request at another time.

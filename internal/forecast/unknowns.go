@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/sim"
@@ -37,9 +38,9 @@ type unknown struct {
 }
 
 // priors returns the unknowns that the settings leave open, and the values of the rest.
-func priors(settings run.Settings, p *pilot) (open []unknown, fixed run.Settings) {
+func priors(settings plan.Text, p *pilot) (open []unknown, fixed plan.Text) {
 	doubts := func(value string) bool {
-		return slices.ContainsFunc(p.summary.Doubts, func(a summary.Assumption) bool { return a.Settings["leading_write"] == value })
+		return slices.ContainsFunc(p.summary.Unpriced, func(a summary.Assumption) bool { return a.Settings["leading_write"] == value })
 	}
 	older := p.olderShare()
 	missRate := older*olderMissRate + (1-older)*newerMissRate
@@ -52,7 +53,7 @@ func priors(settings run.Settings, p *pilot) (open []unknown, fixed run.Settings
 		{"miss_rate", []float64{0, 0, missRate / 4, missRate / 2, missRate, 2 * missRate}, 0, spellShare},
 		{"write_delay", []float64{0.1, 0.5, 0.5, 0.5, 1, 3}, catalog.WriteDelay.Seconds(), units.Seconds},
 	}
-	fixed = run.Settings{}
+	fixed = plan.Text{}
 	for _, u := range all {
 		if value, ok := settings[u.name]; ok {
 			fixed[u.name] = value
@@ -95,11 +96,11 @@ func (u unknown) lowest() float64  { return u.levels[0] }
 func (u unknown) highest() float64 { return u.levels[len(u.levels)-1] }
 
 // at returns the settings that give the unknown a level: none for its default.
-func (u unknown) at(level float64) run.Settings {
+func (u unknown) at(level float64) plan.Text {
 	if level == u.usual {
 		return nil
 	}
-	return run.Settings{u.name: u.spell(level)}
+	return plan.Text{u.name: u.spell(level)}
 }
 
 // A design is the replays that stand for the unknowns.
@@ -117,7 +118,7 @@ type swing struct {
 
 // replayDesign finds the unknowns that matter, and replays a Latin hypercube of them.
 func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*design, error) {
-	readings, done := []run.Settings{nil}, map[string]*sampleRun{}
+	readings, done := []plan.Text{nil}, map[string]*sampleRun{}
 	for _, u := range unknowns {
 		readings = append(readings, u.at(u.lowest()), u.at(u.highest()))
 	}
@@ -130,7 +131,7 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(f.seed(), 1))
-	readings = make([]run.Settings, designRuns)
+	readings = make([]plan.Text, designRuns)
 	for i, u := range unknowns {
 		s, order := swing{u, ends[1+2*i], ends[2+2*i]}, random.Perm(designRuns)
 		if !differ(s.low, d.central) && !differ(s.high, d.central) {
@@ -151,7 +152,7 @@ func differ(a, b *sampleRun) bool {
 }
 
 // replayEach returns a run for each reading. It replays only those that done lacks.
-func (f *forecaster) replayEach(ctx context.Context, readings []run.Settings, done map[string]*sampleRun, upTo float64) ([]*sampleRun, error) {
+func (f *forecaster) replayEach(ctx context.Context, readings []plan.Text, done map[string]*sampleRun, upTo float64) ([]*sampleRun, error) {
 	var runs, fresh []*sampleRun
 	var variants []run.Variant
 	for _, reading := range readings {
@@ -159,7 +160,7 @@ func (f *forecaster) replayEach(ctx context.Context, readings []run.Settings, do
 		if r == nil {
 			r = new(sampleRun)
 			done[reading.String()], fresh = r, append(fresh, r)
-			settings := f.base.With(reading).With(run.Settings{"warmup": f.window.warmup.String()})
+			settings := f.base.With(reading).With(plan.Text{"warmup": f.window.warmup.String()})
 			variants = append(variants, run.Variant{Settings: settings, Observe: r.observer(f.window)})
 		}
 		runs = append(runs, r)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 )
 
@@ -26,7 +27,7 @@ func calls(n int, rule func(i int) call) (made []call) {
 // onLine waits 200 ms, and 50 more for each 1,000 tokens.
 func onLine(i int) call { return call{1000 * i, 0, 200 + 50*i} }
 
-func profile(t *testing.T, settings run.Settings, calls []call) *latency.Profile {
+func profile(t *testing.T, settings plan.Text, calls []call) *latency.Profile {
 	t.Helper()
 	var lines strings.Builder
 	for i, c := range calls {
@@ -37,7 +38,7 @@ func profile(t *testing.T, settings run.Settings, calls []call) *latency.Profile
 		fmt.Fprintf(&lines, `{"timestamp":%d,"model":"gpt-6.1-sol","conversation":"c%d",%s"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}`+"\n",
 			1_796_000_000+600*i, i, wait, c.input, c.cached)
 	}
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), run.Settings{"shared_prefix": "0"})
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), plan.MustParse(plan.Text{"shared_prefix": "0"}))
 	require.NoError(t, err)
 	defer log.Close()
 	p := new(latency.Profile)
@@ -107,8 +108,8 @@ func TestTheLineStopsWhereTheLogDoes(t *testing.T) {
 	assert.NotNil(t, profile(t, nil, []call{{input: 80_000}}).Estimate(fit).FirstToken)
 	for why, p := range map[string]*latency.Profile{
 		"far more to prefill": profile(t, nil, []call{{input: 81_000}}),
-		"a model or tier":     profile(t, run.Settings{"model": "gpt-6-luna"}, log),
-		"model or tier":       profile(t, run.Settings{"tier": "flex"}, log),
+		"a model or tier":     profile(t, plan.Text{"model": "gpt-6-luna"}, log),
+		"model or tier":       profile(t, plan.Text{"tier": "flex"}, log),
 	} {
 		e := p.Estimate(fit)
 		assert.Nil(t, e.FirstToken, why)
@@ -118,5 +119,5 @@ func TestTheLineStopsWhereTheLogDoes(t *testing.T) {
 
 func TestNobodyWaitsForAKeepAlive(t *testing.T) {
 	log := calls(20, onLine)
-	assert.Equal(t, profile(t, nil, log).Estimate(nil), profile(t, run.Settings{"keep_alive": "5m@conversation"}, log).Estimate(nil))
+	assert.Equal(t, profile(t, nil, log).Estimate(nil), profile(t, plan.Text{"keep_alive": "5m@conversation"}, log).Estimate(nil))
 }

@@ -17,12 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 )
 
 func replayLines(t *testing.T, lines io.Reader, observe func(*run.Call)) {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: lines}.Open(t.Context(), nil)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: lines}.Open(t.Context(), plan.MustParse(nil))
 	require.NoError(t, err)
 	defer log.Close()
 	_, err = log.Replay(t.Context(), func(c *run.Call) error { observe(c); return nil })

@@ -3,15 +3,13 @@ package run
 import (
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/lookup"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
-
-// maxColdMisses bounds the misses that a coldStart follows.
-const maxColdMisses = 50_000
 
 // A coldStart estimates what a replay loses by starting with an empty cache,
 // when the real traffic had been running before the log began. It follows the
@@ -22,7 +20,6 @@ const maxColdMisses = 50_000
 type coldStart struct {
 	byGroup  map[prompt.Hash][]*coldMiss // nil once the group's shared prefix is known
 	byThread map[prompt.Hash]*coldMiss
-	misses   int
 
 	tokens int
 	saving billing.Sum
@@ -40,6 +37,9 @@ func (s *coldStart) add(c *Call, logStart ttl.Time) {
 	if r.Time.Sub(logStart) > 2*catalog.ShortLife {
 		return
 	}
+	if s.byGroup == nil {
+		s.byGroup, s.byThread = map[prompt.Hash][]*coldMiss{}, map[prompt.Hash]*coldMiss{}
+	}
 	if !r.FirstTurn {
 		if miss := s.byThread[r.Thread]; miss != nil {
 			s.credit(miss, min(miss.history, res.Tokens.Read))
@@ -54,11 +54,10 @@ func (s *coldStart) add(c *Call, logStart ttl.Time) {
 		}
 		s.byGroup[res.Layout.Head] = nil
 	}
-	if r.Time.Sub(logStart) > catalog.ShortLife || s.misses == maxColdMisses || len(res.Plan.Boundaries) == 0 {
+	if r.Time.Sub(logStart) > catalog.ShortLife || len(res.Plan.Boundaries) == 0 {
 		return
 	}
 	miss := &coldMiss{res.Tokens, res.Rates, historyOf(r, &res.Plan)}
-	s.misses++
 	if res.Tokens.Read == 0 && (!seen || waiting != nil) {
 		s.byGroup[res.Layout.Head] = append(waiting, miss)
 	}
@@ -98,6 +97,6 @@ func (s *coldStart) assumption(f summary.Figures) summary.Assumption {
 	return summary.Assumption{
 		Name: "cold_start", Reading: "the cache was already warm when the log began (an estimate)",
 		HitRatio: units.Ratio(f.Tokens.Cached+s.tokens, f.Tokens.Input),
-		InputUSD: f.Cost.Input - usd(s.saving), TotalUSD: f.Cost.Total - usd(s.saving),
+		InputUSD: f.Cost.Input - totals.USD(s.saving), TotalUSD: f.Cost.Total - totals.USD(s.saving),
 	}
 }

@@ -1,31 +1,48 @@
-// Package replay forecasts the prompt cache's hit ratio and bill for logged
-// traffic: logs, settings and variants in, totals out.
+// Package run replays traffic: logs, a plan and variants in, summaries out. It is
+// the one runner, which every command and the Go API go through.
 //
-// [Open] parses logs once. [Log.Replay] then gives the forecast, and [Log.Run]
-// tries any number of variants side by side.
+// [Input.Open] parses logs once. [Log.Replay] then gives the summary, [Log.Run]
+// tries variants side by side, and [Trials] serves searches that try many.
 package run
 
 import (
 	"context"
 	"io"
+	"slices"
+	"sync"
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/history"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/internal/trace"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // A Log is parsed traffic that can be replayed any number of times, also at
 // once. Close it to free its temporary files.
 type Log struct {
-	settings Settings
-	traffic  Traffic
-	history  history.Options
-	parsed   *trace.Log // nil unless the traffic came from files
-	hasText  bool
+	// Progress, if set, is told how many requests of the total each pass has replayed.
+	// Its last call in a pass has done equal to total.
+	Progress func(done, total int64)
+
+	plan    *plan.Plan
+	traffic Traffic
+	history history.Options
+	parsed  *trace.Log // nil unless the traffic came from files
+	hasText bool
+	shared  *learned
+}
+
+// learned is what passes find out about the unedited traffic, for later ones.
+type learned struct {
 	findings edit.Findings
+
+	mu  sync.Mutex
+	fit *fit
 }
 
 // Input says what to read.
@@ -33,44 +50,25 @@ type Input struct {
 	// Paths are files, folders, or "-" for Stdin.
 	Paths []string
 	Stdin io.Reader
-	// KeepText keeps prompt text, which takes more temporary space. The
-	// move_to_end edit needs it.
+	// KeepText keeps prompt text, which takes more temporary space. It is kept in any
+	// case if the plan's own edits need it.
 	KeepText bool
-	// Variants, if given, are checked before the logs are read, and text is kept
-	// if one needs it.
-	Variants []Variant
 	// Progress, if set, is called as the logs are read. The total is 0 if unknown.
 	Progress func(doneBytes, totalBytes int64)
 }
 
-// Open reads log files and folders in any known format. The settings, which may
-// be nil, are the base of every replay.
-func Open(ctx context.Context, s Settings, paths ...string) (*Log, error) {
-	return Input{Paths: paths}.Open(ctx, s)
-}
-
-// Open is like the function [Open].
-func (in Input) Open(ctx context.Context, s Settings) (*Log, error) {
-	c, err := configure(s)
-	if err != nil {
-		return nil, err
-	}
-	read := c.read
-	read.Stdin, read.Progress, read.KeepText = in.Stdin, in.Progress, read.KeepText || in.KeepText
-	for _, v := range in.Variants {
-		varied, err := configureVariant(s, v)
-		if err != nil {
-			return nil, v.describe(err)
-		}
-		read.KeepText = read.KeepText || varied.read.KeepText
-	}
+// Open reads log files and folders in any known format. The plan is the base of
+// every replay.
+func (in Input) Open(ctx context.Context, p *plan.Plan) (*Log, error) {
+	read := p.Read
+	read.Stdin, read.Progress, read.KeepText = in.Stdin, in.Progress, in.KeepText || p.Given.NeedsText()
 	parsed, err := trace.Open(ctx, in.Paths, read)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{settings: s.With(nil), parsed: parsed, hasText: read.KeepText}
+	l := &Log{plan: p, parsed: parsed, hasText: read.KeepText, shared: new(learned)}
 	l.traffic = Traffic{Open: func() Reader { return parsed.Cursor() }, Facts: parsed.Facts()}
-	if err := l.prepare(ctx, c); err != nil {
+	if err := l.prepare(ctx); err != nil {
 		_ = l.Close() // err says more
 		return nil, err
 	}
@@ -83,57 +81,61 @@ type Reader interface {
 	Next(r *prompt.Request) (bool, error)
 }
 
-// Facts say what some traffic holds, so that a replay can skip work.
-type Facts = store.Facts
-
 // Traffic is requests that come from a program rather than from files.
 type Traffic struct {
 	// Open starts a pass. Every pass yields the same requests.
 	Open  func() Reader
-	Facts Facts
+	Facts store.Facts
 	// Resolved says that the requests came from [Log.Scan], and are complete.
 	Resolved bool
 }
 
-// Log returns the traffic as a log with the given base settings.
-func (t Traffic) Log(ctx context.Context, s Settings) (*Log, error) {
-	c, err := configure(s)
+// Log returns the traffic as a log with the given base plan.
+func (t Traffic) Log(ctx context.Context, p *plan.Plan) (*Log, error) {
+	l := &Log{plan: p, traffic: t, hasText: true, shared: new(learned)}
+	return l, l.prepare(ctx)
+}
+
+// Derive returns traffic that was drawn from l's, such as a sample, as a log with
+// its own plan. It keeps what l's bill shows about the rules, and l's Progress.
+func (l *Log) Derive(ctx context.Context, t Traffic, p *plan.Plan) (*Log, error) {
+	f, err := l.fit(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{settings: s.With(nil), traffic: t, hasText: true}
-	return l, l.prepare(ctx, c)
+	derived, err := t.Log(ctx, p)
+	derived.Progress, derived.shared.fit = l.Progress, &fit{findings: f.findings}
+	return derived, err
 }
 
 // prepare learns what resolving history needs to know before the first request.
-func (l *Log) prepare(ctx context.Context, c *config) (err error) {
-	l.history = history.Options{Catalog: c.engine.Catalog, Chains: l.traffic.Facts.Chains}
+func (l *Log) prepare(ctx context.Context) (err error) {
+	models := l.plan.Engine.Catalog
+	l.history = history.Options{Catalog: models, Chains: l.traffic.Facts.Chains}
 	switch {
-	case c.sharedPrefix != inferShared:
-		l.history.SharedPrefixes = history.FixedSharedPrefix(c.sharedPrefix)
+	case l.plan.SharedPrefix != plan.InferShared:
+		l.history.SharedPrefixes = history.FixedSharedPrefix(l.plan.SharedPrefix)
 	case l.traffic.Facts.UsageOnly && !l.traffic.Resolved:
-		l.history.SharedPrefixes, err = history.InferSharedPrefixes(c.engine.Catalog, func(visit func(*prompt.Request)) error {
+		l.history.SharedPrefixes, err = history.InferSharedPrefixes(models, func(visit func(*prompt.Request)) error {
 			return l.ScanParsed(ctx, func(r *prompt.Request) error { visit(r); return nil })
 		})
 	}
 	return err
 }
 
-// Settings returns a copy of the settings that the log was opened with.
-func (l *Log) Settings() Settings { return l.settings.With(nil) }
+// Plan returns the plan that the log was opened with.
+func (l *Log) Plan() *plan.Plan { return l.plan }
 
 // Unedited returns the same traffic, without the edits that the log was opened
 // with. It is valid until l is closed, and needs no Close of its own.
 func (l *Log) Unedited() *Log {
-	settings := l.Settings()
-	for name := range editsOf(settings) {
-		delete(settings, name)
-	}
-	return &Log{settings: settings, traffic: l.traffic, history: l.history, parsed: l.parsed, hasText: l.hasText}
+	unedited := *l
+	unedited.plan = l.plan.Unedited()
+	return &unedited
 }
 
 // Facts says what the log holds.
-func (l *Log) Facts() Facts { return l.traffic.Facts }
+func (l *Log) Facts() store.Facts { return l.traffic.Facts }
 
 // Files returns the paths of the files that were read.
 func (l *Log) Files() []string {
@@ -144,15 +146,11 @@ func (l *Log) Files() []string {
 }
 
 // Notes say what reading the files skipped or assumed. A summary has them too.
-func (l *Log) Notes() []string {
+func (l *Log) Notes() []summary.Note {
 	if l.parsed == nil {
 		return nil
 	}
-	var notes []string
-	for _, note := range l.parsed.Notes {
-		notes = append(notes, note.Text)
-	}
-	return notes
+	return slices.Clone(l.parsed.Notes)
 }
 
 // Dropped counts the lines that reading passed over: repeated calls that a
@@ -167,30 +165,26 @@ func (l *Log) Dropped() (duplicates, invalid int) {
 // Scan passes over the requests in time order, with their history resolved and
 // before any edit. A request is valid only until visit returns.
 func (l *Log) Scan(ctx context.Context, visit func(*prompt.Request) error) error {
-	return scan(ctx, l.newPass(), visit)
+	return scan(ctx, l.newResolvedReader(), visit)
 }
 
 // Reader starts a pass that yields what Scan would.
-func (l *Log) Reader() Reader { return l.newPass() }
-
-// A Survey says what the conversations of a log have in common. It serves the
-// advise command: unlike the rest of this package, its fields may change.
-type Survey = edit.Survey
+func (l *Log) Reader() Reader { return l.newResolvedReader() }
 
 // Survey returns the survey of the unedited traffic. It is taken once, and
 // edits use the same one.
-func (l *Log) Survey(ctx context.Context) (*Survey, error) {
-	env := l.editEnv(ctx, Variant{})
+func (l *Log) Survey(ctx context.Context) (*edit.Survey, error) {
+	env := l.editEnv(ctx, l.plan)
 	env.Config = &sim.Config{Catalog: l.history.Catalog}
 	return edit.TakeSurvey(env)
 }
 
 // editEnv returns what a variant's edits may know of the log.
-func (l *Log) editEnv(ctx context.Context, v Variant) edit.Env {
+func (l *Log) editEnv(ctx context.Context, p *plan.Plan) edit.Env {
 	env := edit.Env{Facts: l.traffic.Facts, Scan: func(visit edit.Emit) error { return l.Scan(ctx, visit) }}
 	// A variant with a catalog of its own may see other models in the traffic.
-	if own := (Settings{}).With(v.Settings); own["prices"] == "" && own["alias"] == "" {
-		env.Findings = &l.findings
+	if p.Engine.Catalog == l.plan.Engine.Catalog {
+		env.Findings = &l.shared.findings
 	}
 	return env
 }
@@ -221,4 +215,33 @@ func (l *Log) Close() error {
 		return nil
 	}
 	return l.parsed.Close()
+}
+
+// annotate adds what reading the log found to a summary.
+func (l *Log) annotate(s *summary.Summary, p *resolvedReader) {
+	s.Requests.Duplicates, s.Requests.Invalid = l.Dropped()
+	s.Notes = append(s.Notes, l.Notes()...)
+	if cursor, ok := p.reader.(*store.Cursor); ok {
+		s.Requests.Duplicates += cursor.Duplicates()
+	}
+	if n := s.Requests.Duplicates; n > 0 {
+		s.Notes = append(s.Notes, summary.Notef("%s repeated a call that was already counted.", units.Plural(n, "line")))
+	}
+	if n := s.Requests.Untimed; n > 0 {
+		s.Notes = append(s.Notes, summary.Notef("%s had no time, and followed the line before by %s (--interval).",
+			units.Plural(n, "request"), units.Duration(l.plan.Read.Interval)))
+	}
+	if p.resolver != nil {
+		findings := p.resolver.Findings()
+		s.MissingTurns = findings.Sampled
+		for _, note := range findings.Notes() {
+			s.Notes = append(s.Notes, summary.Note{Text: note})
+		}
+	}
+}
+
+func (l *Log) reportProgress(done, total int64) {
+	if l.Progress != nil {
+		l.Progress(done, total)
+	}
 }

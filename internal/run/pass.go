@@ -1,47 +1,226 @@
 package run
 
 import (
-	"github.com/cachecast/cachecast/internal/history"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/summary"
 )
 
-// A pass reads the traffic once, and resolves its history.
-type pass struct {
-	reader   Reader
-	resolver *history.Resolver // nil if the traffic is resolved
-
-	// Where no input count can correct a guess at resent reasoning, a second
-	// reader runs ahead by up to lookahead requests, to find its true size.
-	scout   Reader
-	scouted prompt.Request
-	lead    int
+// A job is one variant's part in a pass.
+type job struct {
+	name    string
+	plan    *plan.Plan
+	fitted  plan.Change // what the bill shows about the rules
+	notes   []summary.Note
+	observe func(*Call) error
 }
 
-const lookahead = 64
+// An outcome is a job's summary, or why it has none.
+type outcome struct {
+	summary *summary.Summary
+	err     error
+}
 
-func (l *Log) newPass() *pass {
-	p := &pass{reader: l.traffic.Open()}
-	if !l.traffic.Resolved {
-		p.resolver = history.New(l.history)
-		if facts := l.traffic.Facts; facts.Reasoning && facts.OutputOnly {
-			p.scout = l.traffic.Open()
+// A batch is some consecutive requests that every job reads. It is small enough
+// to stay in a processor's cache, however large the prompts are.
+type batch struct {
+	requests []prompt.Request
+	expected [][]expectation // by uneditedRun; empty until that has replayed the batch
+	readers  atomic.Int32    // jobs that have yet to finish with it
+}
+
+const (
+	batchRequests = 64
+	batchBytes    = 1 << 20
+	batchCount    = 8
+)
+
+// A pass reads the traffic once, and hands it in batches to jobs that run in parallel.
+type pass struct {
+	log    *Log
+	reader *resolvedReader
+	free   chan *batch
+	feeds  []*feed
+}
+
+// A feed is one job in a pass.
+type feed struct {
+	job
+	batches chan *batch
+	// luck gives the requests' luck to a job that edits them, and blind gives the
+	// blind forecast to one whose rules were fitted. Otherwise its own engine does.
+	luck, blind *uneditedRun
+}
+
+// errJobFailed stops a pass for the sake of one job, whose outcome says why.
+var errJobFailed = errors.New("a variant failed")
+
+// runPass returns the outcome of each job. The error is for what stops them all.
+func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome, error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	p := l.newPass(jobs)
+	outcomes := make([]outcome, len(jobs))
+	group, running := errgroup.WithContext(ctx)
+	for i, f := range p.feeds {
+		group.Go(func() error {
+			// Set-up runs to its end, so that which job's error is reported does not depend on timing.
+			session, err := newSession(f.job, l.editEnv(ctx, f.plan))
+			if err == nil {
+				err = p.consume(running, f, session)
+			}
+			switch {
+			case err == nil:
+				outcomes[i].summary, outcomes[i].err = session.finish()
+				return nil
+			case running.Err() != nil && errors.Is(err, running.Err()):
+				return err
+			}
+			outcomes[i].err = err
+			if failFast {
+				return errJobFailed
+			}
+			return p.consume(running, f, nil)
+		})
+	}
+	group.Go(func() error { return p.produce(running) })
+	err := group.Wait()
+	if errors.Is(err, errJobFailed) {
+		return outcomes, nil
+	}
+	for i, o := range outcomes {
+		if o.summary != nil && err == nil {
+			l.annotate(o.summary, p.reader)
+			o.summary.Notes = append(o.summary.Notes, jobs[i].notes...)
 		}
+	}
+	return outcomes, err
+}
+
+func (l *Log) newPass(jobs []job) *pass {
+	p := &pass{log: l, reader: l.newResolvedReader(), free: make(chan *batch, batchCount)}
+	unedited := uneditedRuns{model: l.plan.Model(), byKey: map[string]*uneditedRun{}}
+	for _, j := range jobs {
+		f := &feed{job: j, batches: make(chan *batch, batchCount)}
+		if l.Facts().Billed && j.plan.FollowsBill() && len(j.plan.Given.AllParts()) > 0 {
+			f.luck = unedited.under(j.plan.With(j.fitted))
+		}
+		if !j.fitted.IsZero() {
+			f.blind = unedited.under(j.plan)
+		}
+		p.feeds = append(p.feeds, f)
+	}
+	for range batchCount {
+		p.free <- &batch{expected: make([][]expectation, len(unedited.byKey))}
 	}
 	return p
 }
 
-func (p *pass) Next(r *prompt.Request) (bool, error) {
-	ok, err := p.reader.Next(r)
-	if !ok || p.resolver == nil {
-		return ok, err
-	}
-	for p.lead--; p.scout != nil && p.lead < lookahead; p.lead++ {
-		if more, _ := p.scout.Next(&p.scouted); more { // reader will meet the same error
-			p.resolver.Preview(&p.scouted, r.Time)
-		} else {
-			p.scout = nil
+// produce sends every request to every feed, and then closes the feeds.
+func (p *pass) produce(ctx context.Context) error {
+	done, total := int64(0), int64(p.log.Facts().Requests)
+	defer p.log.reportProgress(total, total)
+	for more := true; more; {
+		var b *batch
+		select {
+		case b = <-p.free:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		var err error
+		more, err = b.fill(p.reader)
+		if err != nil {
+			return err
+		}
+		done += int64(len(b.requests))
+		p.log.reportProgress(min(done, total), total)
+		b.readers.Store(int32(len(p.feeds)))
+		for _, f := range p.feeds {
+			f.batches <- b // a feed has room for every batch
 		}
 	}
-	p.resolver.Resolve(r)
-	return ok, err
+	for _, f := range p.feeds {
+		close(f.batches)
+	}
+	return nil
+}
+
+// fill reads the next requests into b, and reports whether there may be more.
+func (b *batch) fill(reader Reader) (more bool, err error) {
+	b.requests = b.requests[:0]
+	for i := range b.expected {
+		b.expected[i] = b.expected[i][:0]
+	}
+	for bytes := 0; len(b.requests) < batchRequests && bytes < batchBytes; {
+		n := len(b.requests)
+		b.requests = slices.Grow(b.requests, 1)
+		r := &b.requests[:n+1][n] // keeps the slices of its last use
+		if ok, err := reader.Next(r); !ok || err != nil {
+			return false, err
+		}
+		b.requests, bytes = b.requests[:n+1], bytes+weight(r)
+	}
+	return true, nil
+}
+
+// consume replays a feed to its end or its first error. A nil session passes over it.
+func (p *pass) consume(ctx context.Context, f *feed, s *Session) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case b, ok := <-f.batches:
+			if !ok {
+				return nil
+			}
+			err := f.replay(b, s)
+			if b.readers.Add(-1) == 0 {
+				p.free <- b
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (f *feed) replay(b *batch, s *Session) error {
+	if s == nil {
+		return nil
+	}
+	luck, blind := f.luck.expect(b), f.blind.expect(b)
+	for i := range b.requests {
+		if luck != nil {
+			s.luck = luck[i].luck
+		}
+		if blind != nil {
+			s.blind = &blind[i].tokens
+		}
+		if err := s.Add(&b.requests[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weight returns about how many bytes a request adds to a batch, and to its
+// replay, if it shares no item with another.
+func weight(r *prompt.Request) int {
+	const boundaryBytes = 64 // for a block whose content the batch does not hold
+	inherited := min(r.Inherited, len(r.Input))
+	bytes := boundaryBytes*(inherited+len(r.Trace.IDs)) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
+	for _, items := range [...][]*prompt.Item{r.Input[inherited:], r.Response.Output} {
+		for _, item := range items {
+			bytes += item.Weight()
+		}
+	}
+	return bytes
 }

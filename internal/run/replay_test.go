@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -34,15 +35,15 @@ func entry(at time.Duration, model, extra string, input ...string) string {
 		time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC).Add(at).Format(time.RFC3339Nano), model, strings.Join(input, ","), extra)
 }
 
-func open(t *testing.T, s run.Settings, lines ...string) *run.Log {
+func open(t *testing.T, s plan.Text, lines ...string) *run.Log {
 	t.Helper()
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, ""))}.Open(t.Context(), s)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, ""))}.Open(t.Context(), plan.MustParse(s))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
 }
 
-func forecast(t *testing.T, s run.Settings, lines ...string) *summary.Summary {
+func forecast(t *testing.T, s plan.Text, lines ...string) *summary.Summary {
 	t.Helper()
 	summary, err := open(t, s, lines...).Replay(t.Context())
 	require.NoError(t, err)
@@ -64,7 +65,7 @@ func assumed(s *summary.Summary) map[string]summary.Assumption {
 
 func TestTheSummaryOfAConversation(t *testing.T) {
 	const output = `,"response":{"usage":{"output_tokens":94}}`
-	s := forecast(t, run.Settings{"by": "hour"},
+	s := forecast(t, plan.Text{"by": "hour"},
 		entry(0, "gpt-6.1-sol", output, preamble, turn("user", "one")),
 		entry(59*time.Second, "gpt-6.1-sol", output, preamble, turn("user", "one"), turn("assistant", "two"), turn("user", "three")),
 		entry(2*time.Hour, "gpt-6.1-sol", "", turn("user", "four")),
@@ -92,15 +93,12 @@ func TestTheLeadingWriteIsPricedBothWays(t *testing.T) {
 	judge := func(model string) []string {
 		return []string{entry(0, model, "", preamble, turn("user", "one")), entry(time.Minute, model, "", preamble, turn("user", "two"))}
 	}
-	s := forecast(t, nil, judge("gpt-6.1-sol")...)
-	assertUSD(t, float64(s.Cost.Input)-2000*(write-read), assumed(s)["leading_write=on"].InputUSD)
-	assert.Len(t, s.Assumptions, 1)
-	assert.Empty(t, forecast(t, run.Settings{"leading_write": "off"}, judge("gpt-6.1-sol")...).Assumptions, "the user chose")
-
-	// On gpt-5.6-terra a write is $2.50 and a read $0.20. A warm cache would have had the preamble at once.
-	s = forecast(t, nil, judge("gpt-5.6-terra")...)
-	assertUSD(t, float64(s.Cost.Input)+2000*2.3e-6, assumed(s)["leading_write=off"].InputUSD)
-	assertUSD(t, float64(s.Cost.Input)-2000*2.3e-6, assumed(s)["cold_start="].InputUSD)
+	// W2 was never recorded on gpt-6.2. A warm cache would have had the preamble at once.
+	s := forecast(t, nil, judge("gpt-6.2-sol")...)
+	assertUSD(t, float64(s.Cost.Input)+2000*(write-read), assumed(s)["leading_write=off"].InputUSD)
+	assertUSD(t, float64(s.Cost.Input)-2000*(write-read), assumed(s)["cold_start="].InputUSD)
+	assert.NotContains(t, assumed(forecast(t, plan.Text{"leading_write": "on"}, judge("gpt-6.2-sol")...)), "leading_write=off", "the user chose")
+	assert.NotContains(t, assumed(forecast(t, nil, judge("gpt-6.1-sol")...)), "leading_write=off", "recordings show it")
 }
 
 func TestAColdStartCreditsHistoryThatGoesOnBeingUsed(t *testing.T) {
@@ -120,7 +118,7 @@ func TestTheOtherRouterIsPricedOnlyPastTheLimit(t *testing.T) {
 		return lines
 	}
 	assert.NotContains(t, assumed(forecast(t, nil, busy(7)...)), "routing=spill")
-	assert.NotContains(t, assumed(forecast(t, run.Settings{"routing": "affinity"}, busy(8)...)), "routing=spill")
+	assert.NotContains(t, assumed(forecast(t, plan.Text{"routing": "affinity"}, busy(8)...)), "routing=spill")
 	s := forecast(t, nil, busy(8)...) // the 16th request would miss its 2,100 tokens
 	assertUSD(t, float64(s.Cost.Input)+2100*(write-read), assumed(s)["routing=spill"].InputUSD)
 }
@@ -136,7 +134,8 @@ func TestLoggedUsageStandsBesideTheForecast(t *testing.T) {
 		entry(3*time.Minute, "gpt-6.1-sol", usage("b", ``), preamble),
 	}
 	s := forecast(t, nil, lines...)
-	assert.Equal(t, 6000, s.Tokens.Cached, "a logged miss does not feed the forecast")
+	assert.Equal(t, 4000, s.Tokens.Cached, "the logged miss, and the forecast where there is no count")
+	assert.Equal(t, 6000, forecast(t, plan.Text{"logged": "ignore"}, lines...).Tokens.Cached)
 	l := s.Logged
 	assert.Equal(t, [6]int{4, 4 * 2003, 2000, 2000, 3, 1}, [6]int{l.Requests, l.Input, l.Cached, l.Written, l.Compared, l.WritesUnknown})
 	assertUSD(t, 2000*(2*write+read)+9*ordinary, l.InputUSD)
@@ -145,15 +144,7 @@ func TestLoggedUsageStandsBesideTheForecast(t *testing.T) {
 	require.Len(t, l.Gaps, 1)
 	assert.Equal(t, "route=b", l.Gaps[0].Field+"="+l.Gaps[0].Value)
 
-	assert.Zero(t, forecast(t, run.Settings{"model": "gpt-6-sol"}, lines...).Logged.Requests, "an edited request was never logged")
-}
-
-func TestAVariantCannotChangeHowTheLogWasRead(t *testing.T) {
-	log := open(t, nil, entry(0, "gpt-6.1-sol", "", preamble))
-	_, err := log.Run(t.Context(), run.Variant{Name: "slow", Settings: run.Settings{"interval": "1m"}})
-	assert.ErrorContains(t, err, "variant slow: interval: it is fixed when the log is read")
-	_, err = log.Run(t.Context(), run.Variant{Parts: []run.Settings{{"routing": "spill"}}})
-	assert.ErrorContains(t, err, "applies to the whole traffic")
+	assert.Zero(t, forecast(t, plan.Text{"model": "gpt-6-sol"}, lines...).Logged.Requests, "an edited request was never logged")
 }
 
 func manyLines() (lines []string) {
@@ -179,40 +170,11 @@ func TestResultsDoNotDependOnCores(t *testing.T) {
 	var results []string
 	for _, cores := range []int{1, 8} {
 		runtime.GOMAXPROCS(cores)
-		encoded, err := json.Marshal(forecast(t, run.Settings{"by": "n,machine", "miss_rate": "5%"}, manyLines()...))
+		encoded, err := json.Marshal(forecast(t, plan.Text{"by": "n,machine", "miss_rate": "5%"}, manyLines()...))
 		require.NoError(t, err)
 		results = append(results, string(encoded))
 	}
 	assert.Equal(t, results[0], results[1])
-}
-
-func TestParseVariant(t *testing.T) {
-	v, err := run.ParseVariant(`name=late, Write-Delay=2s,zdr,move_to_end=\d{1,3}, x\b,where=a=1,where=b=2`)
-	require.NoError(t, err)
-	assert.Equal(t, "late", v.Name)
-	assert.Equal(t, run.Settings{"write_delay": "2s", "zdr": "true", "move_to_end": `\d{1,3}, x\b`, "where": "a=1\nb=2"}, v.Settings)
-	again, err := run.ParseVariant(v.Settings.String())
-	require.NoError(t, err)
-	assert.Equal(t, v.Settings, again.Settings)
-
-	for text, want := range map[string]string{"rooting=spill": "did you mean routing?", "routing": "routing has no value", "": "unknown setting"} {
-		_, err := run.ParseVariant(text)
-		assert.ErrorContains(t, err, want)
-	}
-}
-
-func FuzzParseVariant(f *testing.F) {
-	f.Add(`mode=explicit,breakpoints=leading@12h+message:2,name=x,where=day>=2026,load=2x,keep_alive=25m,miss_rate=1%,by=a+b`)
-	f.Fuzz(func(t *testing.T, text string) {
-		v, err := run.ParseVariant(text)
-		if _, readsAFile := v.Settings["prices"]; err != nil || readsAFile {
-			return
-		}
-		if err := run.CheckVariant(nil, v); err != nil {
-			_, named := errors.AsType[*run.SettingError](err)
-			assert.True(t, named, "the error names no setting: %v", err)
-		}
-	})
 }
 
 func TestDollarsHaveAtLeastSixDecimals(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -35,7 +36,7 @@ func TestRunHoldsFewLargePromptsAtOnce(t *testing.T) {
 	} {
 		request.Options.Model = "gpt-6.1-sol"
 		source := &repeater{request: request, times: 100}
-		log, err := run.Traffic{Open: func() run.Reader { return source }, Resolved: true}.Log(t.Context(), nil)
+		log, err := run.Traffic{Open: func() run.Reader { return source }, Resolved: true}.Log(t.Context(), plan.MustParse(nil))
 		require.NoError(t, err)
 		var replayed, mostAhead int64
 		_, err = log.Run(t.Context(), run.Variant{Observe: func(*run.Call) error {

@@ -1,13 +1,10 @@
 package run
 
 import (
-	"maps"
-	"slices"
-
+	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/edit"
-	"github.com/cachecast/cachecast/internal/field"
-	"github.com/cachecast/cachecast/internal/memo"
-	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -17,62 +14,54 @@ import (
 // A Session is one variant's engine and totals, fed one request at a time. It
 // is not safe for concurrent use.
 type Session struct {
-	config  *config
-	variant Variant
-	edits   *edit.Chain
-	emit    edit.Emit // arrive, bound once
-	engine  *sim.Engine
-	tally   *tally
-	cold    coldStart
+	job
+	edits  *edit.Chain
+	emit   edit.Emit // arrive, bound once
+	engine *sim.Engine
+	where  selection
+	tally  *tally
+	cold   coldStart
 
-	start     ttl.Time        // of the log
-	current   *prompt.Request // as given to Add
-	call      Call
-	uncounted int
-	// threads holds the conversations counted so far, where their first request may not be.
-	threads *memo.Horizon[prompt.Hash, struct{}]
-	labels  map[string]bool // that any request had, if a setting names one
+	// luck and blind are those of the next request, where a pass gives them.
+	luck  prompt.Luck
+	blind *billing.Tokens
+
+	start   ttl.Time        // of the log
+	current *prompt.Request // before edits
+	marked  prompt.Request  // a copy of it, if it has luck or is unselected
+	call    Call
+
+	// modelled says that some counted request's bill is not the log's own.
+	modelled bool
 	// leadingMattered says that some request would differ with W2 off, or on.
 	leadingMattered [sim.Off + 1]bool
 }
 
-const (
-	maxThreads = 100_000
-	maxLabels  = 1000
-)
-
 // NewSession returns a session with a cold cache. Edits that look ahead in the
-// traffic need a [Log] instead.
-func NewSession(v Variant) (*Session, error) {
-	c, err := configureVariant(nil, v)
-	if err != nil {
-		return nil, err
-	}
-	return newSession(c, v, edit.Env{})
+// traffic need a [Log] instead. The observer may be nil.
+func NewSession(p *plan.Plan, observe func(*Call) error) (*Session, error) {
+	return newSession(job{plan: p, observe: observe}, edit.Env{})
 }
 
-func newSession(c *config, v Variant, env edit.Env) (*Session, error) {
-	env.Config = &c.engine
-	edits, err := edit.New(c.edits, env)
+func newSession(j job, env edit.Env) (*Session, error) {
+	config := j.plan.With(j.fitted).Engine
+	env.Config = &config
+	edits, err := edit.New(j.plan.Given.AllParts(), env)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{
-		config: c, variant: v, edits: edits, engine: sim.New(c.engine), tally: newTally(c), start: ttl.Forever,
-		cold: coldStart{byGroup: map[prompt.Hash][]*coldMiss{}, byThread: map[prompt.Hash]*coldMiss{}},
-	}
+	s := &Session{job: j, edits: edits, engine: sim.New(config), where: newSelection(j.plan), tally: newTally(j.plan), start: ttl.Forever}
 	s.emit = s.arrive
-	if len(c.where) > 0 || c.warmup > 0 {
-		s.threads = memo.NewHorizon[prompt.Hash, struct{}](units.Day, maxThreads)
-	}
-	if len(c.namedLabels()) > 0 {
-		s.labels = map[string]bool{}
-	}
 	return s, nil
 }
 
 // Add replays a request whose history is resolved. Requests come in time order.
 func (s *Session) Add(r *prompt.Request) error {
+	if selected := s.where.selects(r); s.luck.Billed || !selected {
+		s.marked = *r // other sessions read r too
+		r = &s.marked
+		r.Luck, r.Unselected = s.luck, !selected
+	}
 	s.start, s.current = min(s.start, r.Time), r
 	return s.edits.Apply(r, s.emit)
 }
@@ -84,51 +73,72 @@ func (s *Session) arrive(r *prompt.Request) error {
 	if r.Origin == prompt.FromLog {
 		c.Original = s.current
 	}
-	if s.labels != nil && len(s.labels) < maxLabels {
-		for _, label := range r.Labels {
-			s.labels[label.Name] = true
-		}
+	c.Counted = s.where.counts(c, s.start)
+	if c.Result.Outcome == sim.Replayed {
+		s.settle(c)
 	}
-	warm := s.config.warmup == 0 || r.Time.Sub(s.start) >= s.config.warmup
-	if c.Counted = warm && s.config.where.Matches(c.subject()); c.Counted {
-		s.count(c)
+	if c.Counted {
+		s.tally.add(c, s.where.opens(c))
 	} else {
-		s.uncounted++
+		s.tally.uncounted++
 	}
-	if s.variant.Observe != nil {
-		return s.variant.Observe(c)
+	if s.observe != nil {
+		return s.observe(c)
 	}
 	return nil
 }
 
-func (s *Session) count(c *Call) {
-	r, opens := c.Request, c.Request.FirstTurn
-	if c.Result.Outcome == sim.Replayed {
-		s.engine.TrackWrites()
-		s.cold.add(c, s.start)
-		if c.Result.Plan.LeadingMatters && c.Result.Model.Cache.LeadingWriteAssumed {
-			other := sim.On
-			if s.config.engine.WritesLeading(c.Result.Model) {
-				other = sim.Off
-			}
-			s.leadingMattered[other] = true
-		}
-		if s.threads != nil && (r.Origin == prompt.FromLog || r.Origin == prompt.FromLoad) {
-			_, seen := s.threads.Get(r.Thread)
-			s.threads.Put(r.Time, r.Thread, struct{}{})
-			opens = !seen
+// settle decides what a replayed call is billed.
+func (s *Session) settle(c *Call) {
+	r, res := c.Request, c.Result
+	c.Forecast, c.blind = res.Tokens, res.Tokens
+	if !c.Edited {
+		c.logged, c.hasLogged = billedTokens(&r.Response.Usage, res)
+		if s.blind != nil {
+			c.blind = *s.blind
 		}
 	}
-	s.tally.add(c, opens)
+	billed, isLogged := res.Tokens, false
+	switch {
+	case r.Luck.Billed && (r.Origin == prompt.FromLog || r.Origin == prompt.FromLoad):
+		billed = withLuck(c)
+	case c.hasLogged && s.plan.FollowsBill():
+		billed, isLogged = c.logged, true
+	case c.Counted:
+		s.cold.add(c, s.start)
+	}
+	model := res.Overlap
+	if billed != res.Tokens {
+		res.Overlap = overlapAfterRead(res, billed.Read)
+		res.Tokens, res.Cost = billed, billed.Price(res.Rates)
+	}
+	if c.Counted {
+		s.engine.TrackWrites()
+		s.modelled = s.modelled || !isLogged
+		s.noteLeading(res)
+	}
+	res.Overlap = model
+}
+
+func (s *Session) noteLeading(res *sim.Result) {
+	config := s.engine.Config()
+	if !res.Plan.LeadingMatters || !res.Model.Cache.LeadingWriteAssumed || config.PerModel[res.Model.Name].LeadingWrite != sim.ByModel {
+		return
+	}
+	if config.WritesLeading(res.Model) {
+		s.leadingMattered[sim.Off] = true
+	} else {
+		s.leadingMattered[sim.On] = true
+	}
 }
 
 // Summary returns the totals so far.
 func (s *Session) Summary() *summary.Summary {
 	sum := s.tally.summarize()
-	sum.Name, sum.Requests.Uncounted = s.variant.Name, s.uncounted
+	sum.Name, sum.Logged.Followed = s.name, s.plan.FollowsBill() && s.tally.followable > 0
 	expired, live := s.engine.Unread()
-	sum.Unread = summary.Unread{Expired: usd(expired), Live: usd(live)}
-	sum.Doubts = s.doubts()
+	sum.Unread = summary.Unread{Expired: totals.USD(expired), Live: totals.USD(live)}
+	sum.Unpriced = s.unpriced()
 	if warm := s.cold.assumption(sum.Figures); moves(warm, sum.Figures) {
 		sum.Assumptions = []summary.Assumption{warm}
 	}
@@ -141,28 +151,14 @@ func (s *Session) finish() (*summary.Summary, error) {
 	if err := s.edits.Flush(s.emit); err != nil {
 		return nil, err
 	}
+	if err := s.where.missingLabel(); err != nil {
+		return nil, err
+	}
+	effects, err := s.edits.Effects()
+	if err != nil {
+		return nil, err
+	}
 	sum := s.Summary()
-	for _, name := range s.config.namedLabels() {
-		if !s.labels[name] && len(s.labels) < maxLabels {
-			return sum, field.Missing(name, slices.Sorted(maps.Keys(s.labels)))
-		}
-	}
-	var err error
-	sum.Edits, err = s.edits.Effects()
-	return sum, err
-}
-
-// namedLabels returns the labels that "where" and "by" name.
-func (c *config) namedLabels() []string {
-	fields := slices.Clone(c.by)
-	for _, condition := range c.where {
-		fields = append(fields, condition.Field)
-	}
-	var names []string
-	for _, f := range fields {
-		if f.Label {
-			names = append(names, f.Name)
-		}
-	}
-	return names
+	sum.Edits = effects
+	return sum, nil
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/timeline"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/router"
@@ -21,16 +22,18 @@ const maxReasons = 100
 
 // A tally gathers the counted calls of one replay into a Summary.
 type tally struct {
-	timeline    timeline.Timeline[Totals, *Totals]
+	timeline    totals.Timeline[totals.Totals, *totals.Totals]
 	first, last ttl.Time
 	dated       bool
 	untimed     int
+	uncounted   int
+	followable  int // requests whose log has counts to follow
 
 	conversations     int
 	grades            [prompt.UsageOnly + 1]int
 	lost              map[string]bool
 	logged, estimated int // input tokens
-	added             [prompt.FromKeepAlive + 1]Totals
+	added             [prompt.FromKeepAlive + 1]totals.Totals
 	skipped           map[string]*summary.Skipped
 	catalog           *catalog.Catalog
 
@@ -44,12 +47,11 @@ type tally struct {
 	grouper    grouper
 }
 
-func newTally(c *config) *tally {
+func newTally(p *plan.Plan) *tally {
 	return &tally{
 		first: ttl.Forever, last: ttl.Never,
-		lost: map[string]bool{}, skipped: map[string]*summary.Skipped{}, catalog: c.engine.Catalog,
-		reconciler: reconciler{groups: map[prompt.Label]*comparison{}},
-		grouper:    grouper{fields: c.by, groups: map[string]*group{}},
+		lost: map[string]bool{}, skipped: map[string]*summary.Skipped{}, catalog: p.Engine.Catalog,
+		grouper: grouper{fields: p.By},
 	}
 }
 
@@ -57,8 +59,15 @@ func (t *tally) add(c *Call, opens bool) {
 	r, res := c.Request, c.Result
 	t.first, t.last = min(t.first, r.Time), max(t.last, r.Time)
 	t.timeline.At(t.last).Add(res)
+	var one totals.Comparison
+	if c.hasLogged {
+		one.Add(c.logged, c.blind, &res.Rates)
+	}
+	if c.hasLogged || r.Luck.Billed {
+		t.followable++
+	}
 	if len(t.grouper.fields) > 0 {
-		t.grouper.add(c)
+		t.grouper.add(c, &one)
 	}
 	if r.Origin != prompt.FromLog {
 		t.added[r.Origin].Add(res)
@@ -74,17 +83,19 @@ func (t *tally) add(c *Call, opens bool) {
 	if r.Clock == prompt.Assumed && r.Origin == prompt.FromLog {
 		t.untimed++
 	}
-	if t.grades[r.Grade]++; r.Grade == prompt.Lossy && len(t.lost) < maxReasons {
+	t.grades[r.Grade]++
+	if r.Grade == prompt.Lossy && len(t.lost) < maxReasons {
 		t.lost[r.Lost] = true
 	}
 	t.logged += res.Layout.Logged
 	t.estimated += res.Layout.Estimated
 	t.addLoad(res)
-	t.reconciler.add(c)
+	t.reconciler.add(c, &one)
 }
 
 func (t *tally) addLoad(res *sim.Result) {
-	if t.load.Machines = max(t.load.Machines, res.Machine+1, 1); res.Machine != 0 {
+	t.load.Machines = max(t.load.Machines, res.Machine+1, 1)
+	if res.Machine != 0 {
 		t.spilled++
 	}
 	for tokens, ok := t.minute.Leave(t.last); ok; tokens, ok = t.minute.Leave(t.last) {
@@ -130,15 +141,15 @@ func fixFor(c *Call, models *catalog.Catalog) string {
 
 func (t *tally) summarize() *summary.Summary {
 	s := &summary.Summary{Schema: summary.Schema, Load: t.load, Logged: t.reconciler.summarize()}
-	s.Timeline, s.Figures = summarizeSteps(&t.timeline)
+	s.Timeline, s.Figures = totals.Steps(&t.timeline)
 	s.By, s.Groups = t.grouper.summarize()
-	s.Requests.Untimed = t.untimed
+	s.Requests.Untimed, s.Requests.Uncounted = t.untimed, t.uncounted
 	if t.first <= t.last {
 		s.Period = summary.Period{Start: t.first.UTC(), End: t.last.UTC(), Seconds: t.last.Sub(t.first).Seconds(), Dated: t.dated}
 	}
 	if replayed := s.Requests.Replayed; replayed > 0 {
 		// Requests that only warm the cache are a cost of the others.
-		served := replayed - t.added[prompt.FromPrewarm].requests.Replayed - t.added[prompt.FromKeepAlive].requests.Replayed
+		served := replayed - t.added[prompt.FromPrewarm].Figures().Requests.Replayed - t.added[prompt.FromKeepAlive].Figures().Requests.Replayed
 		s.Conversations = max(1, t.conversations)
 		s.CostPer = summary.CostPer{Request: s.Cost.Total / summary.USD(max(1, served)), Conversation: s.Cost.Total / summary.USD(s.Conversations)}
 		s.Load.SpilledShare = units.Ratio(t.spilled, replayed)

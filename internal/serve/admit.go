@@ -13,6 +13,7 @@ import (
 	"github.com/cachecast/cachecast/internal/history"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -40,7 +41,7 @@ type simulator struct {
 	source       prompt.Source // of the latest request: its line in the log
 	call         *run.Call     // what became of it
 	resets       int
-	sinceReset   run.Totals
+	sinceReset   totals.Totals
 	late         int // requests that asked for a time gone by
 	strays       int // calls to endpoints that are not served
 	cutOff       int // bodies that did not arrive whole
@@ -50,10 +51,7 @@ type simulator struct {
 }
 
 func newSimulator(o Options, parser *openai.Parser) (*simulator, error) {
-	config, err := run.EngineConfig(o.Settings)
-	if err != nil {
-		return nil, err
-	}
+	config := o.Plan.Engine
 	s := &simulator{
 		catalog: config.Catalog, parser: parser, failure: failure{warn: o.Warn}, latency: o.Latency, clock: newClock(o.Step),
 		retimer:   newRetimer(o.wall),
@@ -63,7 +61,8 @@ func newSimulator(o Options, parser *openai.Parser) (*simulator, error) {
 	s.survey = view.NewSurvey(s.explainer)
 	s.responses = store{byID: map[string]*stored{}, forget: s.resolver.Forget}
 	s.conversations = store{byID: map[string]*stored{}, forget: func(string) {}}
-	s.session, err = run.NewSession(run.Variant{Settings: o.Settings, Observe: s.observe})
+	var err error
+	s.session, err = run.NewSession(o.Plan, s.observe)
 	return s, err
 }
 
@@ -184,7 +183,7 @@ func (s *simulator) locked(change func()) {
 // reset makes the cache cold. Later requests go to an organization of their own,
 // which shares nothing with those before, so that the log can say so too.
 func (s *simulator) reset() {
-	s.locked(func() { s.resets, s.sinceReset = s.resets+1, run.Totals{} })
+	s.locked(func() { s.resets, s.sinceReset = s.resets+1, totals.Totals{} })
 }
 
 // close ends admission, and returns what left the log or the totals incomplete, if anything.

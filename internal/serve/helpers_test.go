@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/sim"
@@ -131,7 +132,7 @@ func (r *rig) matchReplay(o serve.Options) {
 		return
 	}
 	ctx := context.WithoutCancel(t.Context())
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, o.Settings)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(r.log.Bytes())}.Open(ctx, cmp.Or(o.Plan, plan.Default()))
 	require.NoError(t, err)
 	defer log.Close()
 	replayed := map[string]usage{}

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -26,7 +27,7 @@ func TestConcurrentClientsGetWhatAReplayGives(t *testing.T) {
 	const clients, turns = 64, 6
 	for name, o := range map[string]serve.Options{
 		"wall clock":  {Script: agent(t)},
-		"overlapping": {Step: time.Millisecond, Latency: 20 * time.Millisecond, Settings: map[string]string{"miss_rate": "5%"}},
+		"overlapping": {Step: time.Millisecond, Latency: 20 * time.Millisecond, Plan: plan.MustParse(plan.Text{"miss_rate": "5%"})},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, o)
@@ -86,7 +87,7 @@ func TestHangingUpHarmsNothing(t *testing.T) {
 
 	require.NoError(t, r.dial("Content-Length: %d\r\n\r\n%s", len(body), body[:100]).Close())
 	require.Eventually(t, func() bool {
-		return slices.Contains(r.Result().Notes, "1 call broke off before the end of the body, and did not count.")
+		return slices.Contains(r.Result().Notes, summary.Note{Text: "1 call broke off before the end of the body, and did not count."})
 	}, time.Minute, time.Millisecond)
 	assert.Equal(t, longPrefix, r.cached(set("max_output_tokens", "16")))
 	assert.Equal(t, summary.Requests{Replayed: 3}, r.Result().Requests)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/internal/view"
@@ -35,7 +36,7 @@ func (s *Server) Page(first report.Document) (page report.Document) {
 			page = append(first, s.emptyPage(sum)...)
 			return
 		}
-		page = view.Page{First: first, Summary: sum, Survey: m.survey, Settings: s.options.Settings}.Document()
+		page = view.Page{First: first, Summary: sum, Survey: m.survey, Settings: s.options.Plan.Given.Text()}.Document()
 	})
 	return page
 }
@@ -61,7 +62,7 @@ func (s *Server) emptyPage(sum *summary.Summary) report.Document {
 func (s *Server) summarize() *summary.Summary {
 	m := s.simulator
 	sum := m.session.Summary()
-	note := func(minor bool, text string) { sum.Notes = append(sum.Notes, text) }
+	note := func(minor bool, text string) { sum.Notes = append(sum.Notes, summary.Note{Text: text, Minor: minor}) }
 	count := func(minor bool, n int, noun, format string) {
 		if n > 0 {
 			note(minor, fmt.Sprintf(format, units.Plural(n, noun)))
@@ -95,8 +96,8 @@ func (s *Server) summarize() *summary.Summary {
 	if sum.Load.SpilledShare > 0 && m.clock.step == 0 {
 		note(major, "Requests came fast enough to spill to other machines, so the result depends on their pace; --step 5s evens it.")
 	}
-	for _, doubt := range sum.Doubts {
-		note(minor, fmt.Sprintf("The result may differ if %s (%s); a replay of --log prices that.", doubt.Reading, doubt.Settings))
+	for _, open := range sum.Unpriced {
+		note(minor, fmt.Sprintf("The result may differ if %s (%s); a replay of --log prices that.", open.Reading, plan.Text(open.Settings)))
 	}
 	return sum
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/serve"
 )
 
@@ -31,11 +31,7 @@ const agentScript = `replies:
 const sunny = `It is "sunny" ☀️☀️☀️☀️☀️☀️.`
 
 func parseScript(text string) (*serve.Script, error) {
-	config, err := run.EngineConfig(nil)
-	if err != nil {
-		return nil, err
-	}
-	return serve.ParseScript("replies.yaml", []byte(text), config.Catalog)
+	return serve.ParseScript("replies.yaml", []byte(text), catalog.Default())
 }
 
 func agent(t *testing.T) *serve.Script {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/serve"
 	"github.com/cachecast/cachecast/internal/tokens"
 )
@@ -226,7 +227,7 @@ func TestARequestWithoutAPriceIsLeftOut(t *testing.T) {
 }
 
 func TestModels(t *testing.T) {
-	r := start(t, serve.Options{Settings: map[string]string{"alias": "acme/big=" + model}})
+	r := start(t, serve.Options{Plan: plan.MustParse(plan.Text{"alias": "acme/big=" + model})})
 	list, err := r.Models.List(t.Context())
 	require.NoError(t, err)
 	assert.True(t, slices.ContainsFunc(list.Data, func(m openai.Model) bool { return m.ID == model }))

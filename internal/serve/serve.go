@@ -25,7 +25,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cachecast/cachecast/internal/openai"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 )
 
 // The limits on clients.
@@ -46,8 +46,8 @@ const DefaultReplyTokens = 50
 
 // Options configure a Server. The zero value is ready to use.
 type Options struct {
-	// Settings are those of a replay, without edits or settings for reading.
-	Settings run.Settings
+	// Plan is that of a replay, without edits or settings for reading. Nil is the default.
+	Plan *plan.Plan
 	// Script, if set, chooses replies. Those that it leaves are filler of
 	// ReplyTokens, which is 0 for the default or else at least MinReplyTokens.
 	Script      *Script
@@ -82,8 +82,10 @@ type Server struct {
 
 // New returns a server with a cold cache.
 func New(o Options) (*Server, error) {
-	for _, d := range run.Definitions() {
-		if _, given := o.Settings[d.Name]; given && (d.Kind == run.Edit || d.Kind == run.Reading) {
+	o.Plan = cmp.Or(o.Plan, plan.Default())
+	forLogs := o.Plan.Given.Only(plan.Reading, plan.Edit).Text()
+	for _, d := range plan.Definitions() {
+		if _, given := forLogs[d.Name]; given {
 			return nil, fmt.Errorf("the setting %s is for logs; record one with --log, and give the setting to replay or compare", d.Name)
 		}
 	}

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/textfile"
 )
 
 // Read reads a YAML or JSON file of settings, such as a calibration, and
-// returns them under over, which may be nil. It checks the result, and names the
+// returns the plan that they make under over, which may be nil. It names the
 // line of a wrong value that came from the file.
-func Read(path string, over run.Settings) (run.Settings, error) {
+func Read(path string, over plan.Text) (*plan.Plan, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -29,20 +29,19 @@ func Read(path string, over run.Settings) (run.Settings, error) {
 	if err := root.Decode(&m); err != nil {
 		return nil, err
 	}
-	s := run.Settings(m).With(over)
-	err = run.Check(s)
-	if bad, ok := errors.AsType[*run.SettingError](err); ok {
-		if given, ok := (run.Settings{}).With(over)[bad.Name]; !ok || !slices.Contains(strings.Split(given, "\n"), bad.Value) {
+	p, err := plan.Parse(plan.Text(m).With(over))
+	if bad, ok := errors.AsType[*plan.SettingError](err); ok {
+		if given, ok := (plan.Text{}).With(over)[bad.Name]; !ok || !slices.Contains(strings.Split(given, "\n"), bad.Value) {
 			if n := ValueOf(root, bad.Name); n != nil {
 				err = n.Errorf("%v", bad)
 			}
 		}
 	}
-	return s, err
+	return p, err
 }
 
 // A Mapping is settings as YAML holds them.
-type Mapping run.Settings
+type Mapping plan.Text
 
 // UnmarshalNode reads a mapping of settings from a settings or scenario file. A
 // list gives a repeating setting several values, and is otherwise joined with
@@ -53,7 +52,7 @@ func (m *Mapping) UnmarshalNode(n *strictyaml.Node) error {
 	}
 	*m = Mapping{}
 	for _, pair := range n.Pairs {
-		d, err := run.DefinitionOf(pair.Key.Text)
+		d, err := plan.DefinitionOf(pair.Key.Text)
 		if err != nil {
 			return pair.Key.Errorf("%v", err)
 		}
@@ -78,7 +77,7 @@ func (m *Mapping) UnmarshalNode(n *strictyaml.Node) error {
 // ValueOf returns where a mapping gives a setting, however it spells the name, or nil.
 func ValueOf(mapping *strictyaml.Node, name string) *strictyaml.Node {
 	for _, pair := range mapping.Pairs {
-		if d, _ := run.DefinitionOf(pair.Key.Text); d.Name == name {
+		if d, _ := plan.DefinitionOf(pair.Key.Text); d.Name == name {
 			return pair.Value
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/compare"
 	"github.com/cachecast/cachecast/internal/latency"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
@@ -181,7 +182,7 @@ func readingTable(r *compare.Result) report.Document {
 	return report.Document{report.Heading("Under the other readings of what OpenAI does not publish"), t}
 }
 
-func flagOf(name string, settings run.Settings) string {
+func flagOf(name string, settings plan.Text) string {
 	return "--" + strings.ReplaceAll(name, "_", "-") + " " + settings[name]
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/units"
 )
 
@@ -71,7 +71,7 @@ func variantRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 		if compare.HasEdit(baseline, e) && v.Settings[e.Setting] == "" {
 			continue
 		}
-		subject := run.Settings{e.Setting: e.Value}.String()
+		subject := plan.Text{e.Setting: e.Value}.String()
 		if subject != v.Name {
 			subject = e.Setting + " in " + v.Name
 		}
@@ -91,7 +91,7 @@ func variantRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 // unpricedDoubts names the assumptions that only variants outside the ranking depend on.
 func unpricedDoubts(r *compare.Result) (notes []string) {
 	for _, v := range r.Variants {
-		for _, doubt := range v.Doubts {
+		for _, doubt := range v.Unpriced {
 			priced := slices.ContainsFunc(r.Verdict.Readings, func(other compare.Reading) bool { return other.Reading == doubt.Reading })
 			note := "Some of these costs could differ if " + doubt.Reading + " (" + flagOf(doubt.Name, doubt.Settings) + ")."
 			if (!v.Choice || v.UnrankedReason != "") && !priced && !slices.Contains(notes, note) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
@@ -36,7 +37,7 @@ type Explained struct {
 // Traffic is some logs, and the settings that they were replayed with.
 type Traffic struct {
 	Paths    []string
-	Settings run.Settings
+	Settings plan.Text
 }
 
 // tryLine returns a command for a shell that tests a fix on the traffic.
@@ -49,7 +50,7 @@ func (t Traffic) tryLine(try string) report.Document {
 	if len(t.Paths) > 0 && len(t.Paths) <= mostPaths {
 		words = append(words[:2], t.Paths...)
 	}
-	for _, d := range run.Definitions() {
+	for _, d := range plan.Definitions() {
 		if values, ok := t.Settings[d.Name]; ok {
 			for value := range strings.SplitSeq(values, "\n") {
 				words = append(words, "--"+d.Flag()+"="+value)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/forecast"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -119,7 +119,7 @@ func forecastFacts(r *forecast.Result) report.Table {
 	return t
 }
 
-func listSettings(s run.Settings) string { return strings.ReplaceAll(s.String(), ",", ", ") }
+func listSettings(s plan.Text) string { return strings.ReplaceAll(s.String(), ",", ", ") }
 
 func forecastDrivers(r *forecast.Result) report.Table {
 	t := report.Table{Columns: []report.Column{textColumn(""), textColumn("varied"), extraColumn("low"), extraColumn("high"), numberColumn("of variance"), barColumn()}}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 )
 
 const maxAccounts = 20_000
@@ -20,7 +21,7 @@ type ledger[K cmp.Ordered] struct {
 
 type account[K cmp.Ordered] struct {
 	name      K
-	totals    run.Totals
+	totals    totals.Totals
 	avoidable billing.Sum
 	weight    float64      // what it would cost with no caching, in dollars
 	prefix    *prefixFacts // for a prefix that has a request

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/router"
 	"github.com/cachecast/cachecast/sim"
@@ -26,7 +26,7 @@ type Page struct {
 	Survey *Survey
 	// Files and Settings, if set, say what was replayed and how.
 	Files    []string
-	Settings run.Settings
+	Settings plan.Text
 }
 
 // Document lays the page out, without the sections that have no data. Its size

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/run"
 )
@@ -22,8 +23,8 @@ func sent(after time.Duration, opening, customer string) string {
 		time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC).Add(after).Format(time.RFC3339), customer, opening+strings.Repeat(" rule", 1200))
 }
 
-func pageOf(t *testing.T, settings run.Settings, lines ...string) report.Document {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, "")), KeepText: true}.Open(t.Context(), settings)
+func pageOf(t *testing.T, settings plan.Text, lines ...string) report.Document {
+	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, "")), KeepText: true}.Open(t.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	defer log.Close()
 	survey := NewSurvey(explain.New(explain.Options{}))
@@ -86,7 +87,7 @@ func TestLoadIsShownAgainstTheSpillLimit(t *testing.T) {
 	for i := range 12 {
 		lines = append(lines, sent(time.Duration(i)*time.Second, "", "a"))
 	}
-	d := pageOf(t, run.Settings{"spill_rpm": "5", "routing": "spill"}, append(lines, sent(100*time.Second, "", "a"))...)
+	d := pageOf(t, plan.Text{"spill_rpm": "5", "routing": "spill"}, append(lines, sent(100*time.Second, "", "a"))...)
 	c := chartTitled(t, d, "Requests a minute on the busiest prefix")
 	assert.Equal(t, []float64{1, 12, 1}, []float64{c.Series[0].Values[0], c.Series[0].Values[11], c.Series[0].Values[100]})
 	assert.Equal(t, []report.Mark{{Label: "spill limit, 5", At: 5}}, c.Marks)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -28,9 +28,7 @@ func Summary(s *summary.Summary) report.Document {
 	d = append(d, facts(s))
 	d = append(d, groups(s)...)
 	d = append(d, gaps(s)...)
-	if notes := Notes(s); len(notes) > 0 {
-		d = append(d, report.Heading("Notes"), report.List(notes))
-	}
+	d = append(d, noteBlocks(notesOf(s))...)
 	return append(d, assumptions(s)...)
 }
 
@@ -207,36 +205,66 @@ func gaps(s *summary.Summary) report.Document {
 }
 
 // Notes returns, a sentence each, what a reader must know to trust a summary.
-func Notes(s *summary.Summary) []string {
-	var notes []string
+func Notes(s *summary.Summary) []string { return Texts(notesOf(s)) }
+
+// Texts returns the text of each note.
+func Texts(notes []summary.Note) []string {
+	texts := make([]string, len(notes))
+	for i, note := range notes {
+		texts[i] = note.Text
+	}
+	return texts
+}
+
+// noteBlocks lists notes under a heading. The minor ones are for --verbose.
+func noteBlocks(notes []summary.Note) report.Document {
+	var major, minor report.List
+	for _, note := range notes {
+		if note.Minor {
+			minor = append(minor, note.Text)
+		} else {
+			major = append(major, note.Text)
+		}
+	}
+	switch {
+	case len(major) > 0:
+		return report.Document{report.Heading("Notes"), major, report.Verbose{minor}}
+	case len(minor) > 0:
+		return report.Document{report.Verbose{report.Heading("Notes"), minor}}
+	}
+	return nil
+}
+
+func notesOf(s *summary.Summary) []summary.Note {
+	var notes []summary.Note
 	for _, skipped := range s.Skipped[:min(len(s.Skipped), shownSkipped)] {
-		notes = append(notes, skipped.String())
+		notes = append(notes, summary.Note{Text: skipped.String()})
 	}
 	if more := len(s.Skipped) - shownSkipped; more > 0 {
-		notes = append(notes, units.Plural(more, "more reason")+" for skipping requests are in --format json.")
+		notes = append(notes, summary.Notef("%s for skipping requests are in --format json.", units.Plural(more, "more reason")))
 	}
 	if n := s.Requests.OutputUnknown; n > 0 && n < s.Requests.Replayed {
-		notes = append(notes, "The output of "+units.Plural(n, "request")+" was not logged, so its cost is unknown and not in the total.")
+		notes = append(notes, summary.Notef("The output of %s was not logged, so its cost is unknown and not in the total.", units.Plural(n, "request")))
 	}
 	if n := s.Logged.WritesUnknown; n > 0 {
-		notes = append(notes, "The log has no write count for "+units.Plural(n, "request")+"; their logged cost takes misses to be written as in the forecast.")
+		notes = append(notes, summary.Notef("The log has no write count for %s; their misses are taken to be written, at 1.25×.", units.Plural(n, "request")))
 	}
 	return slices.Concat(notes, editNotes(s), s.Notes)
 }
 
 // editNotes says which edits did nothing, and what the others held constant.
-func editNotes(s *summary.Summary) []string {
-	var notes []string
+func editNotes(s *summary.Summary) []summary.Note {
+	var notes []summary.Note
 	for _, e := range s.Edits {
-		name := run.Settings{e.Setting: e.Value}.String()
+		name := plan.Text{e.Setting: e.Value}.String()
 		if e.Only != "" {
 			name += " (only " + strings.ReplaceAll(e.Only, "\n", ", ") + ")"
 		}
 		if e.Changed == 0 {
-			notes = append(notes, name+" changed no request.")
+			notes = append(notes, summary.Notef("%s changed no request.", name))
 		}
 		for _, note := range e.Notes {
-			notes = append(notes, name+": "+note)
+			notes = append(notes, summary.Notef("%s: %s", name, note))
 		}
 	}
 	return notes

@@ -9,7 +9,7 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/run"
-	"github.com/cachecast/cachecast/internal/timeline"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/router"
@@ -34,9 +34,9 @@ type Survey struct {
 	config    *sim.Config
 	routers   [router.Single + 1]bool // that some request went through
 
-	steps    timeline.Timeline[surveyStep, *surveyStep] // the same as the summary's
+	steps    totals.Timeline[surveyStep, *surveyStep] // the same as the summary's
 	gaps     [len(gapLimits) + 1]reuse
-	machines [shownMachines]run.Totals
+	machines [shownMachines]totals.Totals
 
 	minute router.Window[prompt.Hash]
 	recent map[prompt.Hash]int // requests in the minute, by routing group

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
@@ -88,7 +89,7 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec := specOf(t, tt.yaml)
-			log, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }}.Log(t.Context(), nil)
+			log, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }}.Log(t.Context(), plan.MustParse(nil))
 			require.NoError(t, err)
 			var input, cached []int
 			_, err = log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {

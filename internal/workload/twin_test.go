@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/view"
 	"github.com/cachecast/cachecast/internal/workload"
@@ -40,7 +41,7 @@ var changeable = map[string][]string{
 }
 
 // edits are what-ifs that must not tell a Reader from a log.
-var edits = []run.Settings{
+var edits = []plan.Text{
 	nil, nil, {"rules": "ideal"}, {"model": "gpt-5.4"}, {"model": "gpt-6.2-sol", "ttl": "12h"}, {"key": "shards:3"},
 	{"mode": "explicit", "breakpoints": "leading@12h+user+tool_results"},
 	{"instructions": "developer"}, {"tools": "sorted"}, {"tools": "union"}, {"effort": "updates"}, {"pad": "true"},
@@ -83,15 +84,15 @@ func TestEveryChangeableFieldIsDrawn(t *testing.T) {
 func TestReaderAndLogReplayAlike(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := drawSpec(t)
-		settings := run.Settings{"by": "conversation,key,organization"}.With(rapid.SampledFrom(edits).Draw(t, "edit"))
+		settings := plan.Text{"by": "conversation,key,organization"}.With(rapid.SampledFrom(edits).Draw(t, "edit"))
 		var text bytes.Buffer
 		require.NoError(t, spec.WriteLog(t.Context(), &text))
-		parsed, err := run.Input{Paths: []string{"-"}, Stdin: &text}.Open(t.Context(), settings)
+		parsed, err := run.Input{Paths: []string{"-"}, Stdin: &text}.Open(t.Context(), plan.MustParse(settings))
 		require.NoError(t, err)
 		defer parsed.Close()
 		facts, err := spec.Facts(t.Context())
 		require.NoError(t, err)
-		direct, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(t.Context(), settings)
+		direct, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(t.Context(), plan.MustParse(settings))
 		require.NoError(t, err)
 
 		outcome := func(log *run.Log) (string, *summary.Summary) {

@@ -1,6 +1,4 @@
-// Package timeline totals a stream of any length in a bounded number of equal
-// steps of time.
-package timeline
+package totals
 
 import (
 	"time"

@@ -1,8 +1,9 @@
-package run
+// Package totals adds up the results of requests, exactly: as a whole, by group and
+// over time. Every metric of a summary is defined here or in package summary.
+package totals
 
 import (
 	"github.com/cachecast/cachecast/billing"
-	"github.com/cachecast/cachecast/internal/timeline"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -69,16 +70,17 @@ func (t *Totals) Figures() summary.Figures {
 		Tokens:   summary.Tokens{Input: k.Input(), Cached: k.Read, Write30m: k.Write30m, Write12h: k.Write12h, Ordinary: k.Ordinary, Output: k.Output},
 		HitRatio: units.Ratio(k.Read, k.Input()),
 		Cost: summary.Cost{
-			Input: usd(input), Output: usd(t.output), Total: usd(input.Plus(t.output)), InputWithoutCache: usd(t.withoutCache),
-			Cached: usd(t.read), Write30m: usd(t.write30m), Write12h: usd(t.write12h), Ordinary: usd(t.ordinary),
+			Input: USD(input), Output: USD(t.output), Total: USD(input.Plus(t.output)), InputWithoutCache: USD(t.withoutCache),
+			Cached: USD(t.read), Write30m: USD(t.write30m), Write12h: USD(t.write12h), Ordinary: USD(t.ordinary),
 		},
 	}
 }
 
-func usd(s billing.Sum) summary.USD { return summary.USD(s.USD()) }
+// USD rounds an exact total for printing.
+func USD(s billing.Sum) summary.USD { return summary.USD(s.USD()) }
 
-// summarizeSteps returns each step of a timeline, and their total.
-func summarizeSteps(t *timeline.Timeline[Totals, *Totals]) ([]summary.Step, summary.Figures) {
+// Steps returns each step of a timeline, and their total.
+func Steps(t *Timeline[Totals, *Totals]) ([]summary.Step, summary.Figures) {
 	var all Totals
 	steps := make([]summary.Step, len(t.Steps))
 	for i := range t.Steps {

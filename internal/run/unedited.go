@@ -1,0 +1,65 @@
+package run
+
+import (
+	"sync"
+
+	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/sim"
+)
+
+// An uneditedRun replays the traffic as logged, under one engine's settings, for
+// all the variants of a pass that need it. Whichever of them reaches a batch first
+// replays it.
+type uneditedRun struct {
+	index int    // in batch.expected
+	model string // of requests whose log names none
+
+	mu     sync.Mutex
+	engine *sim.Engine
+	named  prompt.Request
+}
+
+// An expectation is what the model makes of one request as logged.
+type expectation struct {
+	tokens billing.Tokens
+	luck   prompt.Luck
+}
+
+// uneditedRuns holds the unedited runs of one pass.
+type uneditedRuns struct {
+	model string
+	byKey map[string]*uneditedRun
+}
+
+// under returns the run with the prices and engine settings of p.
+func (all *uneditedRuns) under(p *plan.Plan) *uneditedRun {
+	key := p.Given.Only(plan.Pricing, plan.Engine).String()
+	if all.byKey[key] == nil {
+		all.byKey[key] = &uneditedRun{index: len(all.byKey), model: all.model, engine: sim.New(p.Engine)}
+	}
+	return all.byKey[key]
+}
+
+// expect returns an expectation for each request of a batch, or nil if u is nil.
+func (u *uneditedRun) expect(b *batch) []expectation {
+	if u == nil {
+		return nil
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	all := b.expected[u.index]
+	for i := len(all); i < len(b.requests); i++ {
+		r := &b.requests[i]
+		if r.Options.Model == "" {
+			u.named = *r
+			r = &u.named
+			r.Options.Model = u.model
+		}
+		res := u.engine.Arrive(r)
+		all = append(all, expectation{res.Tokens, luckOf(&r.Response.Usage, res)})
+	}
+	b.expected[u.index] = all
+	return all
+}
