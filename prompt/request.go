@@ -206,9 +206,10 @@ type Origin uint8
 const (
 	FromLog Origin = iota
 	FromLoad
+	FromCompaction
 	FromPrewarm
 	FromKeepAlive
 )
 
 // String returns the name of the edit that adds such requests, or "log".
-func (o Origin) String() string { return [...]string{"log", "load", "prewarm", "keep_alive"}[o] }
+func (o Origin) String() string { return [...]string{"log", "load", "compact_at", "prewarm", "keep_alive"}[o] }

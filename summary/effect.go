@@ -18,6 +18,20 @@ type Effect struct {
 	// Markers says where "breakpoints" put the markers of shared, tokens:N and
 	// message:N, the most used first.
 	Markers []Placement `json:"markers,omitempty"`
+	// Steps says how to make the change in the application. It is empty if the edit
+	// changed no request, or is not the application's to make.
+	Steps []Action `json:"-"`
+}
+
+// An Action is one thing to change in the code that makes the requests.
+type Action struct {
+	// Title is a few words in the imperative, such as "sort the tools". It is "" for
+	// a step that only serves another.
+	Title string
+	Do    string
+	// JSON, if any, is merged into the request at Place. Text in <angle brackets>
+	// stands for the user's own.
+	Place, JSON string
 }
 
 // A Placement is one place where an edit put a marker.

@@ -118,11 +118,13 @@ func parseRule(text string) (r Rule, err error) {
 
 // breakpoints replaces each request's markers.
 type breakpoints struct {
-	rules  []Rule
-	long   bool    // a rule asks for 12h
-	survey *Survey // if a rule needs it
-	splits derived[*prompt.Item]
-	placed placed
+	rules       []Rule
+	long        bool    // a rule asks for 12h
+	survey      *Survey // if a rule needs it
+	splits      derived[*prompt.Item]
+	placed      placed
+	leadingPath string // of the first marker that AtLeading put
+	hadMarkers  bool   // some request came with markers that are gone
 
 	// For the request at hand.
 	markers []prompt.Marker
@@ -175,7 +177,9 @@ func (b *breakpoints) edit(d *draft) {
 		d.note("missed a marker: %s", b.problem)
 	}
 	b.split(d)
-	if b.merge(d.Options.TTL.Or(ttl.Short)); !slices.Equal(b.markers, d.Markers) {
+	b.merge(d.Options.TTL.Or(ttl.Short))
+	if !slices.Equal(b.markers, d.Markers) {
+		b.hadMarkers = b.hadMarkers || len(d.Markers) > 0
 		r := d.change()
 		r.Markers = append(r.Markers[:0], b.markers...)
 	}
@@ -218,7 +222,9 @@ func (b *breakpoints) leading(d *draft, r *Rule) {
 	}
 	switch {
 	case last >= 0:
-		b.item(d, last, r)
+		if b.item(d, last, r) && b.leadingPath == "" && d.Inherited == 0 {
+			b.leadingPath = d.EndOf(int32(last)).Path(d.Request)
+		}
 	case d.Instructions != nil:
 		b.problem = onInstructions
 	default:

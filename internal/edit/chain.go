@@ -13,8 +13,13 @@ type Chain struct {
 	steps   []*step
 	sources []int // the steps that add requests
 	parts   *selector
-	draft   draft
-	last    ttl.Time // of the latest logged request
+	// applications has one for each different "only".
+	applications []application
+	// lastContent is the last step that can take a request past its model's limits, or -1.
+	lastContent int
+	sizer       sizer
+	draft       draft
+	last        ttl.Time // of the latest logged request
 }
 
 // An order is one edit of one part.
@@ -55,13 +60,14 @@ func New(parts []Part, env Env) (*Chain, error) {
 }
 
 func newChain(orders []order, env Env) (*Chain, error) {
-	c := &Chain{parts: newSelector(), last: ttl.Never}
+	c := &Chain{parts: newSelector(env.Config.Seed), last: ttl.Never, lastContent: -1}
 	c.draft.config = env.Config
 	for _, o := range orders {
 		if err := c.add(o, env); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.definition.Name, err)
 		}
 	}
+	c.applications = make([]application, len(c.parts.all))
 	return c, nil
 }
 
@@ -77,7 +83,11 @@ func (c *Chain) add(o order, env Env) error {
 			return err
 		}
 	}
-	if _, s.adds = s.editor.(source); s.adds {
+	if o.definition.Alters.Has(Model | Tier | Prompt | Context) {
+		c.lastContent = len(c.steps)
+	}
+	_, s.adds = s.editor.(source)
+	if s.adds {
 		c.sources = append(c.sources, len(c.steps))
 	}
 	c.steps = append(c.steps, s)
@@ -96,7 +106,7 @@ func (c *Chain) Apply(r *prompt.Request, emit Emit) error {
 	d := &c.draft
 	d.begin(r)
 	c.last, d.matches = r.Time, c.parts.match(d.matches[:0], r, d.model)
-	return c.run(0, emit)
+	return c.run(d, 0, emit)
 }
 
 // Flush emits what is still held back after the last request. Nothing is later
@@ -116,37 +126,75 @@ func (c *Chain) releaseBefore(limit ttl.Time, emit Emit) error {
 			return nil
 		}
 		s := c.steps[first]
-		if c.draft.step = s; !s.editor.(source).release(&c.draft) {
+		c.draft.step = s
+		if !s.editor.(source).release(&c.draft) {
 			continue
 		}
 		s.changed++
-		if err := c.run(first+1, emit); err != nil {
+		if err := c.run(&c.draft, first+1, emit); err != nil {
 			return err
 		}
 	}
 }
 
-// run takes the draft through the steps from one on, and emits it.
-func (c *Chain) run(from int, emit Emit) error {
-	d := &c.draft
+// run takes a draft through the steps from one on, and emits it.
+func (c *Chain) run(d *draft, from int, emit Emit) error {
 	fixed := settled(d.Request)
-	for _, s := range c.steps[from:] {
-		if len(d.matches) == 0 || !d.matches[s.part] {
-			continue
-		}
-		if s.matched++; fixed && !s.adds {
-			continue
-		}
-		s.seen++
-		d.step, d.touched = s, false
-		if s.editor.edit(d); d.touched || d.dropped {
-			s.changed++
+	for i := from; i < len(c.steps) && len(d.matches) > 0; i++ {
+		if s := c.steps[i]; d.matches[s.part] {
+			s.apply(d, fixed)
 		}
 		if d.dropped {
 			return nil
 		}
+		if before := d.before; before != nil {
+			d.before = nil
+			if i == c.lastContent {
+				c.checkLimits(before)
+			}
+			if err := c.run(before, i+1, emit); err != nil {
+				return err
+			}
+		}
+		if i == c.lastContent && !fixed {
+			c.checkLimits(d)
+			fixed = settled(d.Request)
+		}
+	}
+	for part, matches := range d.matches {
+		if matches && !fixed {
+			c.applications[part].observe(d)
+		}
 	}
 	return emit(d.Request)
+}
+
+// apply shows a draft to the editor. Of a fixed one, only copies can be made.
+func (s *step) apply(d *draft, fixed bool) {
+	s.matched++
+	if fixed && !s.adds {
+		return
+	}
+	s.seen++
+	d.step, d.touched = s, false
+	s.editor.edit(d)
+	if d.touched || d.dropped {
+		s.changed++
+	}
+}
+
+// checkLimits makes a request invalid if the edits have taken it past what its
+// model accepts. A limit that the logged request passed too is not held against them.
+func (c *Chain) checkLimits(d *draft) {
+	if d.Request == d.logged || d.model == nil {
+		return
+	}
+	reason := c.sizer.unsupported(d.Request, d.model)
+	if reason == "" || d.loggedModel != nil && reason == c.sizer.unsupported(d.logged, d.loggedModel) {
+		return
+	}
+	r := d.change()
+	r.Invalid, r.Response.Succeeded = reason, false
 }
 
 // settled reports whether r will not be replayed whatever an edit does to it.

@@ -17,6 +17,12 @@ type draft struct {
 	// ends is when the conversation of a copy makes its last request, or ttl.Never.
 	ends ttl.Time
 
+	// The request ahead of all edits, and its model.
+	logged      *prompt.Request
+	loggedModel *catalog.Model
+	branch      *branch // once its history has been put back
+	before      *draft  // a request that the step at work sends just ahead of this one
+
 	config  *sim.Config
 	step    *step // at work
 	touched bool  // that step has called change
@@ -33,6 +39,7 @@ func (d *draft) begin(r *prompt.Request) {
 		d.named, _ = d.config.Catalog.Find(name)
 	}
 	d.Request, d.model, d.dropped, d.ends = r, d.named, false, ttl.Never
+	d.logged, d.loggedModel, d.branch = r, d.named, nil
 }
 
 // beginAdded starts on a copy of r that an edit adds to the traffic, and
@@ -41,10 +48,21 @@ func (d *draft) beginAdded(r *prompt.Request, matches []bool, origin prompt.Orig
 	d.begin(r)
 	d.matches = append(d.matches[:0], matches...)
 	added := d.change()
-	added.Origin, added.Response.ID = origin, ""
+	added.Origin, added.Response.ID, added.Response.Diagnostics = origin, "", prompt.Diagnostics{}
 	usage := &added.Response.Usage
 	*usage = prompt.Usage{Output: usage.Output, Reasoning: usage.Reasoning}
 	return added
+}
+
+// precede adds a copy of the request so far, without its reply, just ahead of it.
+// It returns the copy. Later edits apply to both.
+func (d *draft) precede(origin prompt.Origin) *prompt.Request {
+	d.before = &draft{config: d.config}
+	r := d.before.beginAdded(d.Request, d.matches, origin)
+	d.before.logged, d.before.loggedModel, d.before.branch = d.logged, d.loggedModel, d.branch
+	r.End, r.FirstToken, r.FirstTurn, r.Comparison, r.Events = 0, 0, false, "", 0
+	r.Response.Output, r.Response.Usage = nil, prompt.Usage{}
+	return r
 }
 
 // change counts the request as changed, and returns it for writing. Its items
@@ -74,17 +92,21 @@ func (d *draft) cannot(reason string) {
 }
 
 // hasPrompt reports whether the log holds the request's messages and tools.
-// This and the two checks that follow say why when they fail.
+// This and the checks that follow say why when they fail.
 func (d *draft) hasPrompt() bool {
-	switch {
-	case d.Trace.BlockTokens > 0:
-		d.cannot("a block-hash trace has no messages, tools or text")
-	case d.Grade == prompt.UsageOnly:
+	if d.Detail() == prompt.TokenCounts {
 		d.cannot("a usage-only log has no messages, tools or text")
-	default:
-		return true
+		return false
 	}
-	return false
+	return d.hasTurns()
+}
+
+// hasTurns reports whether the log shows how the request's conversation grows.
+func (d *draft) hasTurns() bool {
+	if d.Detail() == prompt.BlockHashes {
+		d.cannot("a block-hash trace has no messages, tools or text")
+	}
+	return d.Detail() != prompt.BlockHashes
 }
 
 func (d *draft) hasModel() bool {
@@ -102,6 +124,11 @@ func (d *draft) hasBreakpoints() bool {
 		d.skip("cache options and markers need gpt-5.6 or later, not %s; add model=MODEL", d.model.Name)
 	}
 	return d.model.Cache.Breakpoints
+}
+
+// canPrewarm reports whether the request's model and API take prewarm.
+func (d *draft) canPrewarm() bool {
+	return d.model.Cache.Breakpoints && d.Options.API == prompt.Responses
 }
 
 // price returns the model's prices on a tier, on the request's date.

@@ -3,7 +3,8 @@
 // An edit is one file and one line of [All]. Its parse function returns a maker
 // of editors, and an editor sees each request of one pass as a draft. An editor
 // may also look ahead in the traffic (starter), add requests (source), explain
-// itself (reporter) or refuse the traffic (checker).
+// itself (reporter), say how to apply it (instructor) or refuse the traffic
+// (checker).
 package edit
 
 import (
@@ -12,7 +13,9 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/store"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -30,6 +33,7 @@ type Definition struct {
 	Alters  Alters
 
 	verbatim bool // spaces at the ends of its value count
+	resends  bool // a chain cannot express it, so the client must send the history itself
 	// parse returns nil for a switch that is off.
 	parse func(value string, c *catalog.Catalog) (maker, error)
 	// join makes one editor for all of a part's edits of a kind that Repeats.
@@ -116,7 +120,7 @@ func (e Edit) String() string {
 
 // All returns every edit, in the order in which they apply.
 //
-// Content comes first, so that the rest see what the new prompts share. New
+// Content comes first, the history before the rest of it, so that the rest see what the new prompts share. New
 // conversations come before the keys and markers that they need too, and
 // requests that warm the cache come last, to match the finished ones.
 func All() []*Definition {
@@ -124,9 +128,16 @@ func All() []*Definition {
 		modelEdit,
 		outputScaleEdit,
 		tierEdit,
+		orderEdit,
+		historyEdit,
+		windowEdit,
+		pruneEdit,
+		clipEdit,
+		compactEdit,
 		instructionsEdit,
 		toolsEdit,
-		moveEdit,
+		moveAfterSystemEdit,
+		moveToEndEdit,
 		effortEdit,
 		padEdit,
 		sampleRateEdit,
@@ -225,4 +236,10 @@ func choose(value string, choices ...string) (string, error) {
 		return value, nil
 	}
 	return "", errors.New("want " + strings.Join(choices, " or "))
+}
+
+// newHorizon returns a map that forgets after a day of the log's time, as
+// resolving history forgets conversations. No cache entry lives longer.
+func newHorizon[V any]() *memo.Horizon[prompt.Hash, V] {
+	return memo.NewHorizon[prompt.Hash, V](units.Day)
 }

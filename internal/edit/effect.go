@@ -58,6 +58,7 @@ func (c *Chain) Effects() ([]summary.Effect, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.definition.Name, err)
 		}
+		e.Steps = c.stepsOf(s)
 		effects = append(effects, e)
 	}
 	return effects, nil
@@ -87,3 +88,6 @@ func (s *step) effect() (summary.Effect, error) {
 func say(e *summary.Effect, format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
 }
+
+// remind is say for what does not change the conclusion.
+func remind(e *summary.Effect, format string, args ...any) { say(e, format, args...) }

@@ -11,9 +11,9 @@ import (
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
-	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 var effortEdit = &Definition{
@@ -29,14 +29,8 @@ var effortEdit = &Definition{
 func EffortUpdates() Edit { return Edit{effortEdit, "updates", newEffortUpdates} }
 
 func newEffortUpdates(*sim.Config) editor {
-	horizon := func() *memo.Horizon[prompt.Hash, string] {
-		return memo.NewHorizon[prompt.Hash, string](units.Day, maxRemembered)
-	}
-	return &effortUpdates{usual: horizon(), fixed: horizon(), asked: horizon()}
+	return &effortUpdates{usual: newHorizon[string](), fixed: newHorizon[string](), asked: newHorizon[string]()}
 }
-
-// maxRemembered bounds the conversations or prefixes that an edit follows.
-const maxRemembered = 1 << 16
 
 // effortUpdates holds reasoning.effort still, and asks for others in the input.
 type effortUpdates struct {
@@ -88,6 +82,17 @@ func (u *effortUpdates) edit(d *draft) {
 	}
 }
 
+func (*effortUpdates) steps(app *application) []summary.Action {
+	do := "Keep reasoning.effort the same. To change it, add this item, and resend it in later turns."
+	if app.chained {
+		do = "Keep reasoning.effort the same. To change it, add this item once: the chain keeps it."
+	}
+	return []summary.Action{{
+		Title: "change effort by updates", Do: do,
+		Place: "the end of input", JSON: `{"type": "configuration_update", "reasoning": {"effort": "<the effort>"}}`,
+	}}
+}
+
 // firstEffort returns the effort that is kept under a key, and keeps this one if none is.
 func firstEffort(kept *memo.Horizon[prompt.Hash, string], d *draft, key prompt.Hash, effort string) string {
 	if earlier, ok := kept.Keep(d.Time, key); ok {
@@ -124,7 +129,7 @@ func foldUpdates(d *draft) {
 	for i := 0; i < len(r.Input); i++ {
 		if item := r.Input[i]; isUpdate(item) {
 			r.Options.Effort = effortOf(item)
-			deleteItem(r, i)
+			replaceItems(r, i, i+1)
 			i--
 		}
 	}

@@ -3,6 +3,7 @@ package edit
 import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/summary"
 )
 
 var instructionsEdit = &Definition{
@@ -29,4 +30,11 @@ func (developerMessage) edit(d *draft) {
 		insertItem(r, 0, r.Instructions)
 		r.Instructions = nil
 	}
+}
+
+func (developerMessage) steps(app *application) []summary.Action {
+	return []summary.Action{{
+		Title: "send instructions as a message", Do: "Remove instructions, and send their text as the first message." + app.once(),
+		Place: "input[0]", JSON: `{"role": "developer", "content": [` + app.textBlock("<the instructions>", "") + `]}`,
+	}}
 }

@@ -57,30 +57,65 @@ func setItem(r *prompt.Request, index int32, item *prompt.Item) {
 }
 
 // insertItem puts an item into r's input. Markers stay with their blocks.
-func insertItem(r *prompt.Request, index int, item *prompt.Item) {
-	r.Input = slices.Insert(r.Input, index, item)
+func insertItem(r *prompt.Request, index int, item *prompt.Item) { replaceItems(r, index, index, item) }
+
+// replaceItems puts other items in place of r.Input[from:to], whose markers go with them.
+func replaceItems(r *prompt.Request, from, to int, others ...*prompt.Item) {
+	r.Input = slices.Replace(r.Input, from, to, others...)
+	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool { return from <= int(m.Item) && int(m.Item) < to })
+	gain := len(others) - (to - from)
 	for i := range r.Markers {
-		if int(r.Markers[i].Item) >= index {
-			r.Markers[i].Item++
+		if int(r.Markers[i].Item) >= to {
+			r.Markers[i].Item += int32(gain)
 		}
 	}
-	if index < r.Inherited {
-		r.Inherited++
+	if from < r.Inherited {
+		r.Inherited = max(from, r.Inherited+gain)
 	}
 }
 
-// deleteItem takes an item out of r's input, with its markers.
-func deleteItem(r *prompt.Request, index int) {
-	r.Input = slices.Delete(r.Input, index, index+1)
-	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool { return int(m.Item) == index })
-	for i := range r.Markers {
-		if int(r.Markers[i].Item) > index {
-			r.Markers[i].Item--
+// setInput gives r other items. Each marker stays with its item, or goes with it,
+// except that one on the last item stays last.
+func setInput(r *prompt.Request, items []*prompt.Item) {
+	next, kept := len(items)-1, len(r.Markers) // they are moved from the last to the first
+	for _, m := range slices.Backward(r.Markers) {
+		marked, at := r.Input[m.Item], next
+		for int(m.Item) < len(r.Input)-1 && at >= 0 && !standsFor(items[at], marked) {
+			at--
+		}
+		if at >= 0 {
+			next, kept, m.Item = at, kept-1, int32(at)
+			r.Markers[kept] = m
 		}
 	}
-	if index < r.Inherited {
-		r.Inherited--
+	if r.Inherited > 0 {
+		r.Inherited = max(0, r.Inherited+len(items)-len(r.Input))
 	}
+	r.Input, r.Markers = append(r.Input[:0], items...), slices.Delete(r.Markers, 0, kept)
+	fitMarkers(r)
+}
+
+// standsFor reports whether two items are the same but for the order of their
+// blocks, or answer the same call.
+func standsFor(a, b *prompt.Item) bool {
+	return a == b || a.Role == b.Role && (unorderedID(a) == unorderedID(b) || a.Role == prompt.Tool && a.Link != 0 && a.Link == b.Link)
+}
+
+// fitMarkers moves each marker that is past the end of its item to that end.
+func fitMarkers(r *prompt.Request) {
+	for i := range r.Markers {
+		m := &r.Markers[i]
+		m.Block = min(m.Block, r.EndOf(m.Item).Block)
+	}
+	r.Markers = slices.CompactFunc(r.Markers, sameBlock)
+}
+
+// leadingItems returns how many items of r's input are its leading developer block.
+func leadingItems(r *prompt.Request) (n int) {
+	for n < len(r.Input) && (r.Input[n].Role.Instructs() || r.Input[n].Role == prompt.Toolset) {
+		n++
+	}
+	return n
 }
 
 func sameBlock(x, y prompt.Marker) bool { return x.Item == y.Item && x.Block == y.Block }

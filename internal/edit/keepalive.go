@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -204,4 +205,19 @@ func (k *keepAlive) report(e *summary.Effect) {
 	if k.late && e.Changed > 0 {
 		say(e, "That is longer than a touch keeps an entry, so touches may find it gone.")
 	}
+}
+
+func (k *keepAlive) steps(app *application) []summary.Action {
+	what := "the shared prefix"
+	if k.conversations && k.shared {
+		what += " and each conversation"
+	} else if k.conversations {
+		what = "each conversation"
+	}
+	do := fmt.Sprintf("Send %s again whenever it has been idle for %s, and stop %s after its last real use.",
+		what, units.Duration(k.every), units.Duration(k.limit))
+	if app.chained && k.conversations {
+		do += " Repeat the last request with its own previous_response_id, and never continue from the repeat."
+	}
+	return warmingStep(app, "keep "+what+" alive", do)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const maxShards = 1_000_000
@@ -54,11 +55,32 @@ func parseKey(value string, _ *catalog.Catalog) (maker, error) {
 	return nil, errors.New("want none, conversation, label:NAME or shards:N")
 }
 
-func noKey(*sim.Config) editor { return editFunc(func(d *draft) { setKey(d, "") }) }
+// A rekeyer gives each request the key that a function returns.
+type rekeyer struct {
+	key  func(d *draft) string
+	step []summary.Action
+}
+
+func (k rekeyer) edit(d *draft)                       { setKey(d, k.key(d)) }
+func (k rekeyer) steps(*application) []summary.Action { return k.step }
+
+func keyStep(title, do, key string) []summary.Action {
+	return setting(title, do, `{"prompt_cache_key": "`+key+`"}`)
+}
+
+func noKey(*sim.Config) editor {
+	return rekeyer{
+		func(*draft) string { return "" },
+		setting("drop the cache keys", "Send no prompt_cache_key, so that all these requests share one cache.", ""),
+	}
+}
 
 func keyByConversation(*sim.Config) editor {
 	made := newNames()
-	return editFunc(func(d *draft) { setKey(d, conversationKey(d, made)) })
+	return rekeyer{
+		func(d *draft) string { return conversationKey(d, made) },
+		keyStep("use one key a conversation", "Give each conversation its own key.", "<the conversation's id>"),
+	}
 }
 
 func keyByLabel(name string) maker {
@@ -66,11 +88,12 @@ func keyByLabel(name string) maker {
 }
 
 func keyShards(shards int) maker {
+	n := strconv.Itoa(shards)
+	step := keyStep("spread over "+n+" keys", "Split each key in "+n+", keeping every conversation on one.",
+		"<today's key, if any>-shard-<hash of the conversation's id, modulo "+n+">")
 	return func(*sim.Config) editor {
 		made := newNames()
-		return editFunc(func(d *draft) {
-			setKey(d, made.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(shards)))
-		})
+		return rekeyer{func(d *draft) string { return made.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(shards)) }, step}
 	}
 }
 
@@ -107,6 +130,10 @@ func (k *labelKey) edit(d *draft) {
 		k.found, k.labels[k.name] = true, true
 	}
 	setKey(d, fitKey(value))
+}
+
+func (k *labelKey) steps(*application) []summary.Action {
+	return keyStep("use one key for each "+k.name, "Make the key from the request's "+k.name+".", "<the label's value>")
 }
 
 func (k *labelKey) check() error { return k.labels.missing(k.name) }

@@ -3,6 +3,8 @@ package edit
 import (
 	"container/heap"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
+// maxLoad bounds the product of all that multiplies the traffic.
 const maxLoad = 1000
 
 var loadEdit = &Definition{
@@ -98,6 +101,16 @@ func loadMaker(factor float64, sampled bool) maker {
 }
 
 func (l *load) start(ahead *lookahead) (err error) {
+	total := l.factor
+	for _, s := range ahead.before {
+		if earlier, ok := s.editor.(*load); ok {
+			total *= max(1, earlier.factor)
+		}
+	}
+	if total > maxLoad {
+		return fmt.Errorf("load and sample_rate together multiply the traffic by %s; want at most %s",
+			units.Count(int(min(total, math.MaxInt32))), units.Count(maxLoad))
+	}
 	// Each load of a chain makes conversations of its own.
 	l.seed = l.seed.Then(prompt.HashString(ahead.step.definition.Name + ahead.step.only.String())).Then(prompt.Hash(ahead.step.repeat))
 	if l.factor <= 1 {
@@ -115,7 +128,7 @@ func (l *load) start(ahead *lookahead) (err error) {
 
 // draw returns a number in [0, 1) that is fixed for a conversation and n.
 func (l *load) draw(thread prompt.Hash, n int) float64 {
-	return float64(l.seed.Then(thread).Then(prompt.Hash(n))>>11) / (1 << 53)
+	return uniform(l.seed.Then(thread).Then(prompt.Hash(n)))
 }
 
 func (l *load) edit(d *draft) {

@@ -72,9 +72,9 @@ func (m *migration) edit(d *draft) {
 	}
 }
 
-// warn notes what the move costs a request that translation cannot mend.
+// warn notes what the move costs a request that translation cannot fix.
 func (m *migration) warn(d *draft) {
-	if d.Grade == prompt.UsageOnly && d.Trace.BlockTokens == 0 {
+	if d.Detail() == prompt.TokenCounts {
 		d.note("kept the logged input count, since the log has no prompt to recount", "")
 	}
 	if d.Instructions != nil && m.target.Cache.LateInstructions {
@@ -86,6 +86,11 @@ func (m *migration) report(e *summary.Effect) {
 	if m.moved {
 		say(e, "Output length is held constant, unless output_scale is given; another model may write or reason more or less.")
 	}
+}
+
+func (m *migration) steps(*application) []summary.Action {
+	return setting("move to "+m.name, "Change the model. Its answers are taken to be as long as the logged ones.",
+		`{"model": `+strconv.Quote(m.name)+`}`)
 }
 
 func translateSettings(d *draft) {

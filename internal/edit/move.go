@@ -15,43 +15,70 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-var moveEdit = &Definition{
+var moveToEndEdit = &Definition{
 	Name: "move_to_end", Value: "REGEX", Repeats: true, verbatim: true,
 	Help:  "move matching text, such as a timestamp, into a developer message after the input",
+	Needs: Needs{Detail: prompt.Messages, Text: true}, Alters: Prompt, resends: true,
+	parse: toEnd.parse, join: toEnd.maker,
+}
+
+var moveAfterSystemEdit = &Definition{
+	Name: "move_after_system", Value: "REGEX", Repeats: true, verbatim: true,
+	Help:  "move matching text that is fixed for a conversation, such as a name, to just after the system prompt",
 	Needs: Needs{Detail: prompt.Messages, Text: true}, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		pattern, err := regexp.Compile(value)
-		if err != nil {
-			return nil, fmt.Errorf("want a regular expression in RE2 syntax (%w)", err)
-		}
-		if pattern.MatchString("") {
-			return nil, errors.New("want a regular expression that does not match empty text")
-		}
-		return moverMaker([]string{value}), nil
-	},
-	join: moverMaker,
+	parse: afterSystem.parse, join: afterSystem.maker,
 }
 
 // MoveToEnd moves the text that a pattern matches into a developer message after
-// the input. The pattern must not match empty text.
+// the input, which the next turn leaves out. The pattern must not match empty text.
 func MoveToEnd(pattern *regexp.Regexp) Edit {
-	return Edit{moveEdit, pattern.String(), moverMaker([]string{pattern.String()})}
+	return Edit{moveToEndEdit, pattern.String(), toEnd.maker([]string{pattern.String()})}
 }
 
-// moverMaker takes regular expressions that each compile.
-func moverMaker(patterns []string) maker {
+// MoveAfterSystem is MoveToEnd for text that is fixed for a conversation. Its message
+// follows the leading developer block, and any later message that had a match.
+func MoveAfterSystem(pattern *regexp.Regexp) Edit {
+	return Edit{moveAfterSystemEdit, pattern.String(), afterSystem.maker([]string{pattern.String()})}
+}
+
+// A destination is where text moves to.
+type destination uint8
+
+const (
+	toEnd destination = iota
+	afterSystem
+)
+
+func (to destination) parse(value string, _ *catalog.Catalog) (maker, error) {
+	pattern, err := regexp.Compile(value)
+	if err != nil {
+		return nil, fmt.Errorf("want a regular expression in RE2 syntax (%w)", err)
+	}
+	if pattern.MatchString("") {
+		return nil, errors.New("want a regular expression that does not match empty text")
+	}
+	return to.maker([]string{value}), nil
+}
+
+// maker takes regular expressions that each compile.
+func (to destination) maker(patterns []string) maker {
 	pattern, err := compilePattern("(?:" + strings.Join(patterns, ")|(?:") + ")")
 	return func(*sim.Config) editor {
 		const budget, limit = 2 << 20, 32 << 20
-		return &mover{pattern: pattern, err: err, stripped: newDerived[*stripped](), messages: memo.NewCache[*prompt.Item](budget, limit)}
+		return &mover{
+			to: to, patterns: patterns, pattern: pattern, err: err,
+			stripped: newDerived[*stripped](), messages: memo.NewCache[*prompt.Item](budget, limit),
+		}
 	}
 }
 
 // A mover takes text out of the instructions, the developer and system messages
-// and the first user message, and appends it as a developer message. No
-// breakpoint follows such a message, and the next turn leaves it out, so a
-// growing conversation keeps its prefix.
+// and the first user message, and puts it in a developer message. At the end of
+// the input no breakpoint follows that message, and the next turn leaves it out,
+// so a growing conversation keeps its prefix.
 type mover struct {
+	to        destination
+	patterns  []string
 	pattern   *pattern
 	err       error // of patterns that compile only apart
 	stripped  derived[*stripped]
@@ -97,10 +124,14 @@ func (m *mover) edit(d *draft) {
 		return
 	}
 	r := d.change()
+	at := len(r.Input)
+	if m.to == afterSystem {
+		at = max(leadingItems(r), int(m.found[len(m.found)-1].index)+1)
+	}
+	insertItem(r, at, m.moved())
 	for _, f := range slices.Backward(m.found) {
 		replace(r, f)
 	}
-	r.Input = append(r.Input, m.ending())
 }
 
 // search fills m.found, and reports whether the log has the text to search.
@@ -159,7 +190,7 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 // with what is left.
 func replace(r *prompt.Request, f found) {
 	if f.item == nil && f.index >= 0 {
-		deleteItem(r, int(f.index))
+		replaceItems(r, int(f.index), int(f.index)+1)
 		return
 	}
 	setItem(r, f.index, f.item)
@@ -172,8 +203,8 @@ func replace(r *prompt.Request, f found) {
 	r.Markers = slices.CompactFunc(r.Markers, sameBlock)
 }
 
-// ending returns the message that holds the matches found, one a line.
-func (m *mover) ending() *prompt.Item {
+// moved returns the message that holds the matches found, one a line.
+func (m *mover) moved() *prompt.Item {
 	m.text = m.text[:0]
 	for _, f := range m.found {
 		for _, match := range f.matches {
@@ -196,7 +227,26 @@ func (m *mover) message(text string) *prompt.Item {
 }
 
 func (m *mover) report(e *summary.Effect) {
-	if e.Changed > 0 {
-		say(e, "The text went into a developer message after the input, which the next turn leaves out. The model sees a different prompt.")
+	where := "the input, which the next turn leaves out"
+	if m.to == afterSystem {
+		where = "the system prompt"
 	}
+	if e.Changed > 0 {
+		remind(e, "The text went into a developer message after %s. The model sees a different prompt.", where)
+	}
+}
+
+func (m *mover) steps(app *application) []summary.Action {
+	step := summary.Action{
+		Do:   "Take text that matches " + strings.Join(m.patterns, " or ") + " out of the system prompt and the first user message. ",
+		JSON: `{"role": "developer", "content": "<the text>"}`,
+	}
+	if m.to == toEnd {
+		step.Title, step.Place = "move changing text to the end", "the end of "+app.input()
+		step.Do += "Send it last, and leave it out of later turns' history."
+	} else {
+		step.Title, step.Place = "move varying text after the system prompt", app.input()+", after the system prompt and the text that it left"
+		step.Do += "Send it in a message of its own." + app.once()
+	}
+	return []summary.Action{step}
 }

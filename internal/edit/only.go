@@ -8,6 +8,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -17,19 +18,29 @@ import (
 const (
 	OnlyName  = "only"
 	OnlyValue = "FIELD=VALUE"
-	OnlyHelp  = "limit the edits given with it to these requests, as logged, such as route=support"
+	OnlyHelp  = "limit the edits given with it to these requests, as logged, such as route=support or share=20%"
 )
 
 // Only selects requests, as they were logged. The zero value selects all.
 type Only struct {
 	conditions []string
 	filter     field.Filter
+	shares     []float64 // of conversations; a smaller share is part of a larger one
 }
 
-// ParseOnly reads conditions that must all hold, such as "route=support".
+// ParseOnly reads conditions that must all hold, such as "route=support", or
+// "share=20%" for that share of the conversations, chosen by the seed.
 func ParseOnly(conditions []string, c *catalog.Catalog) (Only, error) {
 	var o Only
 	for _, text := range conditions {
+		if name, value, _ := strings.Cut(text, "="); strings.EqualFold(strings.TrimSpace(name), "share") {
+			share, err := units.ParseShare(strings.TrimSpace(value))
+			if err != nil {
+				return Only{}, errors.New("want a share of the conversations, such as share=20%; a label of that name is label:share")
+			}
+			o.conditions, o.shares = append(o.conditions, text), append(o.shares, share)
+			continue
+		}
 		filter, err := field.ParseFilter(strings.TrimSpace(text), c)
 		if err != nil {
 			return Only{}, err
@@ -67,12 +78,15 @@ func (loneOnly) report(e *summary.Effect) {
 
 // A selector judges each different "only" of a chain, once for a request.
 type selector struct {
+	seed   prompt.Hash
 	all    []Only
 	unseen []string // labels that a filter names and no request has had yet
 	labels labelNames
 }
 
-func newSelector() *selector { return &selector{labels: labelNames{}} }
+func newSelector(seed uint64) *selector {
+	return &selector{seed: prompt.Hash(seed).Then(prompt.HashString(OnlyName)), labels: labelNames{}}
+}
 
 // add returns the index of only in what match returns.
 func (s *selector) add(only Only) int {
@@ -95,10 +109,14 @@ func (s *selector) match(matches []bool, r *prompt.Request, model *catalog.Model
 		s.unseen = slices.DeleteFunc(s.unseen, func(name string) bool { return r.Label(name) != "" })
 	}
 	for _, only := range s.all {
-		matches = append(matches, only.filter.Matches(field.Subject{Request: r, Model: model}))
+		chosen := len(only.shares) == 0 || uniform(s.seed.Then(r.Thread)) < slices.Min(only.shares)
+		matches = append(matches, chosen && only.filter.Matches(field.Subject{Request: r, Model: model}))
 	}
 	return matches
 }
+
+// uniform turns a hash into a number in [0, 1).
+func uniform(h prompt.Hash) float64 { return float64(h>>11) / (1 << 53) }
 
 func (s *selector) missingLabel() error {
 	if len(s.unseen) == 0 {

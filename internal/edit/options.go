@@ -8,6 +8,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -18,21 +19,32 @@ var modeEdit = &Definition{
 	Needs: needsMessages, Alters: Markers,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		mode, err := choose(value, "implicit", "explicit")
-		return modeMaker(mode == "explicit"), err
+		return always(explicitMode(mode == "explicit")), err
 	},
 }
 
 // Mode sets prompt_cache_options.mode.
 func Mode(explicit bool) Edit {
 	if explicit {
-		return Edit{modeEdit, "explicit", modeMaker(true)}
+		return Edit{modeEdit, "explicit", always(explicitMode(true))}
 	}
-	return Edit{modeEdit, "implicit", modeMaker(false)}
+	return Edit{modeEdit, "implicit", always(explicitMode(false))}
 }
 
-func modeMaker(explicit bool) maker { return always(editFunc(func(d *draft) { setMode(d, explicit) })) }
+type explicitMode bool
 
-func setMode(d *draft, explicit bool) {
+func (m explicitMode) steps(app *application) []summary.Action {
+	switch {
+	case !bool(m):
+		return setting("use implicit mode", "Set implicit mode.", app.cacheOptions(`"mode": "implicit"`))
+	case !app.marked:
+		return setting("turn caching off here", "Explicit mode with no breakpoint neither reads nor writes.", app.cacheOptions())
+	}
+	return setting("use explicit mode", "Set explicit mode, so that only marked prefixes are written.", app.cacheOptions())
+}
+
+func (m explicitMode) edit(d *draft) {
+	explicit := bool(m)
 	// What explicit mode caches depends on markers, which need messages.
 	if d.Options.Explicit == explicit || explicit && !d.hasPrompt() || !d.hasBreakpoints() {
 		return
@@ -49,18 +61,25 @@ var ttlEdit = &Definition{
 		if !ok {
 			return nil, errors.New("want 30m or 12h")
 		}
-		return ttlMaker(lifetime), nil
+		return always(ttlOption(lifetime)), nil
 	},
 }
 
 // TTL sets prompt_cache_options.ttl.
-func TTL(lifetime ttl.TTL) Edit { return Edit{ttlEdit, lifetime.String(), ttlMaker(lifetime)} }
+func TTL(lifetime ttl.TTL) Edit { return Edit{ttlEdit, lifetime.String(), always(ttlOption(lifetime))} }
 
-func ttlMaker(lifetime ttl.TTL) maker {
-	return always(editFunc(func(d *draft) { setTTL(d, lifetime) }))
+type ttlOption ttl.TTL
+
+func (t ttlOption) steps(app *application) []summary.Action {
+	json, name := app.cacheOptions(), ttl.TTL(t).String()
+	if !app.long {
+		json = app.cacheOptions(`"ttl": "` + name + `"`)
+	}
+	return setting("use a "+name+" lifetime", "Set a "+name+" lifetime.", json)
 }
 
-func setTTL(d *draft, lifetime ttl.TTL) {
+func (t ttlOption) edit(d *draft) {
+	lifetime := ttl.TTL(t)
 	if slices.ContainsFunc(d.Markers, func(m prompt.Marker) bool { return m.TTL.Or(lifetime) != lifetime }) {
 		d.note("came with markers whose own ttl wins, unless breakpoints replaces them", "")
 	}
@@ -81,20 +100,27 @@ var retentionEdit = &Definition{
 	Alters: Lifetime,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		retention, err := choose(strings.ReplaceAll(value, "-", "_"), prompt.InMemory, prompt.Extended)
-		return retentionMaker(retention), err
+		return always(retentionOption(retention)), err
 	},
 }
 
 // Retention sets prompt_cache_retention to prompt.InMemory or prompt.Extended.
 func Retention(retention string) Edit {
-	return Edit{retentionEdit, retention, retentionMaker(retention)}
+	return Edit{retentionEdit, retention, always(retentionOption(retention))}
 }
 
-func retentionMaker(retention string) maker {
-	return always(editFunc(func(d *draft) { setRetention(d, retention) }))
+type retentionOption string
+
+func (r retentionOption) steps(*application) []summary.Action {
+	json := `{"prompt_cache_retention": "` + string(r) + `"}`
+	if r == prompt.InMemory {
+		return setting("keep entries in memory only", "Ask for in-memory retention.", json)
+	}
+	return setting("keep entries longer", "Ask for extended retention, if you may let OpenAI store the cache.", json)
 }
 
-func setRetention(d *draft, retention string) {
+func (r retentionOption) edit(d *draft) {
+	retention := string(r)
 	if !d.hasModel() {
 		return
 	}
@@ -117,26 +143,46 @@ func refusesInMemory(m *catalog.Model) bool {
 }
 
 var tierEdit = &Definition{
-	Name: "tier", Value: "TIER", Help: "set service_tier: " + strings.Join(catalog.TierNames(), ", "),
+	Name: "tier", Value: "TIER", Help: "set the service tier or background window: " + strings.Join(catalog.TierNames(), ", "),
 	Alters: Tier,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		tier, ok := catalog.ParseTier(value)
 		if !ok || value == "" {
 			return nil, errors.New("want one of " + strings.Join(catalog.TierNames(), ", "))
 		}
-		return tierMaker(tier), nil
+		return always(tierOption(tier)), nil
 	},
 }
 
 // ToTier sets service_tier.
-func ToTier(tier catalog.Tier) Edit { return Edit{tierEdit, tier.String(), tierMaker(tier)} }
+func ToTier(tier catalog.Tier) Edit { return Edit{tierEdit, tier.String(), always(tierOption(tier))} }
 
-func tierMaker(tier catalog.Tier) maker { return always(editFunc(func(d *draft) { setTier(d, tier) })) }
+type tierOption catalog.Tier
 
-func setTier(d *draft, tier catalog.Tier) {
+func (t tierOption) steps(*application) []summary.Action {
+	tier := catalog.Tier(t)
+	name := tier.String()
+	title := "use the " + name + " tier"
+	switch {
+	case tier == catalog.Batch:
+		return []summary.Action{{Title: title, Do: "Send these requests through the Batch API.", Place: "a batch's input file"}}
+	case tier.IsBackground():
+		window := strings.TrimPrefix(name, "background_")
+		return setting("run in the background", "Run in the background, where a reply may take "+window+".",
+			`{"background": true, "background_options": {"completion_window": "`+window+`"}}`)
+	case tier == catalog.Standard:
+		name = "default"
+	}
+	return setting(title, "Set the service tier.", `{"service_tier": "`+name+`"}`)
+}
+
+func (t tierOption) edit(d *draft) {
+	tier := catalog.Tier(t)
 	switch logged, known := catalog.ParseTier(d.Options.Tier); {
 	case known && logged == tier, !d.hasModel():
-	case !d.price(tier).Published:
+	case tier.IsBackground() && d.Options.API == prompt.Chat:
+		d.skip("a background window needs the Responses API, not Chat Completions", "")
+	case !d.price(tier).Published && (tier != catalog.Flex || !d.model.Limits.NoFlex): // the chain refuses that one
 		d.skip("%s has no published price on that tier; give one with prices=FILE", d.model.Name)
 	default:
 		d.change().Options.Tier = tier.String()

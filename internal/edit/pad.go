@@ -125,16 +125,27 @@ func (p *padder) filler(tokens int) *prompt.Item {
 	return p.fillers[tokens]
 }
 
+func (p *padder) size() string {
+	if p.least < p.most {
+		return units.Count(p.least) + " to " + units.Plural(p.most, "token")
+	}
+	return units.Plural(p.most, "token")
+}
+
 func (p *padder) report(e *summary.Effect) {
 	if e.Changed == 0 {
 		return
 	}
-	size := units.Plural(p.most, "token")
-	if p.least < p.most {
-		size = units.Count(p.least) + " to " + size
-	}
-	say(e, "Each padded request gained %s, which the model sees.", size)
+	say(e, "Each padded request gained %s, which the model sees.", p.size())
 	if p.unwritten {
 		say(e, "Without a marker, such as breakpoints=shared, this model does not write the padded prefix by itself.")
 	}
+}
+
+func (p *padder) steps(app *application) []summary.Action {
+	return []summary.Action{{
+		Title: "pad the shared prefix",
+		Do:    "Lengthen the shared text by " + p.size() + ", to the minimum that is cached, with examples or rules that never change.",
+		Place: "the end of the text that requests share", JSON: app.textBlock("<the padding>", ""),
+	}}
 }

@@ -63,7 +63,7 @@ func (p *prewarm) start(ahead *lookahead) (err error) {
 	if p.survey, err = ahead.survey(); err != nil {
 		return err
 	}
-	p.prefixes = memo.NewHorizon[prompt.Hash, warmth](units.Day, maxRemembered)
+	p.prefixes = newHorizon[warmth]()
 	if err := ahead.scan(ahead.earlier(), ahead.step.only, p.watch); err != nil {
 		return err
 	}
@@ -129,4 +129,9 @@ func (p *prewarm) report(e *summary.Effect) {
 	} else {
 		say(e, "One request went %s ahead of each of %s, which takes a client that knows when they start.", units.Duration(p.lead), units.Plural(e.Changed, "burst"))
 	}
+}
+
+func (p *prewarm) steps(app *application) []summary.Action {
+	return warmingStep(app, "prewarm before bursts",
+		"When the shared prefix has gone cold, warm it "+units.Duration(p.lead)+" before you send several requests at once.")
 }

@@ -110,7 +110,7 @@ const maxSurveyKeys = 4096
 
 func newSurveyor(c *catalog.Catalog) *surveyor {
 	const horizon = 365 * units.Day
-	ends := memo.NewHorizon[prompt.Hash, ttl.Time](horizon, maxRemembered)
+	ends := memo.NewHorizon[prompt.Hash, ttl.Time](horizon)
 	return &surveyor{survey: Survey{catalog: c, ends: ends}, tree: newTree(treeBudget), keys: map[string]int{}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/cachecast/cachecast/lookup"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -79,7 +80,7 @@ func targetAt(d *draft, res *sim.Result, i int, end prompt.Place) target {
 func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 	r := d.change()
 	r.Time, r.End, r.FirstToken, r.FirstTurn, r.Comparison = at, 0, 0, false, ""
-	prewarms := d.model.Cache.Breakpoints && r.Options.API == prompt.Responses
+	prewarms := d.canPrewarm()
 	if r.Trace.BlockTokens > 0 {
 		blocks := int(t.end.Block) + 1
 		r.Trace.IDs, r.Trace.Tokens = r.Trace.IDs[:blocks], min(r.Trace.Tokens, blocks*r.Trace.BlockTokens)
@@ -130,3 +131,15 @@ func (w *warmer) shorten(d *draft, end prompt.Place) {
 }
 
 var leastMessage = sync.OnceValue(func() *prompt.Item { return prompt.NewItem(prompt.User, openai.TextBlock(".", true)) })
+
+// warmingStep returns the step that turns a copy of a request into one that only warms the cache.
+func warmingStep(app *application, title, do string) []summary.Action {
+	if app.keyed {
+		do += " Do so for each prompt_cache_key, since each has its own cache."
+	}
+	json := app.pick(`{"max_output_tokens": 16}`, `{"max_completion_tokens": 1}`)
+	if app.prewarms {
+		json = app.cacheOptions(`"prewarm": true`)
+	}
+	return []summary.Action{{Title: title, Do: do, Place: "a copy of the request, cut after the text to keep warm", JSON: json}}
+}

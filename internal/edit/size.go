@@ -1,0 +1,57 @@
+package edit
+
+import (
+	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/sim"
+)
+
+// A sizer counts the tokens of prompts.
+type sizer struct {
+	layout   prompt.Layout
+	of       *catalog.Model
+	gridless catalog.Model // a copy of it, for which no grid is laid out
+}
+
+func (s *sizer) tokens(r *prompt.Request, model *catalog.Model) int {
+	if r.Detail() == prompt.TokenCounts {
+		return int(spanTokens(r.Input))
+	}
+	if s.of != model {
+		s.of, s.gridless = model, *model
+		s.gridless.Cache.Interval = 0
+	}
+	s.layout.Render(r, &s.gridless, 0)
+	return s.layout.Tokens
+}
+
+// unsupported returns why a model's limits refuse r, or "". It counts only a
+// prompt that may be too long.
+func (s *sizer) unsupported(r *prompt.Request, model *catalog.Model) string {
+	tokens := 0
+	if limit := model.Limits.MaxInput; limit > 0 && mayExceed(r, limit) {
+		tokens = s.tokens(r, model)
+	}
+	return sim.Unsupported(r, model, tokens)
+}
+
+// mayExceed reports false only if r has at most limit tokens under every model.
+func mayExceed(r *prompt.Request, limit int) bool {
+	// Upper bounds on hidden text, on a block's framing and on an image.
+	const mostHidden, mostFraming, mostImage = 8192, 128, 100_000
+	most := mostHidden + r.InputCorrection + r.Trace.Tokens
+	for i := int32(prompt.ItemTools); int(i) < len(r.Input) && most <= limit; i++ {
+		item := r.ItemAt(i)
+		if item == nil {
+			continue
+		}
+		for b := range item.Blocks {
+			block := &item.Blocks[b]
+			most += int(max(block.Tokens, block.Bytes)+2*block.NameTokens) + mostFraming
+			if block.Kind == prompt.Image {
+				most += mostImage
+			}
+		}
+	}
+	return most > limit
+}
