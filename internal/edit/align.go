@@ -126,6 +126,10 @@ func closest(all []*branch, body []*prompt.Item) (best *branch, at anchor) {
 			best, at = b, found
 		}
 	}
+	// A first message may be stored in another form than it was sent in.
+	if best == nil && len(all) > 0 && countReplies(all[0].sent) == 0 && countReplies(body) == 1 {
+		return all[0], anchor{earlier: -1, later: -1, laterReplies: 1}
+	}
 	return best, at
 }
 
@@ -141,8 +145,7 @@ func findAnchor(earlier, later []*prompt.Item) (anchor, bool) {
 			return anchor{i, j, countReplies(earlier[i+1:]), countReplies(later[j+1:])}, true
 		}
 	}
-	// A first message may be stored in another form than it was sent in.
-	return anchor{-1, -1, 0, 1}, countReplies(earlier) == 0 && countReplies(later) == 1
+	return anchor{}, false
 }
 
 // bestMatch returns where earlier[i] is in later[:limit], or -1. Of several places,

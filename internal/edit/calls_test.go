@@ -2,6 +2,7 @@ package edit_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -27,12 +28,16 @@ type call struct {
 	tools, allowed           []string
 	input                    []message
 	output                   int
+
+	id, previous string    // of responses
+	reply        []message // at most one
 }
 
-// A message has a role, or is a "call", "result", "reasoning" or "update".
+// A message has a role, or is a "call", "result", "reasoning", "compaction" or "update".
 type message struct {
 	role   string
 	blocks []block
+	id     string // of a call, and of its result
 }
 
 type block struct {
@@ -103,22 +108,25 @@ func (c *call) content(m message) (parts []object) {
 }
 
 func (c *call) item(m message) object {
-	text := m.blocks[0].text
+	text, id := m.blocks[0].text, cmp.Or(m.id, "c1")
 	switch {
 	case m.role == "call" && c.chat:
-		return object{"role": "assistant", "tool_calls": []object{{"id": "c1", "type": "function", "function": object{"name": text, "arguments": "{}"}}}}
+		function := object{"name": text, "arguments": "{}"}
+		return object{"role": "assistant", "tool_calls": []object{{"id": id, "type": "function", "function": function}}}
 	case m.role == "call":
-		return object{"type": "function_call", "call_id": "c1", "name": text, "arguments": "{}"}
+		return object{"type": "function_call", "call_id": id, "name": text, "arguments": "{}"}
 	case m.role == "result" && c.chat:
-		return object{"role": "tool", "tool_call_id": "c1", "content": c.content(m)}
+		return object{"role": "tool", "tool_call_id": id, "content": c.content(m)}
 	case m.role == "result":
-		return object{"type": "function_call_output", "call_id": "c1", "output": c.content(m)}
+		return object{"type": "function_call_output", "call_id": id, "output": c.content(m)}
 	case m.role == "reasoning":
 		return object{"type": "reasoning", "summary": []object{}, "encrypted_content": text}
+	case m.role == "compaction":
+		return object{"type": "compaction", "encrypted_content": text}
 	case m.role == "update":
 		return object{"type": "configuration_update", "reasoning": object{"effort": text}}
 	}
-	return object{"role": m.role, "content": c.content(m)}
+	return object{"type": "message", "role": m.role, "content": c.content(m)}
 }
 
 func (c *call) definitions(names []string) (tools []object) {
@@ -134,7 +142,7 @@ func (c *call) definitions(names []string) (tools []object) {
 
 func (c *call) body() object {
 	body := with(object{}, "model", c.model, "service_tier", c.tier, "prompt_cache_key", c.key,
-		"prompt_cache_retention", c.retention, "instructions", c.instructions)
+		"prompt_cache_retention", c.retention, "instructions", c.instructions, "previous_response_id", c.previous)
 	var items []object
 	for _, m := range c.input {
 		items = append(items, c.item(m))
@@ -161,9 +169,13 @@ var start = time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
 func jsonLines(calls []*call) *bytes.Buffer {
 	var text bytes.Buffer
 	for _, c := range calls {
+		response := with(object{"usage": object{"output_tokens": c.output}}, "id", c.id)
+		for _, m := range c.reply {
+			response["output"] = []object{c.item(m)}
+		}
 		line := object{
 			"timestamp": start.Add(c.at), "conversation": c.conversation, "labels": with(object{}, "route", c.route),
-			"request": c.body(), "response": object{"usage": object{"output_tokens": c.output}},
+			"request": c.body(), "response": response,
 		}
 		if err := json.NewEncoder(&text).Encode(line); err != nil {
 			panic(err)

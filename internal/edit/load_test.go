@@ -43,7 +43,7 @@ func TestLoadSharesPrefixesAndNotConversations(t *testing.T) {
 
 func TestCopiesKeepTheirGaps(t *testing.T) {
 	for _, edits := range []string{"load=6x", "sample_rate=50%,load=3x"} {
-		o := try(t, generated(t, "conversations=6 turns=3 gap=40m think=31m"), edits)
+		o := try(t, generated(t, "conversations=6 turns=3 gap=40m think=31m system=0 user=2000"), edits)
 		require.Len(t, o.sent, 6*6*3)
 		last := map[prompt.Hash]time.Duration{}
 		for _, s := range o.sent {

@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/sim"
 )
@@ -177,11 +179,21 @@ func moveStamp(c *call) {
 	}
 }
 
-// transcript replays calls, and describes what became of each.
-func transcript(t *rapid.T, calls []*call, v run.Variant) (lines []string) {
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// transcript replays calls, and describes what became of each. It fails on a request
+// that is rejected or left out, unless for a limit of its model.
+func transcript(t *rapid.T, calls []*call, edits string) (lines []string) {
+	v := variant(t, edits)
 	v.Observe = func(c *run.Call) error {
 		res := c.Result
-		require.Equal(t, sim.Replayed, res.Outcome, res.Reason)
+		if model, _ := catalog.Default().Find(c.Request.Options.Model); sim.Unsupported(c.Request, model, 0) != "" {
+			lines = append(lines, "past a limit")
+			return nil
+		}
+		if res.Outcome != sim.Replayed {
+			return errors.New(res.Reason)
+		}
 		line := fmt.Appendf(nil, "%+v %+v on %d:", res.Tokens, res.Cost, res.Machine)
 		for i, b := range res.Plan.Boundaries {
 			line = fmt.Append(line, " ", b.Position, res.Plan.Write(i), "/", b.Key)
@@ -198,7 +210,7 @@ func transcript(t *rapid.T, calls []*call, v run.Variant) (lines []string) {
 func TestEditEqualsTheLogWrittenThatWay(t *testing.T) {
 	all := rewrites()
 	byEdit := map[string][]string{}
-	for _, text := range slices.Sorted(maps.Keys(all)) {
+	for _, text := range sortedKeys(all) {
 		name, _, _ := strings.Cut(text, "=")
 		byEdit[name] = append(byEdit[name], text)
 	}
@@ -219,20 +231,20 @@ func TestEditEqualsTheLogWrittenThatWay(t *testing.T) {
 				if route != "" {
 					text += ",only=route=" + route
 				}
-				require.Equal(t, transcript(t, written, run.Variant{}), transcript(t, logged, variant(t, text)))
+				require.Equal(t, transcript(t, written, "name=written"), transcript(t, logged, text))
 			})
 		})
 	}
 }
 
-// transcript fails on a request that is rejected or left out.
 func TestAnyEditsTogetherYieldAcceptedRequests(t *testing.T) {
-	texts := append(slices.Sorted(maps.Keys(rewrites())),
+	texts := append(sortedKeys(rewrites()),
 		"pad", "prewarm", "keep_alive=4m/10m", "keep_alive=25m/1h@conversation", "load=2.5x", "sample_rate=50%", "key=shards:3",
-		"breakpoints=shared@12h", "breakpoints=tokens:1100+user", "tier=flex", "tier=ultrafast", "model=gpt-5.6-cyber", "model=o3")
+		"breakpoints=shared@12h", "breakpoints=tokens:1100+user", "tier=flex", "tier=ultrafast", "model=gpt-5.6-cyber", "model=o3",
+		"history=append", "window=1", "prune=1", "clip=50", "compact_at=3000/2900", "order=stable", "move_after_system="+stampPattern)
 	rapid.Check(t, func(t *rapid.T) {
 		calls := drawLog(t)
 		edits := rapid.SliceOfN(rapid.SampledFrom(texts), 2, 8).Draw(t, "edits")
-		require.GreaterOrEqual(t, len(transcript(t, calls, variant(t, strings.Join(edits, ",")))), len(calls))
+		require.GreaterOrEqual(t, len(transcript(t, calls, strings.Join(edits, ","))), len(calls))
 	})
 }
