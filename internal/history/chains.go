@@ -7,19 +7,22 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// maxChainItems bounds the history that one request inherits, well above what
-// a context window holds. A longer one is treated as missing.
-const maxChainItems = 1 << 15
-
-// A turn is what one exchange added to a chain. Forks share their ancestors.
+// A turn is a response that a later request may continue. Forks share their ancestors.
 type turn struct {
-	parent  *turn
-	items   []*prompt.Item  // the request's own input, then its output
-	markers []prompt.Marker // Item counts from the start of the chain
-	// length and marked count the items and markers of the whole chain.
-	length, marked int
-	thread         prompt.Hash
-	hollow         bool // the prompt is not known
+	conversation *conversation
+	// input and markers are those of its request, complete and with their sizes.
+	input   sequence[*prompt.Item]
+	markers sequence[prompt.Marker]
+	most    int // bounds the tokens of input
+	output  []*prompt.Item
+	unknown bool // the log does not have the prompt
+}
+
+func (t *turn) length() int { return t.input.length + len(t.output) }
+
+// inheritedBy reports whether a completed request begins with t, which may be nil.
+func (t *turn) inheritedBy(r *prompt.Request) bool {
+	return t != nil && !t.unknown && t.length() == r.Inherited && t.markers.length <= len(r.Markers)
 }
 
 // chains remembers responses for the requests that refer to them (P6). A nil
@@ -31,8 +34,8 @@ type chains struct {
 
 func newChains() *chains {
 	return &chains{
-		turns:   memo.NewHorizon[prompt.Hash, *turn](responseHorizon),
-		outputs: memo.NewHorizon[prompt.Hash, *prompt.Item](responseHorizon),
+		turns:   memo.NewHorizon[prompt.Hash, *turn](idHorizon),
+		outputs: memo.NewHorizon[prompt.Hash, *prompt.Item](idHorizon),
 	}
 }
 
@@ -69,9 +72,12 @@ func (h *Resolver) inherit(r *prompt.Request, parent *turn) (missing bool) {
 	switch {
 	case from.id == "":
 		return false
-	case parent != nil && !parent.hollow && parent.length <= maxChainItems:
+	case parent != nil && parent.length() > maxItems:
+		h.refuse(r)
+		return false
+	case parent != nil && !parent.unknown:
 		parent.prependTo(r)
-		if parent.length > 0 && r.Input[0].Blocks[0].Kind == prompt.Span {
+		if r.Inherited > 0 && r.Input[0].Blocks[0].Kind == prompt.Span {
 			markLossy(r)
 		}
 		return false
@@ -87,7 +93,7 @@ func (h *Resolver) inherit(r *prompt.Request, parent *turn) (missing bool) {
 		r.LeftOut = "the response that it continues is not in the log, nor is its input token count"
 		return true
 	}
-	(&turn{items: []*prompt.Item{prompt.NewItem(prompt.Setting, history)}, length: 1}).prependTo(r)
+	(&turn{output: []*prompt.Item{prompt.NewItem(prompt.Setting, history)}}).prependTo(r)
 	markLossy(r)
 	return true
 }
@@ -100,15 +106,14 @@ func markLossy(r *prompt.Request) {
 
 // prependTo puts the chain that ends with t ahead of r's input.
 func (t *turn) prependTo(r *prompt.Request) {
-	r.Inherited = t.length
+	r.Inherited = t.length()
 	for i := range r.Markers {
-		r.Markers[i].Item += int32(t.length)
+		r.Markers[i].Item += int32(r.Inherited)
 	}
-	r.Input, r.Markers = shifted(r.Input, t.length), shifted(r.Markers, t.marked)
-	for ; t != nil; t = t.parent {
-		copy(r.Input[t.length-len(t.items):], t.items)
-		copy(r.Markers[t.marked-len(t.markers):], t.markers)
-	}
+	r.Input, r.Markers = shifted(r.Input, r.Inherited), shifted(r.Markers, t.markers.length)
+	t.input.copyTo(r.Input)
+	copy(r.Input[t.input.length:], t.output)
+	t.markers.copyTo(r.Markers)
 }
 
 // shifted returns s with room for n elements at its start.
@@ -118,7 +123,7 @@ func shifted[T any](s []T, n int) []T {
 	return longer
 }
 
-func (c *chains) remember(r *prompt.Request) {
+func (c *chains) remember(r *prompt.Request, in *conversation) {
 	if r.Options.API != prompt.Responses {
 		return
 	}
@@ -130,8 +135,8 @@ func (c *chains) remember(r *prompt.Request) {
 	if r.Response.ID == "" && r.ServerConversation == "" {
 		return
 	}
-	t := &turn{thread: r.Thread, hollow: r.LeftOut != "" || r.Grade == prompt.UsageOnly}
-	if !t.hollow {
+	t := &turn{conversation: in, unknown: r.LeftOut != "" || r.Detail() != prompt.Messages}
+	if !t.unknown {
 		t.fill(r, c.parent(r))
 	}
 	for _, n := range [...]name{{responseName, r.Response.ID}, {storedName, r.ServerConversation}} {
@@ -143,20 +148,23 @@ func (c *chains) remember(r *prompt.Request) {
 
 // fill records r's exchange, linked to parent if that is what r inherited.
 func (t *turn) fill(r *prompt.Request, parent *turn) {
-	output := r.Response.Output
-	if !hasReply(r) && !r.Options.Prewarm {
-		output = estimatedOutput(r)
+	if hasReply(r) || r.Options.Prewarm {
+		t.output = slices.Clone(r.Response.Output)
+	} else {
+		t.output = estimatedOutput(r)
 	}
-	if i := slices.IndexFunc(output, isCompaction); i >= 0 {
-		t.items, t.length = slices.Clone(output[i:]), len(output)-i
+	if i := slices.IndexFunc(t.output, isCompaction); i >= 0 {
+		t.output = t.output[i:]
 		return
 	}
-	input, markers := r.Input, r.Markers
-	if parent != nil && !parent.hollow && parent.length == r.Inherited && parent.marked <= len(markers) {
-		t.parent, input, markers = parent, input[parent.length:], markers[parent.marked:]
+	if parent.inheritedBy(r) {
+		t.input, t.markers, t.most = parent.input, parent.markers, parent.most
 	}
-	t.items, t.markers = slices.Concat(input, output), slices.Clone(markers)
-	t.length, t.marked = len(r.Input)+len(output), len(r.Markers)
+	added := r.Input[t.input.length:]
+	for _, item := range added {
+		t.most += mostTokens(item)
+	}
+	t.input, t.markers = t.input.extended(added), t.markers.extended(r.Markers[t.markers.length:])
 }
 
 func isCompaction(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt.Compaction }

@@ -191,10 +191,11 @@ func TestPrewarmAddsNoReply(t *testing.T) {
 	assert.Equal(t, items{developer(0), user(1)}, g.resolve(after("r1", request(user(1)))).Input)
 }
 
-func TestChainOverTheLimitIsMissingHistory(t *testing.T) {
-	for length, inherited := range map[int]int{32768: 32768, 32769: 1} {
+func TestChainOverTheLimitIsAnError(t *testing.T) {
+	for length, refused := range map[int]bool{65536: false, 65537: true} {
 		g := plainRig()
 		g.resolve(answered(request(slices.Repeat(items{user(1)}, length-1)...), "r1", assistant(1)))
-		assert.Equal(t, inherited, g.resolve(after("r1", logged(5000, request(user(2))))).Inherited)
+		g.resolve(after("r1", request(user(2))))
+		assert.Equal(t, refused, g.Err() != nil)
 	}
 }

@@ -24,6 +24,10 @@ type fingerprint struct {
 	tokens      int32 // in its user blocks
 }
 
+// leastWithContext is the fewest tokens that hold a question and some context. A
+// first message with fewer needs no keys for its parts.
+const leastWithContext = 48
+
 // Each way of describing an input has its own keys.
 const (
 	byOutline prompt.Hash = iota + 1
@@ -102,7 +106,7 @@ func (f *fingerprint) replyKey() prompt.Hash { return byReply.Then(f.reply) }
 // sentParts appends a key for each part of the last question that a client may
 // keep in its history, when it drops the notes or documents that came with it.
 func (f *fingerprint) sentParts(keys []prompt.Hash) []prompt.Hash {
-	if f.last == nil {
+	if f.last == nil || f.question == f.last.ID && f.reply == 0 && f.tokens < leastWithContext {
 		return keys
 	}
 	switch rest := f.question - f.last.ID; {

@@ -7,11 +7,8 @@ import (
 )
 
 const (
-	// maxSpans bounds a conversation's items. Past it they become one, which
-	// costs the conversation one miss.
-	maxSpans = 2048
-	// spanBudget is the memory for the spans that conversations share, in bytes.
-	spanBudget = 2 << 20
+	spanBudget = 2 << 20 // bytes for the spans that conversations share
+	firstSpans = 6       // that a conversation has room for at first
 )
 
 // The ids of spans. Where a prompt parts from all before it, its span has an id
@@ -25,62 +22,54 @@ const (
 type grown struct {
 	items  []*prompt.Item
 	tokens int32
-	// reply is that request's output, of which at most thinks is reasoning.
-	reply, thinks int32
+	// reply is that request's output, of which at most reasoning is reasoning.
+	reply, reasoning int32
 	// turnItems and turnTokens measure the prompt at the last user turn that can
-	// be seen, and thought bounds the reasoning that has entered it since.
-	turnItems           int
-	turnTokens, thought int32
+	// be seen, and turnReasoning bounds the reasoning that has entered it since.
+	turnItems                 int
+	turnTokens, turnReasoning int32
 }
 
 // growth models each conversation of a usage-only log as a growing prefix.
 type growth struct {
 	models   *models
 	shared   SharedPrefixes
-	prompts  *memo.Horizon[prompt.Hash, *grown] // by thread
 	spans    *memo.Cache[*prompt.Item]
 	branches prompt.Hash // counts the spans with an id of their own
 }
 
 func newGrowth(m *models, shared SharedPrefixes) *growth {
-	return &growth{
-		models:  m,
-		shared:  shared,
-		prompts: memo.NewHorizon[prompt.Hash, *grown](horizon),
-		spans:   memo.NewCache[*prompt.Item](spanBudget, spanBudget),
-	}
+	return &growth{models: m, shared: shared, spans: memo.NewCache[*prompt.Item](spanBudget, spanBudget)}
 }
 
-// model gives r a prompt of its logged size. It is remembered if a later
-// request may continue it.
-func (g *growth) model(r *prompt.Request, remember bool) {
+// model gives r a prompt of its logged size, which continues that of its
+// conversation. That is nil if no other request can be in it.
+func (g *growth) model(r *prompt.Request, c *conversation) {
 	r.Tools, r.Schema, r.Instructions, r.Markers, r.InputCorrection = nil, nil, nil, r.Markers[:0], 0
-	if !remember {
+	if c == nil {
 		p := grown{items: r.Input[:0]}
 		g.extend(&p, r)
 		r.Input = p.items
 		return
 	}
-	p, ok := g.prompts.Keep(r.Time, r.Thread)
-	if !ok {
-		p = new(grown)
-		g.prompts.Put(r.Time, r.Thread, p)
+	if c.prompt.items == nil {
+		c.prompt.items = make([]*prompt.Item, 0, firstSpans)
 	}
-	g.extend(p, r)
-	r.Input = append(r.Input[:0], p.items...)
+	g.extend(&c.prompt, r)
+	r.Input = append(r.Input[:0], c.prompt.items...)
 }
 
 // extend makes p as long as r's logged input.
 func (g *growth) extend(p *grown, r *prompt.Request) {
 	model, usage := g.models.of(r), &r.Response.Usage
 	tokens := usage.Input.N
-	parts := tokens < p.tokens || len(p.items) == 0 || len(p.items) >= maxSpans
+	restarts := tokens < p.tokens || len(p.items) == 0
 	// Inside a tool loop a prompt gains at least the reply before it.
-	newTurn := parts || tokens < p.tokens+p.reply
+	newTurn := restarts || tokens < p.tokens+p.reply
 	switch {
 	case p.droppedReasoning(tokens, model):
 		p.items, p.tokens = p.items[:p.turnItems], p.turnTokens
-	case parts:
+	case restarts:
 		p.items, p.tokens = p.items[:0], 0
 		// A prompt that is shorter than the shared prefix cannot begin with it.
 		if shared := g.shared.of(model); shared > 0 && shared <= tokens {
@@ -89,19 +78,19 @@ func (g *growth) extend(p *grown, r *prompt.Request) {
 	}
 	switch {
 	case tokens == p.tokens && len(p.items) > 0:
-	case parts || p.items[len(p.items)-1].Role != prompt.User:
+	case restarts || p.items[len(p.items)-1].Role != prompt.User:
 		g.branches++
 		p.items = append(p.items, newSpan(prompt.User, r.Thread.Then(g.branches), tokens-p.tokens))
 	default:
 		p.items = append(p.items, g.span(prompt.User, laterSpanID, tokens-p.tokens))
 	}
-	p.tokens, p.thought = tokens, min(p.thought+p.thinks, tokens)
+	p.tokens, p.turnReasoning = tokens, min(p.turnReasoning+p.reasoning, tokens)
 	if newTurn {
-		p.turnItems, p.turnTokens, p.thought = len(p.items), tokens, 0
+		p.turnItems, p.turnTokens, p.turnReasoning = len(p.items), tokens, 0
 	}
-	p.reply, p.thinks = usage.Output.N, usage.Output.N
+	p.reply, p.reasoning = usage.Output.N, usage.Output.N
 	if usage.Reasoning.Known {
-		p.thinks = usage.Reasoning.N
+		p.reasoning = usage.Reasoning.N
 	}
 }
 
@@ -110,7 +99,7 @@ func (g *growth) extend(p *grown, r *prompt.Request) {
 // prompt then still begins as it did at the start of that turn.
 func (p *grown) droppedReasoning(tokens int32, model *catalog.Model) bool {
 	drops := model != nil && !model.Cache.KeepsReasoning && model.Framing != catalog.FramingGPT4o
-	return drops && tokens < p.tokens && tokens >= max(p.turnTokens, p.tokens-p.thought)
+	return drops && tokens < p.tokens && tokens >= max(p.turnTokens, p.tokens-p.turnReasoning)
 }
 
 // span is newSpan for an item that many conversations hold.
@@ -124,6 +113,14 @@ func (g *growth) span(role prompt.Role, id prompt.Hash, tokens int32) *prompt.It
 	return item
 }
 
+// newSpan puts an item and its block side by side: a large service has millions,
+// and each is fetched from main memory once a turn.
 func newSpan(role prompt.Role, id prompt.Hash, tokens int32) *prompt.Item {
-	return prompt.NewItem(role, prompt.Block{ID: id, Kind: prompt.Span, Basis: prompt.Logged, Tokens: tokens})
+	span := new(struct {
+		item  prompt.Item
+		block [1]prompt.Block
+	})
+	span.block[0] = prompt.Block{ID: id, Kind: prompt.Span, Basis: prompt.Logged, Tokens: tokens}
+	span.item = prompt.Item{Role: role, Blocks: span.block[:]}
+	return span.item.Seal()
 }

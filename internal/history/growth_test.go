@@ -75,12 +75,24 @@ func TestUsageOnlyWithoutACountIsLeftOut(t *testing.T) {
 	assert.NotEmpty(t, plainRig().resolve(&prompt.Request{Grade: prompt.UsageOnly}).LeftOut)
 }
 
-func TestEndlessUsageOnlyConversationStaysSmall(t *testing.T) {
-	g, most := plainRig(), 0
+func TestLongUsageOnlyConversationNeverMisses(t *testing.T) {
+	g := plainRig()
+	g.read(row(newer, "a", 2000))
 	for turn := range 5000 {
-		most = max(most, len(g.resolve(row(newer, "a", 2000+turn)).Input))
+		require.Equal(t, 2000+turn, g.read(row(newer, "a", 2001+turn)))
 	}
-	assert.Equal(t, 2048, most)
+}
+
+func TestANamedConversationResumesAfterWeeks(t *testing.T) {
+	g := plainRig()
+	first := g.resolve(row(newer, "a", 2000))
+	for day := range 29 {
+		g.now = g.now.Add(24 * time.Hour)
+		g.resolve(row(newer, fmt.Sprint(day), 2000))
+	}
+	second := g.resolve(row(newer, "a", 3000))
+	assert.Equal(t, first.Thread, second.Thread)
+	assert.Equal(t, first.Input, second.Input[:1])
 }
 
 func TestUsageOnlyTotalsAreLogged(t *testing.T) {
@@ -106,8 +118,6 @@ func TestInferSharedPrefixes(t *testing.T) {
 		{"the median ignores a conversation that began before the log", newer, time.Minute, []int{0, 2000, 8000, 2000}, 2000},
 		{"a miss after a pause says nothing", newer, time.Hour, []int{0, 0, 0, 2000}, 2000},
 		{"a miss while the cache is warm does", newer, time.Minute, []int{0, 0, 0, 2000}, 0},
-		{"a rounded read is traced to its boundary", "gpt-5.5", time.Minute, []int{0, 3328}, 2*2048 - 700},
-		{"a read off the grid stands", "gpt-5.5", time.Minute, []int{0, 2432}, 2432},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -19,13 +19,18 @@ import (
 
 // How long a thing is remembered after its last use, at least.
 const (
-	horizon         = 24 * time.Hour // no cache entry lives longer
-	responseHorizon = 30 * horizon   // as long as the API stores a response
+	contentHorizon = 24 * time.Hour      // a prompt; no cache entry is promised a longer life
+	idHorizon      = 30 * 24 * time.Hour // what has an id; the API stores a response as long
 )
 
-// maxRemembered bounds the conversations, the requests with text and the stored responses
-// within those horizons, each of which takes some hundreds of bytes.
-const maxRemembered = 16_000_000
+// Past these limits a log is refused.
+const (
+	// maxRemembered bounds the conversations, the requests with text and the stored
+	// responses within the horizons, each of which takes some hundreds of bytes.
+	maxRemembered = 16_000_000
+	// maxItems bounds the history that one request inherits, since each turn copies it.
+	maxItems = 1 << 16
+)
 
 // Options say what a Resolver knows before the first request.
 type Options struct {
@@ -46,21 +51,21 @@ type Resolver struct {
 	resends  *resends
 	sampling sampling
 	findings Findings
-	limit    int // maxRemembered, but for tests
+
+	// current is the conversation of the request last completed, if it has ids.
+	current *conversation
+	limit   int // maxRemembered, but for tests
+	err     error
 }
 
 // New returns a Resolver that has seen no request.
 func New(o Options) *Resolver {
 	models := &models{catalog: o.Catalog}
-	h := &Resolver{
-		sizes:   newSizes(models),
-		threads: newThreads(),
-		growth:  newGrowth(models, o.SharedPrefixes),
-		resends: newResends(),
-		limit:   maxRemembered,
-	}
+	h := &Resolver{threads: newThreads(), growth: newGrowth(models, o.SharedPrefixes), resends: newResends(), limit: maxRemembered}
 	if o.Chains {
-		h.chains = newChains()
+		h.chains, h.sizes = newChains(), newSizes(models, idHorizon)
+	} else {
+		h.sizes = newSizes(models, contentHorizon)
 	}
 	return h
 }
@@ -72,29 +77,38 @@ func (h *Resolver) Resolve(r *prompt.Request) {
 	h.Remember(r)
 }
 
-// Err returns an error once there is too much to remember. Nothing is forgotten
-// early, so the caller should stop before memory runs out.
+// Err returns an error once the log is past a limit. Nothing is forgotten early,
+// so the caller should stop before memory runs out.
 func (h *Resolver) Err() error {
-	remembered := max(h.threads.named.Len(), h.threads.traced.Len(), h.resends.requests.Len())
+	remembered := max(h.threads.named.Len(), h.threads.traced.Len(), h.resends.requests.len())
 	if h.chains != nil {
 		remembered = max(remembered, h.chains.turns.Len())
 	}
 	if remembered <= h.limit {
-		return nil
+		return h.err
 	}
 	return fmt.Errorf("the log has over %s conversations or responses that a later request could continue; "+
 		"export a share of whole conversations, and give that share as --sample-rate", units.Count(h.limit))
 }
 
+// refuse leaves out a request whose history is too long, and makes that an error.
+func (h *Resolver) refuse(r *prompt.Request) {
+	r.LeftOut = fmt.Sprintf("its conversation has over %s items, which is more than can be replayed", units.Count(maxItems))
+	if h.err == nil {
+		h.err = fmt.Errorf("%s: %s; check that its id is not shared by unrelated requests", r.Source, r.LeftOut)
+	}
+}
+
 // Complete puts ahead of r's input what it inherits, and sets its sizes, InputCorrection,
 // Thread and FirstTurn, or else LeftOut. Requests must come in time order.
 func (h *Resolver) Complete(r *prompt.Request) {
+	h.current = nil
 	switch {
 	case failed(r) || r.LeftOut != "":
 		h.threads.peek(r, h.chains.find(parentName(r)))
-	case r.Trace.BlockTokens > 0:
+	case r.Detail() == prompt.BlockHashes:
 		h.threads.assignTrace(r)
-	case r.Grade == prompt.UsageOnly:
+	case r.Detail() == prompt.TokenCounts:
 		h.completeUsage(r)
 	default:
 		h.completeText(r)
@@ -109,9 +123,14 @@ func (h *Resolver) Remember(r *prompt.Request) {
 		return
 	}
 	h.sizes.learnReasoning(r, r.Time)
-	if h.chains != nil {
-		h.chains.remember(r)
+	if h.chains == nil {
+		return
 	}
+	in := h.current
+	if in == nil || in.thread != r.Thread {
+		in = &conversation{thread: r.Thread}
+	}
+	h.chains.remember(r, in)
 }
 
 // Preview takes the sizes of reasoning items from the response to a request that
@@ -136,15 +155,22 @@ func (h *Resolver) Forget(responseID string) {
 }
 
 func (h *Resolver) completeUsage(r *prompt.Request) {
-	named := h.threads.assignLogged(r, h.chains.parent(r))
+	h.current = h.threads.assignLogged(r, h.chains.parent(r))
+	named := h.current != nil
 	if !named {
 		h.threads.open(r)
+		if h.chains != nil && r.Response.ID != "" {
+			h.current = &conversation{thread: r.Thread}
+		}
 	}
 	if !r.Response.Usage.Input.Known {
 		r.LeftOut = "the log has neither the prompt nor its token count"
 		return
 	}
-	h.growth.model(r, named || h.chains != nil && r.Response.ID != "")
+	h.growth.model(r, h.current)
+	if len(r.Input) > maxItems {
+		h.refuse(r)
+	}
 	h.findings.UsageOnly++
 	if !named {
 		h.findings.Ungrouped++
@@ -155,26 +181,33 @@ func (h *Resolver) completeText(r *prompt.Request) {
 	parent := h.chains.parent(r)
 	h.chains.resolveReferences(r)
 	missing := h.inherit(r, parent)
-	if r.LeftOut == "" {
-		h.sizes.fit(r)
-	}
-	named := h.threads.assignLogged(r, parent)
+	h.current = h.threads.assignLogged(r, parent)
 	if missing {
-		h.findings.MissingAncestors++
-		if r.LeftOut != "" {
-			h.findings.AncestorsLeftOut++
-		}
-		if !named {
-			h.threads.open(r)
-		}
-		if r.Conversation != "" && !r.FirstTurn && parent == nil {
-			h.sampling.add(2) // the response that it names came after a logged turn
-		}
-		return
+		h.countOrphan(r, parent)
+	} else {
+		h.assignResent(r, parent)
 	}
+	if r.LeftOut == "" {
+		h.sizes.fit(r, parent) // after its thread is known, so that only its new items are counted
+	}
+}
+
+// countOrphan counts a request that names a history which is not in the log.
+func (h *Resolver) countOrphan(r *prompt.Request, parent *turn) {
+	h.findings.MissingAncestors++
+	if r.LeftOut != "" {
+		h.findings.AncestorsLeftOut++
+	}
+	if r.Conversation != "" && !r.FirstTurn && parent == nil {
+		h.sampling.add(2) // the response that it names came after a logged turn
+	}
+}
+
+// assignResent finds the request that r continues, and gives r its thread if it has none.
+func (h *Resolver) assignResent(r *prompt.Request, parent *turn) {
 	thread, turns, found := h.resends.claim(r)
 	switch {
-	case named:
+	case h.current != nil:
 	case found:
 		r.Thread, r.FirstTurn = thread, false
 	default:
@@ -186,7 +219,7 @@ func (h *Resolver) completeText(r *prompt.Request) {
 	if !r.FirstTurn {
 		h.sampling.add(turns)
 	}
-	h.resends.record(r, named)
+	h.resends.record(r, h.current != nil)
 }
 
 // failed reports whether the API refused r, so that it left nothing behind.

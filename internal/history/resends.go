@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/memo"
@@ -26,6 +27,39 @@ type sent struct {
 	forks               uint8     // requests that have continued it
 }
 
+// A sentList numbers requests, and forgets them as a memo.Horizon would.
+type sentList struct {
+	older, newer []sent
+	first        uint32 // the number of older[0]; numbers wrap around
+	turnAt       ttl.Time
+}
+
+func (l *sentList) len() int { return len(l.older) + len(l.newer) }
+
+func (l *sentList) add(now ttl.Time, request sent) (number uint32) {
+	if now > l.turnAt {
+		l.first += uint32(len(l.older))
+		l.older, l.newer, l.turnAt = l.newer, l.older[:0], now.Add(contentHorizon)
+	}
+	l.newer = append(l.newer, request)
+	return l.first + uint32(l.len()-1)
+}
+
+// at returns a request, valid until the next add, or nil if it is forgotten.
+func (l *sentList) at(number uint32) *sent {
+	switch i := int(number - l.first); {
+	case i < 0 || i >= l.len():
+		return nil
+	case i < len(l.older):
+		return &l.older[i]
+	default:
+		return &l.newer[i-len(l.older)]
+	}
+}
+
+// waiting reports whether a request, which may be nil, is yet to be continued.
+func (s *sent) waiting() bool { return s != nil && s.forks == 0 }
+
 // A pile holds the requests that share a key. Those under the latest have not been
 // continued when it is added, and the nth of them is kept under pileKey(key, n).
 type pile struct{ latest, under uint32 }
@@ -34,9 +68,8 @@ func pileKey(key prompt.Hash, n uint32) prompt.Hash { return key.Then(prompt.Has
 
 // resends finds the request that another continues, from their content alone.
 type resends struct {
-	requests *memo.Horizon[uint32, sent] // by number
+	requests sentList
 	piles    *memo.Horizon[prompt.Hash, pile]
-	count    uint32
 
 	// Of the current request.
 	points    []fingerprint
@@ -45,7 +78,7 @@ type resends struct {
 }
 
 func newResends() *resends {
-	return &resends{requests: memo.NewHorizon[uint32, sent](horizon), piles: memo.NewHorizon[prompt.Hash, pile](horizon)}
+	return &resends{requests: sentList{turnAt: ttl.Never}, piles: memo.NewHorizon[prompt.Hash, pile](contentHorizon)}
 }
 
 // claim finds the earlier request that r continues, and counts r as its continuation.
@@ -56,23 +89,21 @@ func (s *resends) claim(r *prompt.Request) (thread prompt.Hash, turns int, ok bo
 	triedParts := false
 	for i := range slices.Backward(s.points) {
 		point := &s.points[i]
-		number, ok := s.findWhole(r.Time, point)
-		if !ok && point.question != 0 && !triedParts {
-			number, ok = s.findPart(r.Time, point)
+		before := s.findWhole(r.Time, point)
+		if before == nil && point.question != 0 && !triedParts {
+			before = s.findPart(r.Time, point)
 			triedParts = point.last != nil // results alone may be those of parallel calls
 		}
-		if !ok {
+		if before == nil {
 			continue
 		}
-		before, _ := s.requests.Get(number)
 		if before.forks >= maxForks {
 			break
 		}
-		if before.forks == 0 {
+		if before.waiting() {
 			turns = countTurns(r.Input[point.items:], before.answer)
 		}
 		before.forks++
-		s.requests.Put(r.Time, number, before)
 		return before.thread, turns, true
 	}
 	return 0, 0, false
@@ -80,23 +111,21 @@ func (s *resends) claim(r *prompt.Request) (thread prompt.Hash, turns int, ok bo
 
 // findWhole finds a request that ended with the question before a point. One that
 // is yet to be continued comes before one that would fork.
-func (s *resends) findWhole(now ttl.Time, point *fingerprint) (number uint32, found bool) {
+func (s *resends) findWhole(now ttl.Time, point *fingerprint) (fork *sent) {
 	s.keys = point.wholeKeys(s.keys[:0])
 	for _, key := range s.keys {
-		p, before, ok := s.top(now, key)
-		switch {
-		case ok && (before.forks == 0 || key == point.exact):
-			return p.latest, true
-		case ok && !found:
-			number, found = p.latest, true
+		before, _ := s.top(now, key)
+		if before.waiting() || before != nil && key == point.exact {
+			return before
 		}
+		fork = cmp.Or(fork, before)
 	}
-	return number, found
+	return fork
 }
 
 // findPart finds a request whose last question was stored otherwise than it was
 // sent. This is weaker evidence, so the request must not have been continued.
-func (s *resends) findPart(now ttl.Time, point *fingerprint) (number uint32, found bool) {
+func (s *resends) findPart(now ttl.Time, point *fingerprint) *sent {
 	// What comes again in the newest question is a template or a standing note.
 	s.own = s.end.sentParts(s.own[:0])
 	s.keys = point.keptParts(s.keys[:0])
@@ -104,9 +133,8 @@ func (s *resends) findPart(now ttl.Time, point *fingerprint) (number uint32, fou
 		if slices.Contains(s.own, key) {
 			continue
 		}
-		p, before, ok := s.top(now, key)
-		if ok && before.forks == 0 && (point.reply == 0 || uint32(point.reply) == before.reply) {
-			return p.latest, true
+		if before, _ := s.top(now, key); before.waiting() && (point.reply == 0 || uint32(point.reply) == before.reply) {
+			return before
 		}
 	}
 	return s.findReplies(now, point)
@@ -114,34 +142,35 @@ func (s *resends) findPart(now ttl.Time, point *fingerprint) (number uint32, fou
 
 // findReplies finds a request with the same last two replies, whose question has
 // since lost most of its size. Few-shot examples are told apart by coming again.
-func (s *resends) findReplies(now ttl.Time, point *fingerprint) (number uint32, found bool) {
+func (s *resends) findReplies(now ttl.Time, point *fingerprint) *sent {
 	if _, seen := s.piles.Get(s.end.replyKey()); seen || point.reply == 0 {
-		return 0, false
+		return nil
 	}
-	p, before, ok := s.top(now, point.replyKey())
-	alone := ok && before.forks == 0 && p.under == 0
-	return p.latest, alone && before.earlierReply == uint32(point.earlierReply) && 2*point.tokens < before.tokens
+	before, under := s.top(now, point.replyKey())
+	if before.waiting() && under == 0 && before.earlierReply == uint32(point.earlierReply) && 2*point.tokens < before.tokens {
+		return before
+	}
+	return nil
 }
 
-// top returns a key's pile and the request on it, once those that were continued
-// have been taken off. The last stays, for forks.
-func (s *resends) top(now ttl.Time, key prompt.Hash) (pile, sent, bool) {
-	p, ok := s.piles.Keep(now, key)
+// top returns the request on a key's pile, or nil, and how many are under it. It
+// takes off those that were continued, but the last stays, for forks.
+func (s *resends) top(now ttl.Time, key prompt.Hash) (_ *sent, under uint32) {
+	p, ok := s.piles.Get(key)
 	if !ok {
-		return p, sent{}, false
+		return nil, 0
 	}
-	request, ok := s.requests.Get(p.latest)
-	for ok && request.forks > 0 && p.under > 0 {
-		below, _ := s.piles.Get(pileKey(key, p.under))
+	for p.under > 0 && !s.requests.at(p.latest).waiting() {
+		below, ok := s.piles.Get(pileKey(key, p.under))
 		s.piles.Delete(pileKey(key, p.under))
-		if next, known := s.requests.Get(below.latest); known {
-			p, request = below, next
+		if ok && s.requests.at(below.latest) != nil {
+			p = below
 		} else {
 			p.under = 0 // it is forgotten, and so are those before it
 		}
 		s.piles.Put(now, key, p)
 	}
-	return p, request, ok
+	return s.requests.at(p.latest), p.under
 }
 
 // record remembers the request that claim last saw, for the one that continues it.
@@ -150,8 +179,7 @@ func (s *resends) record(r *prompt.Request, named bool) {
 	if len(r.Input) == 0 || r.Options.Prewarm {
 		return
 	}
-	s.count++
-	s.requests.Put(r.Time, s.count, sent{
+	number := s.requests.add(r.Time, sent{
 		thread: r.Thread, reply: uint32(s.end.reply), earlierReply: uint32(s.end.earlierReply), tokens: s.end.tokens, answer: sizeOfReply(r),
 	})
 	s.keys = s.end.wholeKeys(s.keys[:0])
@@ -162,20 +190,18 @@ func (s *resends) record(r *prompt.Request, named bool) {
 		}
 	}
 	for _, key := range s.keys {
-		s.push(r, key)
+		s.push(r, number, key)
 	}
 }
 
 // push puts r on a key's pile. It takes the place of a request that was continued,
 // or of which it is a retry.
-func (s *resends) push(r *prompt.Request, key prompt.Hash) {
+func (s *resends) push(r *prompt.Request, number uint32, key prompt.Hash) {
 	p, ok := s.piles.Get(key)
-	if ok {
-		if before, ok := s.requests.Get(p.latest); ok && before.forks == 0 && before.thread != r.Thread {
-			s.piles.Put(r.Time, pileKey(key, p.under+1), p)
-			p.under++
-		}
+	if before := s.requests.at(p.latest); ok && before.waiting() && before.thread != r.Thread {
+		s.piles.Put(r.Time, pileKey(key, p.under+1), p)
+		p.under++
 	}
-	p.latest = s.count
+	p.latest = number
 	s.piles.Put(r.Time, key, p)
 }

@@ -49,10 +49,10 @@ type firstTurns struct {
 // request of the log, unresolved and in time order.
 func InferSharedPrefixes(c *catalog.Catalog, scan func(visit func(*prompt.Request)) error) (SharedPrefixes, error) {
 	models := models{catalog: c}
-	seen := memo.NewHorizon[prompt.Hash, struct{}](horizon)
+	seen := memo.NewHorizon[prompt.Hash, struct{}](idHorizon)
 	byModel := map[*catalog.Model]*firstTurns{}
 	err := scan(func(r *prompt.Request) {
-		if r.Grade != prompt.UsageOnly || r.Trace.BlockTokens > 0 || failed(r) || r.LeftOut != "" || r.Previous != "" {
+		if r.Detail() != prompt.TokenCounts || failed(r) || r.LeftOut != "" || r.Previous != "" {
 			return
 		}
 		if id := cmp.Or(r.Conversation, r.ServerConversation); id != "" {
@@ -74,7 +74,7 @@ func InferSharedPrefixes(c *catalog.Catalog, scan func(visit func(*prompt.Reques
 	shared := SharedPrefixes{inferred: map[string]int32{}}
 	for model, turns := range byModel {
 		if tokens := turns.median(); tokens > 0 {
-			shared.inferred[modelName(model)] = boundaryBehind(tokens, model)
+			shared.inferred[modelName(model)] = tokens
 		}
 	}
 	return shared, nil
@@ -98,22 +98,10 @@ func (f *firstTurns) add(r *prompt.Request) {
 func (f *firstTurns) median() int32 {
 	below := 0
 	for _, tokens := range slices.Sorted(maps.Keys(f.cached)) {
-		if below += f.cached[tokens]; 2*below >= f.total {
+		below += f.cached[tokens]
+		if 2*below >= f.total {
 			return tokens
 		}
 	}
 	return 0
-}
-
-// boundaryBehind returns the shortest prefix that gives a read of this size. An
-// older model rounds a read down from its grid (O2).
-func boundaryBehind(read int32, model *catalog.Model) int32 {
-	if model == nil || model.Cache.Interval == 0 {
-		return read
-	}
-	interval, hidden := int32(model.Cache.Interval), int32(model.Cache.Hidden)
-	if boundary := (read+hidden+interval-1)/interval*interval - hidden; boundary-read < catalog.ReadRounding {
-		return boundary
-	}
-	return read
 }

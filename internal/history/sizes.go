@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
@@ -49,10 +50,10 @@ func (p place) in(r *prompt.Request) *prompt.Block { return &r.ItemAt(p.item).Bl
 // resized is a copy of an item with logged sizes.
 type resized struct{ from, to *prompt.Item }
 
-func newSizes(m *models) *sizes {
+func newSizes(m *models, span time.Duration) *sizes {
 	return &sizes{
 		models: m,
-		tokens: memo.NewHorizon[prompt.Hash, size](horizon),
+		tokens: memo.NewHorizon[prompt.Hash, size](span),
 		copies: memo.NewCache[resized](copyBudget, copyLimit),
 	}
 }
@@ -102,9 +103,14 @@ func roundsReasoning(m *catalog.Model) bool {
 	return m != nil && (m.Framing == catalog.FramingGPT5 || m.Framing == catalog.FramingOSeries)
 }
 
-// fit gives r's uncounted blocks their sizes and sets its InputCorrection.
-func (s *sizes) fit(r *prompt.Request) {
-	most := s.applyKnown(r)
+// fit gives r's uncounted blocks their sizes and sets its InputCorrection. What
+// it inherits from its parent's input has them already.
+func (s *sizes) fit(r *prompt.Request, parent *turn) {
+	var sized, most int
+	if parent.inheritedBy(r) {
+		sized, most = parent.input.length, parent.most
+	}
+	most += s.applyKnown(r, sized)
 	switch {
 	case r.Response.Usage.Input.Known:
 		s.reconcile(r)
@@ -128,27 +134,43 @@ func (s *sizes) settle(now ttl.Time, id prompt.Hash, first size) {
 }
 
 // applyKnown gives blocks the sizes that they had before, lists the others in
-// s.fresh, and returns an upper bound on r's tokens.
-func (s *sizes) applyKnown(r *prompt.Request) (most int) {
+// s.fresh, and returns an upper bound on their tokens. It skips some items of the input.
+func (s *sizes) applyKnown(r *prompt.Request, skip int) (most int) {
 	s.fresh = s.fresh[:0]
-	for i := int32(prompt.ItemTools); int(i) < len(r.Input); i++ {
-		item := r.ItemAt(i)
-		if item == nil {
+	for i := int32(prompt.ItemTools); i < 0; i++ {
+		if r.ItemAt(i) != nil {
+			most += s.applyToItem(r, i)
+		}
+	}
+	for i := skip; i < len(r.Input); i++ {
+		most += s.applyToItem(r, int32(i))
+	}
+	return most
+}
+
+func (s *sizes) applyToItem(r *prompt.Request, index int32) (most int) {
+	item := r.ItemAt(index)
+	for b := range item.Blocks {
+		if item.Blocks[b].Basis != prompt.Estimated {
 			continue
 		}
-		for b := range item.Blocks {
-			block := &item.Blocks[b]
-			if block.Basis == prompt.Estimated {
-				if known, ok := s.known(r.Time, block); !ok {
-					s.fresh = append(s.fresh, place{i, int32(b)})
-				} else if known.logged {
-					block = s.resize(r, place{i, int32(b)}, known.tokens)
-				}
-			}
-			most += int(block.Tokens) + 2*int(block.NameTokens) + mostFraming
-			if block.Kind == prompt.Image {
-				most += mostImageTokens
-			}
+		known, ok := s.known(r.Time, &item.Blocks[b])
+		if !ok {
+			s.fresh = append(s.fresh, place{index, int32(b)})
+		} else if known.logged {
+			s.resize(r, place{index, int32(b)}, known.tokens)
+		}
+	}
+	return mostTokens(r.ItemAt(index))
+}
+
+// mostTokens bounds an item's tokens under any model.
+func mostTokens(item *prompt.Item) (most int) {
+	for b := range item.Blocks {
+		block := &item.Blocks[b]
+		most += int(block.Tokens) + 2*int(block.NameTokens) + mostFraming
+		if block.Kind == prompt.Image {
+			most += mostImageTokens
 		}
 	}
 	return most
@@ -158,22 +180,23 @@ func (s *sizes) applyKnown(r *prompt.Request) (most int) {
 // the difference as far as they can, and the rest is InputCorrection.
 func (s *sizes) reconcile(r *prompt.Request) {
 	logged := int(r.Response.Usage.Input.N)
-	surplus := logged - s.count(r)
+	missing := logged - s.count(r)
 	for _, p := range s.candidates(r) {
 		if _, ok := s.tokens.Get(p.in(r).ID); ok {
 			continue // a repeat of a block that was just sized
 		}
-		if surplus == 0 || surplus > 0 && p.in(r).Kind != prompt.Span && ranHostedTool(r) {
+		if missing == 0 || missing > 0 && p.in(r).Kind != prompt.Span && ranHostedTool(r) {
 			break
 		}
-		if surplus = s.absorb(r, p.in(r).ID); surplus >= 0 {
+		missing = s.absorb(r, p.in(r).ID)
+		if missing >= 0 {
 			break
 		}
 	}
 	// A count made for an unknown model says little of another's, unless the log
 	// dropped part of the prompt.
-	if s.models.of(r) != nil || r.Grade == prompt.Lossy && surplus > 0 {
-		r.InputCorrection = surplus
+	if s.models.of(r) != nil || r.Grade == prompt.Lossy && missing > 0 {
+		r.InputCorrection = missing
 	}
 }
 
@@ -193,15 +216,12 @@ func ranHostedTool(r *prompt.Request) bool {
 // missing history, then those that render. It needs r's layout.
 func (s *sizes) candidates(r *prompt.Request) []place {
 	var places []place
-	ends := s.layout.Ends
 	for _, p := range s.fresh {
-		for len(ends) > 0 && ends[0].Item < p.item {
-			ends = ends[1:]
-		}
+		_, renders := slices.BinarySearchFunc(s.layout.Ends, p.item, func(end prompt.Boundary, item int32) int { return int(end.Item - item) })
 		switch {
 		case p.in(r).Kind == prompt.Span:
 			places = slices.Insert(places, 0, p)
-		case len(ends) > 0 && ends[0].Item == p.item:
+		case renders:
 			places = append(places, p)
 		}
 	}
@@ -209,7 +229,7 @@ func (s *sizes) candidates(r *prompt.Request) []place {
 }
 
 // absorb resizes a block, wherever it occurs in r, to meet the logged count, and
-// returns the surplus that is left.
+// returns the difference that is left.
 func (s *sizes) absorb(r *prompt.Request, id prompt.Hash) int {
 	logged := int(r.Response.Usage.Input.N)
 	var repeats []place
@@ -230,9 +250,8 @@ func (s *sizes) absorb(r *prompt.Request, id prompt.Hash) int {
 	return logged - s.count(r)
 }
 
-// resize puts in r a copy of an item with one block's size taken from the log,
-// and returns that block.
-func (s *sizes) resize(r *prompt.Request, p place, tokens int32) *prompt.Block {
+// resize puts in r a copy of an item with one block's size taken from the log.
+func (s *sizes) resize(r *prompt.Request, p place, tokens int32) {
 	item := r.ItemAt(p.item)
 	key := uint64(item.ID.Then(item.Link).Then(prompt.Hash(p.block)<<32 | prompt.Hash(tokens)))
 	c, ok := s.copies.Get(key)
@@ -251,7 +270,6 @@ func (s *sizes) resize(r *prompt.Request, p place, tokens int32) *prompt.Block {
 	default:
 		r.Input[p.item] = c.to
 	}
-	return &c.to.Blocks[p.block]
 }
 
 // weight returns the bytes that an item and its copy keep alive.
@@ -268,7 +286,7 @@ func (s *sizes) hidesHistory(r *prompt.Request) bool {
 	if !logged.Known || r.Grade != prompt.Exact {
 		return false
 	}
-	s.applyKnown(r)
+	s.applyKnown(r, 0)
 	count := s.count(r)
 	return len(s.fresh) == 0 && int(logged.N) > count+slackTokens+count/slackShare
 }

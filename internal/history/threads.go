@@ -30,10 +30,16 @@ type traced struct {
 	blocks int    // full blocks
 }
 
+// A conversation is one that the log ties together by ids.
+type conversation struct {
+	thread prompt.Hash
+	prompt grown // if the log has only usage
+}
+
 // threads groups requests into conversations. A thread's value comes from the
 // order in which conversations open, so it survives the re-keying of hashes.
 type threads struct {
-	named  *memo.Horizon[prompt.Hash, prompt.Hash]
+	named  *memo.Horizon[prompt.Hash, *conversation]
 	traced *memo.Horizon[prompt.Hash, traced]
 	// opened counts conversations, and strays the failed requests outside any.
 	opened, strays prompt.Hash
@@ -41,8 +47,8 @@ type threads struct {
 
 func newThreads() *threads {
 	return &threads{
-		named:  memo.NewHorizon[prompt.Hash, prompt.Hash](horizon),
-		traced: memo.NewHorizon[prompt.Hash, traced](horizon),
+		named:  memo.NewHorizon[prompt.Hash, *conversation](idHorizon),
+		traced: memo.NewHorizon[prompt.Hash, traced](contentHorizon),
 	}
 }
 
@@ -55,45 +61,49 @@ func (t *threads) open(r *prompt.Request) {
 // peek sets the thread of a request that will not be replayed, and leaves no
 // trace of it.
 func (t *threads) peek(r *prompt.Request, parent *turn) {
-	thread, ok := t.named.Get(name{conversationName, r.Conversation}.hash())
+	named, ok := t.named.Get(name{conversationName, r.Conversation}.hash())
 	switch {
 	case ok:
+		r.Thread = named.thread
 	case parent != nil && r.Conversation == "":
-		thread = parent.thread
+		r.Thread = parent.conversation.thread
 	default:
 		t.strays++
-		thread = prompt.Hash(1).Then(t.strays)
+		r.Thread = prompt.Hash(1).Then(t.strays)
 	}
-	r.Thread, r.FirstTurn = thread, false
+	r.FirstTurn = false
 }
 
-// assignLogged sets r's thread from the ids in the log, if it has any.
-func (t *threads) assignLogged(r *prompt.Request, parent *turn) bool {
+// assignLogged sets r's thread from the ids in the log, and returns its
+// conversation. Without ids it returns nil.
+func (t *threads) assignLogged(r *prompt.Request, parent *turn) *conversation {
 	n := name{conversationName, r.Conversation}
+	if n.id == "" && parent != nil {
+		r.Thread, r.FirstTurn = parent.conversation.thread, false
+		return parent.conversation
+	}
 	if n.id == "" {
-		if parent != nil {
-			r.Thread, r.FirstTurn = parent.thread, false
-			return true
-		}
-		if n = parentName(r); n.id == "" {
-			return false
-		}
+		n = parentName(r)
+	}
+	if n.id == "" {
+		return nil
 	}
 	key := n.hash()
-	if thread, ok := t.named.Keep(r.Time, key); ok {
-		r.Thread, r.FirstTurn = thread, false
-		return true
+	if c, ok := t.named.Keep(r.Time, key); ok {
+		r.Thread, r.FirstTurn = c.thread, false
+		return c
 	}
 	t.open(r)
-	t.named.Put(r.Time, key, r.Thread)
-	return true
+	c := &conversation{thread: r.Thread}
+	t.named.Put(r.Time, key, c)
+	return c
 }
 
 // assignTrace sets the thread of a request from a hash trace. It continues the
 // latest request with the same leading blocks, if it holds all of that one's
 // full blocks and is longer.
 func (t *threads) assignTrace(r *prompt.Request) {
-	if t.assignLogged(r, nil) {
+	if t.assignLogged(r, nil) != nil {
 		return
 	}
 	ids, size := r.Trace.IDs, r.Trace.BlockTokens
