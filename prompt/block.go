@@ -86,6 +86,8 @@ const (
 	OpeningAdds  // a listed result counts one token more after an opening bracket
 	WebSearch    // a HostedTool that searches the web
 	OpeningSaves // an instructing Text counts one token less after a blank line
+	// LooksTruncated says that a Text ends as one does that a logger cut, or is a placeholder.
+	LooksTruncated
 )
 
 // Cut returns a hash of the block's first n tokens, for n above 0. Blocks that

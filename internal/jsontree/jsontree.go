@@ -1,39 +1,103 @@
-// Package jsontree reads JSON values as trees that point into their text.
+// Package jsontree holds JSON values as trees that point into their text.
+//
+// This file has the tree and its strict methods, for the API's own bodies.
+// lenient.go has those for other tools' exports.
 package jsontree
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/cachecast/cachecast/internal/rawjson"
 )
 
-// A Node is a valid JSON value in another tool's export. Those tools change
-// their types between versions, so a node is lenient: a string that holds an
-// Object or array reads as that value, a number may be quoted, and what is
-// absent or of no use is a nil *Node, on which every method works.
-//
-// A Node points into its record. Its children are found on first use.
+// MaxNodes bounds the values that one pass finds, and so its memory.
+const MaxNodes = 1 << 20
+
+// ErrTooManyNodes reports a value that holds more than MaxNodes others.
+var ErrTooManyNodes = fmt.Errorf("one item, tool, row or page holds more than the limit of %d JSON values", MaxNodes)
+
+// A Node is a valid JSON value. Every method works on nil, which stands for a
+// value that is absent. Children and text that are not known yet are found on
+// first use, so a node belongs to one goroutine.
 type Node struct {
-	Key, Raw []byte
-	// held is the content of a string that looks like JSON. The pass that finds
-	// the string's end decodes it, since such strings are most of some logs.
-	held     []byte
+	Key []byte // in the parent, if that is an object
+	Raw []byte // the value as it is written; nil if NewObject or NewArray made it
+
+	text     []byte // a string's content
 	children []Node
-	expanded bool
+	kind     rawjson.Kind
+	known    bool // text or children has been found
 }
 
-// Read validates the value at the start of data and returns the bytes that
-// it takes. The same pass finds its descendants down to depth levels.
+// Leaf returns a node for JSON text without a look inside it, or nil for none.
+func Leaf(raw []byte) *Node {
+	if raw == nil {
+		return nil
+	}
+	return &Node{Raw: raw, kind: rawjson.KindOf(raw)}
+}
+
+// NewString returns a string.
+func NewString(text string) *Node {
+	raw, _ := jsontext.AppendQuote(nil, text) // it fails only after replacing invalid UTF-8
+	return &Node{Raw: raw, text: []byte(text), kind: rawjson.KindString, known: true}
+}
+
+// NewObject returns an object with these members.
+func NewObject(members ...Node) *Node {
+	return &Node{children: members, kind: rawjson.KindObject, known: true}
+}
+
+// NewArray returns an array with these elements.
+func NewArray(elements ...Node) *Node {
+	return &Node{children: elements, kind: rawjson.KindArray, known: true}
+}
+
+// As returns v as a member with a key. Nil becomes null.
+func (v *Node) As(key []byte) Node {
+	member := Node{Raw: null, kind: rawjson.KindNull}
+	if v != nil {
+		member = *v
+	}
+	member.Key = key
+	return member
+}
+
+var null = []byte("null")
+
+// A Tree holds the memory of nodes, for reuse.
+type Tree struct {
+	stack   []Node // the nodes whose parent has not ended
+	slab    []Node // the latest of those that hold children
+	decoded []byte
+	count   int
+	// reuse says that all nodes are dropped before the next value is read.
+	reuse bool
+}
+
+// Decode reads all of the value at the start of data, and returns the bytes that
+// it takes. The nodes are valid until the next call.
+func (t *Tree) Decode(data []byte) (root *Node, n int, err error) {
+	clear(t.slab)
+	t.stack, t.slab, t.decoded, t.count, t.reuse = t.stack[:0], t.slab[:0], t.decoded[:0], 0, true
+	if n, err = t.read(nil, data, rawjson.MaxDepth); err != nil {
+		return nil, 0, err
+	}
+	return &t.stack[0], n, nil
+}
+
+var trees = sync.Pool{New: func() any { return new(Tree) }}
+
+// Read validates the value at the start of data and returns the bytes that it
+// takes. The same pass finds its descendants down to depth levels.
 func Read(data []byte, depth int) (v *Node, n int, err error) {
-	t := treeReaders.Get().(*treeReader)
-	defer treeReaders.Put(t)
-	t.stack, t.found = t.stack[:0], 0
+	t := trees.Get().(*Tree)
+	defer trees.Put(t)
+	t.stack, t.count = t.stack[:0], 0
 	if n, err = t.read(nil, data, depth); err != nil {
 		return nil, 0, err
 	}
@@ -49,41 +113,27 @@ func Parse(data []byte, depth int) *Node {
 	return v
 }
 
-// ObjectOf returns an object with these members, to look them up in.
-func ObjectOf(members []Node) *Node {
-	return &Node{Raw: emptyObject, children: members, expanded: true}
-}
-
-var emptyObject = []byte("{}")
-
-// maxNodes bounds the values that one pass finds, and so its memory.
-const maxNodes = 1 << 20
-
-var errTooManyNodes = fmt.Errorf("the row or page holds more than the limit of %d JSON values; give its rows one to a line", maxNodes)
-
-// A treeReader collects nodes on a stack until their parent ends.
-type treeReader struct {
-	stack   []Node
-	decoded []byte
-	found   int
-}
-
-var treeReaders = sync.Pool{New: func() any { return new(treeReader) }}
-
-func (t *treeReader) read(key, data []byte, depth int) (n int, err error) {
-	if t.found++; t.found > maxNodes {
-		return 0, errTooManyNodes
+// read pushes the value at the start of data on the stack.
+func (t *Tree) read(key, data []byte, depth int) (n int, err error) {
+	t.count++
+	if t.count > MaxNodes {
+		return 0, ErrTooManyNodes
 	}
-	first, kind := len(t.stack), rawjson.KindOf(data)
-	expand := depth > 0 && (kind == rawjson.KindObject || kind == rawjson.KindArray)
-	var held []byte
+	first, kind, known := len(t.stack), rawjson.KindOf(data), true
+	var text []byte
 	switch {
-	case bytes.HasPrefix(data, []byte(`"{\"`)) || bytes.HasPrefix(data, []byte(`"[{\"`)):
+	case kind == rawjson.KindString && t.reuse:
+		text, n, err = rawjson.Text(data, &t.decoded)
+	case kind == rawjson.KindString && quotesJSON(data):
+		// Such strings are most of some logs, and one pass finds their end and their content.
 		t.decoded = t.decoded[:0]
-		held, n, err = rawjson.Text(data, &t.decoded)
-		held = bytes.Clone(held)
-	case !expand:
+		text, n, err = rawjson.Text(data, &t.decoded)
+		text = bytes.Clone(text)
+	case kind >= rawjson.KindArray && depth == 0 && t.reuse:
+		err = rawjson.ErrTooDeep
+	case kind < rawjson.KindArray || depth == 0:
 		n, err = rawjson.Skip(data)
+		known = false
 	case kind == rawjson.KindObject:
 		n, err = rawjson.Object(data, func(key, rest []byte) (int, error) { return t.read(key, rest, depth-1) })
 	default:
@@ -94,144 +144,144 @@ func (t *treeReader) read(key, data []byte, depth int) (n int, err error) {
 	}
 	var children []Node
 	if len(t.stack) > first {
-		children = slices.Clone(t.stack[first:])
+		children = t.keep(t.stack[first:])
 	}
 	if first == cap(t.stack) {
 		t.stack = slices.Grow(t.stack, first+1) // doubling leaves the least garbage
 	}
 	t.stack = t.stack[:first+1]
 	v := &t.stack[first]
-	v.Key, v.Raw, v.held, v.children, v.expanded = key, data[rawjson.Space(data):n], held, children, expand
+	v.Key, v.Raw, v.text, v.children, v.kind, v.known = key, data[rawjson.Space(data):n], text, children, kind, known
 	return n, nil
 }
 
+// keep copies nodes off the stack.
+func (t *Tree) keep(nodes []Node) []Node {
+	const largestSlab = 1 << 14
+	if !t.reuse {
+		return slices.Clone(nodes)
+	}
+	if len(t.slab)+len(nodes) > cap(t.slab) {
+		t.slab = make([]Node, 0, max(len(nodes), min(2*t.count+32, largestSlab)))
+	}
+	t.slab = append(t.slab, nodes...)
+	return t.slab[len(t.slab)-len(nodes):]
+}
+
+// Kind returns v's type.
 func (v *Node) Kind() rawjson.Kind {
 	if v == nil {
 		return rawjson.KindInvalid
 	}
-	return rawjson.KindOf(v.Raw)
+	return v.kind
 }
 
-// Open returns v as an object or an array, or nil if it is neither. If v has
-// yet to be scanned, one pass finds depth levels of it.
-func (v *Node) Open(depth int) *Node {
-	if v == nil || v.expanded {
-		return v
-	}
-	data := v.Raw
-	if v.held != nil {
-		data = v.held
-	}
-	for range 2 { // some exports quote twice
-		if rawjson.KindOf(data) == rawjson.KindString {
-			data, _, _ = rawjson.Bytes(data)
-		}
-	}
-	opened := Parse(data, depth)
-	if opened == nil || !opened.expanded {
+// Children returns an object's members or an array's elements.
+func (v *Node) Children() []Node {
+	if v == nil {
 		return nil
 	}
-	if v.Kind() != rawjson.KindString {
-		v.children, v.expanded = opened.children, true
-	}
-	return opened
-}
-
-// List returns the members of an object or the elements of an array.
-func (v *Node) List() []Node {
-	if v = v.Open(1); v == nil {
-		return nil
+	if !v.known {
+		v.expand(rawjson.MaxDepth)
 	}
 	return v.children
 }
 
-// Get returns the first of the named members that is neither null nor "".
-func (v *Node) Get(names ...string) *Node {
-	members := v.List()
-	for _, name := range names {
-		for i := range members {
-			if m := &members[i]; string(m.Key) == name && m.Raw[0] != 'n' && string(m.Raw) != `""` {
-				return m
-			}
+// Each yields an object's members or an array's elements.
+func (v *Node) Each(yield func(*Node) bool) {
+	children := v.Children()
+	for i := 0; i < len(children) && yield(&children[i]); {
+		i++
+	}
+}
+
+// expand finds a string's content, or depth levels of an object or an array.
+func (v *Node) expand(depth int) {
+	if v.kind == rawjson.KindString {
+		v.text, _, _ = rawjson.Bytes(v.Raw)
+		v.known = true
+	} else if v.kind >= rawjson.KindArray {
+		if found := Parse(v.Raw, depth); found != nil {
+			v.children, v.known = found.children, true
+		}
+	}
+}
+
+// Member returns an object's member, unless it is null.
+func (v *Node) Member(key string) *Node {
+	members := v.Children()
+	for i := range members {
+		if m := &members[i]; string(m.Key) == key && m.kind != rawjson.KindNull {
+			return m
 		}
 	}
 	return nil
 }
 
-// Filled returns v if it is an object or an array with something in it.
-func (v *Node) Filled(depth int) *Node {
-	if v = v.Open(depth); v == nil || len(v.children) == 0 {
-		return nil
+// Bytes returns a string's content, or another value's JSON.
+func (v *Node) Bytes() []byte {
+	if v.Kind() != rawjson.KindString {
+		return v.JSON()
 	}
-	return v
+	if !v.known {
+		v.expand(0)
+	}
+	return v.text
 }
 
-// Object returns the JSON of the object that v is or holds, or nil. It does
-// not check what a string holds.
-func (v *Node) Object() []byte {
-	if v != nil && v.held != nil {
-		return Object(v.held)
+// Str returns the content of an object's member, if that is a string.
+func (v *Node) Str(key string) []byte {
+	if m := v.Member(key); m.Kind() == rawjson.KindString {
+		return m.Bytes()
 	}
-	return Object(v.JSON())
+	return nil
 }
 
-// JSON returns v as it is written.
+// Flag reports whether an object's member is true.
+func (v *Node) Flag(key string) bool {
+	m := v.Member(key)
+	return m != nil && m.kind == rawjson.KindBool && m.Raw[0] == 't'
+}
+
+// Among reports whether a member's key is one of keys.
+func (v *Node) Among(keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return string(v.Key) == key })
+}
+
+// JSON returns v as it is written, or as it would be.
 func (v *Node) JSON() []byte {
-	if v == nil {
+	switch {
+	case v == nil:
 		return nil
+	case v.Raw == nil:
+		return v.AppendCompact(nil)
 	}
 	return v.Raw
 }
 
-// Scalar returns a string's content, or the spelling of a number or a boolean.
-func (v *Node) Scalar() []byte {
-	switch v.Kind() {
-	case rawjson.KindString:
-		if v.held != nil {
-			return v.held
+// AppendCompact appends v as JSON without spacing, and without some of its own members.
+func (v *Node) AppendCompact(dst []byte, omit ...string) []byte {
+	if v.kind == rawjson.KindString {
+		dst, _ = jsontext.AppendQuote(dst, v.Bytes())
+		return dst
+	}
+	if v.kind < rawjson.KindArray {
+		return append(dst, v.Raw...)
+	}
+	brackets := "[]"
+	if v.kind == rawjson.KindObject {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for child := range v.Each {
+		if child.Among(omit) {
+			continue
 		}
-		text, _, _ := rawjson.Bytes(v.Raw)
-		return text
-	case rawjson.KindNumber, rawjson.KindBool:
-		return v.Raw
-	default:
-		return nil
+		if v.kind == rawjson.KindObject {
+			dst, _ = jsontext.AppendQuote(dst, child.Key)
+			dst = append(dst, ':')
+		}
+		dst = append(child.AppendCompact(dst), ',')
 	}
-}
-
-// Text returns a copy of scalar, as valid UTF-8.
-func (v *Node) Text() string { return strings.ToValidUTF8(string(v.Scalar()), "\uFFFD") }
-
-// Is reports whether v is one of these words, in any letter case.
-func (v *Node) Is(words ...string) bool {
-	text := v.Scalar()
-	return slices.ContainsFunc(words, func(word string) bool {
-		return len(word) == len(text) && bytes.EqualFold(text, []byte(word))
-	})
-}
-
-// Number returns v's value, or NaN.
-func (v *Node) Number() float64 {
-	if v == nil {
-		return math.NaN()
-	}
-	f, err := strconv.ParseFloat(string(v.Scalar()), 64)
-	if err != nil {
-		return math.NaN()
-	}
-	return f
-}
-
-// HoldsJSON reports whether v is a string that begins as JSON does, whether or not it goes on so.
-func (v *Node) HoldsJSON() bool { return v != nil && v.held != nil }
-
-// Object returns the object that a value is or that it holds in a string, or nil.
-func Object(value []byte) []byte {
-	if rawjson.KindOf(value) == rawjson.KindString {
-		value, _, _ = rawjson.Bytes(value)
-	}
-	if rawjson.KindOf(value) != rawjson.KindObject {
-		return nil
-	}
-	return value[rawjson.Space(value):]
+	return append(bytes.TrimSuffix(dst, []byte(",")), brackets[1])
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/internal/tokens"
 	"github.com/cachecast/cachecast/prompt"
@@ -26,7 +27,7 @@ var errTooMuchText = fmt.Errorf("one item or tool holds more than the limit of %
 type builder struct {
 	parser   *Parser
 	keepText bool
-	tree     tree
+	tree     jsontree.Tree
 
 	// What has been found in the value so far.
 	blocks    []prompt.Block
@@ -43,8 +44,12 @@ type builder struct {
 
 // start decodes the value at the start of data and forgets the one before.
 func (b *builder) start(data []byte) (v *node, n int, err error) {
+	b.reset()
+	return b.tree.Decode(data)
+}
+
+func (b *builder) reset() {
 	b.blocks, b.markers, b.fault, b.textBytes, b.listed = b.blocks[:0], nil, "", 0, false
-	return b.tree.decode(data)
 }
 
 // measure validates the value at the start of data and returns its length. An
@@ -75,26 +80,26 @@ func (b *builder) build(at place, raw []byte, v *node, c *piece) (err error) {
 	if b.textBytes > maxText {
 		return errTooMuchText
 	}
-	c.jsonObject = at == asFormat && string(v.str("type")) == "json_object"
+	c.jsonObject = at == asFormat && string(v.Str("type")) == "json_object"
 	return err
 }
 
 // itemAt returns the item that v stands for in a place, or nil if it renders nothing.
 func (b *builder) itemAt(at place, v *node) (*prompt.Item, error) {
-	if b.listed = at == asListedResult && string(v.str("role")) == "tool"; at == asListedResult {
+	if b.listed = at == asListedResult && string(v.Str("role")) == "tool"; at == asListedResult {
 		at = asItem
 	}
 	switch {
-	case at == asItem && v.is(rawjson.KindString):
-		return prompt.NewItem(prompt.User, b.text(v.text)), nil
-	case at == asInstructions && !v.is(rawjson.KindString):
-		return nil, v.mistyped("a string")
-	case at == asInstructions && len(v.text) == 0:
+	case at == asItem && v.Kind() == rawjson.KindString:
+		return prompt.NewItem(prompt.User, b.text(v.Bytes())), nil
+	case at == asInstructions && v.Kind() != rawjson.KindString:
+		return nil, mistyped(v, "a string")
+	case at == asInstructions && len(v.Bytes()) == 0:
 		return nil, nil
 	case at == asInstructions:
-		return prompt.NewItem(prompt.Developer, b.text(v.text)), nil
-	case !v.is(rawjson.KindObject):
-		return nil, v.mistyped("an object")
+		return prompt.NewItem(prompt.Developer, b.text(v.Bytes())), nil
+	case v.Kind() != rawjson.KindObject:
+		return nil, mistyped(v, "an object")
 	case at == asItem:
 		return b.item(v)
 	case at == asTool:
@@ -130,6 +135,9 @@ func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, trail string) 
 	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, TokenHashes: trail, Tokens: clampTokens(len(trail) / prompt.TokenHashBytes)}
 	if kind == prompt.Text && len(text) >= 2*endingBytes {
 		block.Link = prompt.HashBytes(text[len(text)-endingBytes:])
+	}
+	if kind == prompt.Text && looksTruncated(text) {
+		block.Traits = prompt.LooksTruncated
 	}
 	if kind == prompt.Text && len(text) >= edgeBytes {
 		block.Head, block.Tail = uint32(prompt.HashBytes(text[:edgeBytes])), uint32(prompt.HashBytes(text[len(text)-edgeBytes:]))

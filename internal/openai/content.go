@@ -15,15 +15,15 @@ const markerKey = "prompt_cache_breakpoint"
 func (b *builder) content(v *node) {
 	switch {
 	case v == nil:
-	case v.kind == rawjson.KindArray:
-		for part := range v.children {
+	case v.Kind() == rawjson.KindArray:
+		for part := range v.Each {
 			block, markable := b.part(part)
-			if marker := part.get(markerKey); marker != nil && markable {
-				b.mark(marker, v.key)
+			if marker := part.Member(markerKey); marker != nil && markable {
+				b.mark(marker, v.Key)
 			}
 			b.blocks = append(b.blocks, block)
 		}
-	case string(v.str("type")) == "computer_screenshot":
+	case string(v.Str("type")) == "computer_screenshot":
 		b.blocks = append(b.blocks, imageBlock(v))
 	default:
 		b.blocks = append(b.blocks, b.text(textOf(v)))
@@ -32,24 +32,24 @@ func (b *builder) content(v *node) {
 
 // part returns the block of one content part, and whether it takes a marker (L3).
 func (b *builder) part(v *node) (block prompt.Block, markable bool) {
-	switch kind := v.str("type"); string(kind) {
+	switch kind := v.Str("type"); string(kind) {
 	case "input_text", "text":
-		return b.text(textOf(v.get("text"))), true
+		return b.text(textOf(v.Member("text"))), true
 	case "output_text":
-		return b.text(textOf(v.get("text"))), false
+		return b.text(textOf(v.Member("text"))), false
 	case "refusal":
-		return b.text(textOf(v.get("refusal"))), false
+		return b.text(textOf(v.Member("refusal"))), false
 	case "input_image", "image_url", "computer_screenshot":
 		return imageBlock(v), true
 	case "input_file", "file":
-		return fileBlock(cmp.Or(v.get("file"), v)), true
+		return fileBlock(cmp.Or(v.Member("file"), v)), true
 	case "input_video_reference":
 		return b.opaque(prompt.File, kind, v, markerKey), true
 	case "input_audio":
-		return audioBlock(cmp.Or(v.get("input_audio"), v)), true
+		return audioBlock(cmp.Or(v.Member("input_audio"), v)), true
 	default:
-		if v.kind == rawjson.KindString {
-			return b.text(v.text), false
+		if v.Kind() == rawjson.KindString {
+			return b.text(v.Bytes()), false
 		}
 		return b.opaque(prompt.Opaque, kind, v, markerKey), false
 	}
@@ -62,15 +62,15 @@ func (b *builder) mark(marker *node, field []byte) {
 			b.fault = fmt.Sprintf(".%s[%d].%s%s", field, len(b.blocks), markerKey, problem)
 		}
 	}
-	if marker.kind != rawjson.KindObject {
-		fault(fmt.Sprintf(` is %s; want {"mode": "explicit"}`, marker.kind))
+	if marker.Kind() != rawjson.KindObject {
+		fault(fmt.Sprintf(` is %s; want {"mode": "explicit"}`, marker.Kind()))
 		return
 	}
-	if mode := marker.get("mode"); string(mode.bytes()) != "explicit" {
+	if mode := marker.Member("mode"); string(mode.Bytes()) != "explicit" {
 		fault(".mode" + unwanted(mode, `"explicit"`))
 	}
-	lifetime, ok := ttl.Parse(string(marker.str("ttl")))
-	if given := marker.get("ttl"); given != nil && !ok {
+	lifetime, ok := ttl.Parse(string(marker.Str("ttl")))
+	if given := marker.Member("ttl"); given != nil && !ok {
 		fault(".ttl" + unwanted(given, wantedTTL))
 	}
 	b.markers = append(b.markers, prompt.Marker{Block: int32(len(b.blocks)), TTL: lifetime})

@@ -49,10 +49,10 @@ func encrypted(kind prompt.Kind, content []byte) prompt.Block {
 // opaque returns a block for a value whose rendering is not known, sized by the
 // text in it. The members named in omit do not count.
 func (b *builder) opaque(kind prompt.Kind, name []byte, v *node, omit ...string) prompt.Block {
-	block := estimated(kind, v.hash(omit...), 0, b.tokensIn(v, omit))
+	block := estimated(kind, contentHash(v, omit...), 0, b.tokensIn(v, omit))
 	block.Name = b.parser.intern(name)
 	if b.keepText {
-		block.Text = string(v.compact(omit...))
+		block.Text = string(v.AppendCompact(nil, omit...))
 	}
 	return block
 }
@@ -60,16 +60,16 @@ func (b *builder) opaque(kind prompt.Kind, name []byte, v *node, omit ...string)
 // tokensIn estimates the tokens of a value, without some of its own members.
 func (b *builder) tokensIn(v *node, omit []string) int {
 	switch {
-	case v.kind == rawjson.KindNull:
+	case v.Kind() == rawjson.KindNull:
 		return 0
-	case v.kind == rawjson.KindString && len(v.text) >= blobBytes && !bytes.ContainsAny(v.text, " \n"):
+	case v.Kind() == rawjson.KindString && len(v.Bytes()) >= blobBytes && !bytes.ContainsAny(v.Bytes(), " \n"):
 		return pageTokens
-	case v.kind < rawjson.KindArray:
-		return 1 + int(b.counted(prompt.Opaque, v.text, false).Tokens)
+	case v.Kind() < rawjson.KindArray:
+		return 1 + int(b.counted(prompt.Opaque, v.Bytes(), false).Tokens)
 	}
 	total := 0
-	for c := range v.children {
-		if !c.among(omit) {
+	for c := range v.Each {
+		if !c.Among(omit) {
 			total += b.tokensIn(c, nil)
 		}
 	}
@@ -79,11 +79,11 @@ func (b *builder) tokensIn(v *node, omit []string) int {
 var details = map[string]prompt.Traits{"low": prompt.LowDetail, "high": prompt.HighDetail, "original": prompt.OriginalDetail}
 
 func imageBlock(v *node) prompt.Block {
-	if inner := v.get("image_url"); inner.is(rawjson.KindObject) {
+	if inner := v.Member("image_url"); inner.Kind() == rawjson.KindObject {
 		v = inner
 	}
-	source := cmp.Or(v.get("image_url"), v.get("url"), v.get("file_id")).bytes()
-	detail := details[string(v.str("detail"))]
+	source := cmp.Or(v.Member("image_url"), v.Member("url"), v.Member("file_id")).Bytes()
+	detail := details[string(v.Str("detail"))]
 	_, encoded := splitDataURL(source)
 	block := estimated(prompt.Image, prompt.HashBytes(source).Then(prompt.Hash(detail)), len(encoded), unseenImageTokens)
 	block.Traits = detail
@@ -98,20 +98,20 @@ func imageBlock(v *node) prompt.Block {
 }
 
 func fileBlock(v *node) prompt.Block {
-	data := v.str("file_data")
+	data := v.Str("file_data")
 	tokens := max(pageTokens, len(data)/fileBytesPerToken)
 	if mediaType, encoded := splitDataURL(data); bytes.HasPrefix(mediaType, []byte("text/")) {
 		tokens = len(encoded) / textBytesPerToken
 	}
-	content := v.hash("type", "detail", markerKey).Then(prompt.Hash(details[string(v.str("detail"))]))
+	content := contentHash(v, "type", "detail", markerKey).Then(prompt.Hash(details[string(v.Str("detail"))]))
 	return estimated(prompt.File, content, len(data), tokens)
 }
 
 // audioBlock takes a recording, or the id of one that the model made.
 func audioBlock(v *node) prompt.Block {
-	data := v.str("data")
+	data := v.Str("data")
 	if len(data) == 0 {
-		return estimated(prompt.Audio, link(v.str("id")), 0, pageTokens)
+		return estimated(prompt.Audio, link(v.Str("id")), 0, pageTokens)
 	}
 	return estimated(prompt.Audio, prompt.HashBytes(data), len(data), 1+len(data)/audioBytesPerToken)
 }

@@ -30,9 +30,9 @@ func joinTraits(alone, joined int) prompt.Traits {
 // which a heading and a blank line may precede.
 func openingTraits(content *node) prompt.Traits {
 	const heading = "# Instructions\n\n"
-	text := content.bytes()
-	if content.first != nil {
-		text = content.first.str("text")
+	text := content.Bytes()
+	if parts := content.Children(); len(parts) > 0 {
+		text = parts[0].Str("text")
 	}
 	head := text[:min(len(text), joinBytes)]
 	if countBetween(heading, head, "") < countBetween(heading, nil, "")+tokens.Count(head) {
@@ -44,9 +44,9 @@ func openingTraits(content *node) prompt.Traits {
 // blankLineTraits returns the traits of the last block of a message's content,
 // which a blank line may follow.
 func blankLineTraits(content *node) prompt.Traits {
-	text := content.bytes()
-	for part := range content.children {
-		text = part.str("text")
+	text := content.Bytes()
+	for part := range content.Each {
+		text = part.Str("text")
 	}
 	return BlankLineTraits(text)
 }

@@ -25,7 +25,9 @@ type list struct {
 	at      place
 	field   []byte // the array's name, for messages
 	array   []byte
-	first   int // index in Input of the first element
+	// assembled stands in for array where there is no text.
+	assembled *node
+	first     int // index in Input of the first element
 
 	previous uint64 // the sum of the latest element
 	all      uint64 // a hash of all the pieces so far
@@ -43,6 +45,9 @@ type pendingRun struct {
 // read consumes the array.
 func (l *list) read() (n int, err error) {
 	l.first = len(l.request.Input)
+	if l.assembled != nil {
+		return 0, l.readAssembled()
+	}
 	var failure error
 	n, err = rawjson.Array(l.array, func(rest []byte) (int, error) {
 		c, err := l.next(rest)

@@ -3,6 +3,7 @@ package openai
 import (
 	"fmt"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -147,13 +148,13 @@ func (p *Parser) conversation(data []byte, r *prompt.Request) (n int, err error)
 
 func retention(data []byte, r *prompt.Request) (n int, err error) {
 	v, n, err := readLeaf(data)
-	switch string(v.text) {
+	switch string(v.Bytes()) {
 	case prompt.InMemory, "in-memory": // as some releases of the SDKs spell it
 		r.Options.Retention = prompt.InMemory
 	case prompt.Extended:
 		r.Options.Retention = prompt.Extended
 	default:
-		if v.kind != rawjson.KindNull {
+		if v.Kind() != rawjson.KindNull {
 			refuse(r, "prompt_cache_retention"+unwanted(&v, `"in_memory" or "24h"`))
 		}
 	}
@@ -163,7 +164,7 @@ func retention(data []byte, r *prompt.Request) (n int, err error) {
 func cacheOptions(data []byte, r *prompt.Request) (n int, err error) {
 	if rawjson.KindOf(data) != rawjson.KindObject {
 		v, n, err := readLeaf(data)
-		if v.kind != rawjson.KindNull {
+		if v.Kind() != rawjson.KindNull {
 			refuse(r, "prompt_cache_options"+unwanted(&v, "an object"))
 		}
 		return n, err
@@ -171,7 +172,7 @@ func cacheOptions(data []byte, r *prompt.Request) (n int, err error) {
 	r.Options.HasCacheOptions = true
 	return rawjson.Object(data, func(key, rest []byte) (int, error) {
 		v, n, err := readLeaf(rest)
-		if err == nil && v.kind != rawjson.KindNull {
+		if err == nil && v.Kind() != rawjson.KindNull {
 			cacheOption(key, &v, r)
 		}
 		return n, err
@@ -184,17 +185,18 @@ func cacheOption(key []byte, v *node, r *prompt.Request) {
 	var ok bool
 	switch o := &r.Options; string(key) {
 	case "mode":
-		o.Explicit = string(v.text) == "explicit"
-		want, ok = `"implicit" or "explicit"`, o.Explicit || string(v.text) == "implicit"
+		o.Explicit = string(v.Bytes()) == "explicit"
+		want, ok = `"implicit" or "explicit"`, o.Explicit || string(v.Bytes()) == "implicit"
 	case "ttl":
 		want = wantedTTL
-		o.TTL, ok = ttl.Parse(string(v.text))
+		o.TTL, ok = ttl.Parse(string(v.Bytes()))
 	case "prewarm":
-		want, ok = "true or false", v.kind == rawjson.KindBool
-		o.Prewarm = ok && string(v.text) == "true"
+		want, ok = "true or false", v.Kind() == rawjson.KindBool
+		o.Prewarm = ok && string(v.Bytes()) == "true"
 	case "comparison_response_id":
-		if want, ok = "a string", v.kind == rawjson.KindString; ok {
-			r.Comparison = string(v.text)
+		want, ok = "a string", v.Kind() == rawjson.KindString
+		if ok {
+			r.Comparison = string(v.Bytes())
 		}
 	default:
 		refuse(r, fmt.Sprintf("prompt_cache_options has the key %.*q; want mode, ttl, prewarm or comparison_response_id", quotedRunes, string(key)))
@@ -207,12 +209,8 @@ func cacheOption(key []byte, v *node, r *prompt.Request) {
 
 // readLeaf reads a value of any kind, without its children.
 func readLeaf(data []byte) (v node, n int, err error) {
-	if v.kind = rawjson.KindOf(data); v.kind == rawjson.KindString {
-		v.text, n, err = rawjson.Bytes(data)
-	} else {
-		v.text, n, err = rawjson.Raw(data)
-	}
-	return v, n, err
+	raw, n, err := rawjson.Raw(data)
+	return jsontree.Leaf(raw).As(nil), n, err
 }
 
 // unwanted returns what follows a setting's path in the reason for refusing it.
@@ -220,10 +218,10 @@ func unwanted(v *node, want string) string {
 	switch {
 	case v == nil:
 		return " is missing; want " + want
-	case v.kind == rawjson.KindString:
-		return fmt.Sprintf(" is %.*q; want %s", quotedRunes, string(v.text), want)
+	case v.Kind() == rawjson.KindString:
+		return fmt.Sprintf(" is %.*q; want %s", quotedRunes, string(v.Bytes()), want)
 	}
-	return fmt.Sprintf(" is %s; want %s", v.kind, want)
+	return fmt.Sprintf(" is %s; want %s", v.Kind(), want)
 }
 
 // refuse records the first reason why the API would refuse a request.

@@ -3,7 +3,7 @@
 //
 // Logs resend most of their bytes, so a [Parser] first tries to recognize a
 // value by the hash of its raw JSON (recall.go). Only a new value is decoded
-// into a tree (node.go) and built into an item (item.go, content.go, tool.go).
+// into a tree and built into an item (item.go, content.go, tool.go).
 // An item depends on its decoded content alone, never on what the caches hold.
 package openai
 

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -124,16 +125,16 @@ func TestWorkersShareAParser(t *testing.T) {
 func respell(random *rand.Rand, v *node, inSchema bool) string {
 	space := func() string { return []string{"", "", " ", "\r\n\t"}[random.IntN(4)] }
 	var members []string
-	for c := range v.children {
-		member := space() + respell(random, c, inSchema || c.among(schemaKeys)) + space()
-		if v.kind == rawjson.KindObject {
-			member = space() + respellString(random, c.key) + space() + ":" + member
+	for c := range v.Each {
+		member := space() + respell(random, c, inSchema || c.Among(schemaKeys)) + space()
+		if v.Kind() == rawjson.KindObject {
+			member = space() + respellString(random, c.Key) + space() + ":" + member
 		}
 		members = append(members, member)
 	}
-	switch v.kind {
+	switch v.Kind() {
 	case rawjson.KindString:
-		return respellString(random, v.text)
+		return respellString(random, v.Bytes())
 	case rawjson.KindArray:
 		return "[" + strings.Join(members, ",") + "]"
 	case rawjson.KindObject:
@@ -143,7 +144,7 @@ func respell(random *rand.Rand, v *node, inSchema bool) string {
 		}
 		return "{" + strings.Join(members, ",") + "}"
 	default:
-		return string(v.text)
+		return string(v.Bytes())
 	}
 }
 
@@ -166,7 +167,7 @@ func TestResultsDoNotDependOnSpelling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		line := randomLog(random, 3)[2]
-		v, _, err := new(tree).decode([]byte(line))
+		v, _, err := new(jsontree.Tree).Decode([]byte(line))
 		require.NoError(t, err)
 		require.Equal(t, parseBody(t, p, line), parseBody(t, p, respell(random, v, false)))
 	})

@@ -41,7 +41,7 @@ func (p *Parser) Field(key, rest []byte, r *prompt.Request) (n int, known bool, 
 		}
 		n, err = p.instructions(asTemplate, rest, r)
 	case "tools", "functions":
-		n, err = p.tools(key, rest, r)
+		n, err = (&list{parser: p, request: r, field: key, array: rest}).readTools()
 	case searchName:
 		n, err = p.webSearch(rest, r)
 	case "response_format":
@@ -60,20 +60,25 @@ func (p *Parser) Field(key, rest []byte, r *prompt.Request) (n int, known bool, 
 }
 
 func (p *Parser) input(key, data []byte, r *prompt.Request) (n int, err error) {
-	l := list{parser: p, request: r, at: asItem, field: key, array: data}
-	switch kind := rawjson.KindOf(data); {
-	case kind == rawjson.KindNull:
-	case string(key) == "messages":
-		r.Options.API = prompt.Chat
-	case kind == rawjson.KindString:
-		c, err := p.value(asItem, data)
-		if err != nil {
-			return 0, err
-		}
-		l.add(c)
-		return c.size, nil
+	l := list{parser: p, request: r, field: key, array: data}
+	if string(key) == "messages" || rawjson.KindOf(data) != rawjson.KindString {
+		return l.readInput()
 	}
-	if n, err = l.read(); err == nil && r.Options.API == prompt.Responses {
+	c, err := p.value(asItem, data)
+	if err != nil {
+		return 0, err
+	}
+	l.add(c)
+	return c.size, nil
+}
+
+func (l *list) readInput() (n int, err error) {
+	r := l.request
+	if string(l.field) == "messages" && rawjson.KindOf(l.array) != rawjson.KindNull {
+		r.Options.API = prompt.Chat
+	}
+	n, err = l.read()
+	if err == nil && r.Options.API == prompt.Responses {
 		dropCompacted(r)
 	}
 	return n, err
@@ -104,9 +109,10 @@ func (p *Parser) instructions(at place, data []byte, r *prompt.Request) (n int, 
 	return n, err
 }
 
-// tools recalls each tool on its own, since requests often differ by a few.
-func (p *Parser) tools(key, data []byte, r *prompt.Request) (n int, err error) {
-	l := list{parser: p, request: r, at: asTool, field: key, array: data}
+// readTools recalls each tool on its own, since requests often differ by a few.
+func (l *list) readTools() (n int, err error) {
+	p, r := l.parser, l.request
+	l.at = asTool
 	n, err = l.read()
 	tools := r.Input[l.first:]
 	r.Input = r.Input[:l.first]

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -308,9 +309,9 @@ func TestErrorsNameThePlace(t *testing.T) {
 		`{"tools":["secret"]}`:     "tools[0] is a string; want an object",
 		`{"input":[{"a":"b"}]}`:    "input[0] has no role, type or id that says what it is",
 		`{"input":[{"id":"a"},7]}`: "input[1] is a number; want an object",
-		`{"messages":[{"role":"user","content":{"secret":1}}]}`:   "messages[0].content is an object; want a string or an array",
-		`{"input":[` + strings.Repeat("[", rawjson.MaxDepth+1):    rawjson.ErrTooDeep.Error(),
-		`{"input":[[0` + strings.Repeat(",0", maxNodes-1) + `]]}`: errTooManyNodes.Error(),
+		`{"messages":[{"role":"user","content":{"secret":1}}]}`:            "messages[0].content is an object; want a string or an array",
+		`{"input":[` + strings.Repeat("[", rawjson.MaxDepth+1):             rawjson.ErrTooDeep.Error(),
+		`{"input":[[0` + strings.Repeat(",0", jsontree.MaxNodes-1) + `]]}`: jsontree.ErrTooManyNodes.Error(),
 	} {
 		_, err := NewParser(Options{}).Request([]byte(data), new(prompt.Request))
 		assert.EqualError(t, err, want)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"time"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -43,7 +45,8 @@ func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, e
 			times.Completed, n, err = readSeconds(rest)
 		case "output", "choices":
 			if rawjson.KindOf(rest) == rawjson.KindArray {
-				if answered = true; string(key) == "output" {
+				answered = true
+				if string(key) == "output" {
 					n, err = p.output(rest, r)
 				}
 			}
@@ -53,7 +56,8 @@ func (p *Parser) Response(data []byte, r *prompt.Request) (n int, times Times, e
 			failure = cmp.Or(reason, failure)
 		case "status":
 			var status node
-			switch status, n, err = readLeaf(rest); string(status.text) {
+			status, n, err = readLeaf(rest)
+			switch string(status.Bytes()) {
 			case "failed":
 				failure = cmp.Or(failure, "status failed")
 			case "completed", "incomplete":
@@ -108,7 +112,7 @@ func (p *Parser) output(data []byte, r *prompt.Request) (n int, err error) {
 	r.Response.Output = r.Response.Output[:0]
 	return rawjson.Array(data, func(rest []byte) (int, error) {
 		v, n, err := b.start(rest)
-		if err != nil || v.kind != rawjson.KindObject || unreachable && string(v.str("type")) != "reasoning" {
+		if err != nil || v.Kind() != rawjson.KindObject || unreachable && string(v.Str("type")) != "reasoning" {
 			return n, err
 		}
 		item, err := b.item(v)
@@ -142,17 +146,26 @@ func readError(data []byte) (reason string, n int, err error) {
 	if rawjson.KindOf(data) == rawjson.KindNull {
 		return "", 0, nil
 	}
-	v, n, err := new(tree).decode(data)
+	v, n, err := jsontree.Read(data, 1)
 	if err != nil {
 		return "", 0, err
 	}
-	for _, code := range [][]byte{v.get("code").bytes(), v.str("type")} {
+	for _, code := range [][]byte{v.Member("code").Bytes(), v.Str("type")} {
 		if errorCode.Match(code) {
 			return "error " + string(code), n, nil
 		}
 	}
-	if v.first != nil || v.kind == rawjson.KindString && len(v.text) > 0 || string(v.text) == "true" {
+	if IsError(v) {
 		return "error", n, nil
 	}
 	return "", n, nil
+}
+
+// IsError reports whether a logged error holds anything. Loggers and typed
+// clients write an empty one beside a success, such as {"code": 0, "message": null}.
+func IsError(v *node) bool {
+	if v.Kind() < rawjson.KindArray {
+		return len(v.Scalar()) > 0 && !v.Is("false", "0", "none", "null", "nil", "<nil>", "{}")
+	}
+	return slices.ContainsFunc(v.Children(), func(child node) bool { return IsError(&child) })
 }

@@ -5,8 +5,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/go-faster/jx"
-
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 )
 
@@ -22,12 +21,12 @@ var constraints = []string{
 // renderSchema appends text with as many tokens as an output schema takes in a
 // prompt (observed).
 func renderSchema(dst []byte, definition *node) []byte {
-	dst = fmt.Appendf(dst, "# Response Formats\n\n## %s\n\n%s", definition.str("name"), comment(definition.str("description")))
-	var e jx.Encoder
-	if schema := definition.get("schema"); schema != nil {
-		encodeShown(&e, schema, constraints)
+	dst = fmt.Appendf(dst, "# Response Formats\n\n## %s\n\n%s", definition.Str("name"), comment(definition.Str("description")))
+	var shown []byte
+	if schema := definition.Member("schema"); schema != nil {
+		shown = withoutConstraints(schema, constraints).JSON()
 	}
-	for _, unit := range utf16.Encode([]rune(e.String())) {
+	for _, unit := range utf16.Encode([]rune(string(shown))) {
 		if unit < utf8.RuneSelf {
 			dst = append(dst, byte(unit))
 		} else {
@@ -37,33 +36,26 @@ func renderSchema(dst []byte, definition *node) []byte {
 	return dst
 }
 
-// encodeShown writes a value without the members named in omit, and the schemas
-// within it without their constraints.
-func encodeShown(e *jx.Encoder, v *node, omit []string) {
-	switch v.kind {
-	case rawjson.KindArray:
-		e.ArrStart()
-		for element := range v.children {
-			encodeShown(e, element, constraints)
-		}
-		e.ArrEnd()
-	case rawjson.KindObject:
-		e.ObjStart()
-		for member := range v.children {
-			if member.among(omit) {
-				continue
-			}
-			e.FieldStart(string(member.key))
-			if omit != nil && member.among(nameMaps) {
-				encodeShown(e, member, nil)
-			} else {
-				encodeShown(e, member, constraints)
-			}
-		}
-		e.ObjEnd()
-	default:
-		v.encode(e, nil)
+// withoutConstraints returns a value without the members named in omit, and the
+// schemas within it without their constraints.
+func withoutConstraints(v *node, omit []string) *node {
+	if v.Kind() < rawjson.KindArray {
+		return v
 	}
+	var shown []node
+	for child := range v.Each {
+		switch {
+		case child.Among(omit):
+		case omit != nil && child.Among(nameMaps):
+			shown = append(shown, withoutConstraints(child, nil).As(child.Key))
+		default:
+			shown = append(shown, withoutConstraints(child, constraints).As(child.Key))
+		}
+	}
+	if v.Kind() == rawjson.KindArray {
+		return jsontree.NewArray(shown...)
+	}
+	return jsontree.NewObject(shown...)
 }
 
 // nameMaps are the keywords whose own keys are names, not keywords.

@@ -14,7 +14,7 @@ func renderFunction(dst []byte, definition, parameters *node) []byte {
 	if s := types.resolve(parameters); s.has("properties") {
 		argument = "_: " + s.heading() + types.object(s)
 	}
-	return appendDefinition(dst, definition, comment(definition.str("description")), argument)
+	return appendDefinition(dst, definition, comment(definition.Str("description")), argument)
 }
 
 // The tokens of the notices that the API adds to a custom tool's description.
@@ -25,9 +25,9 @@ const (
 
 // renderCustomTool is renderFunction for a tool whose input is free text.
 func renderCustomTool(dst []byte, definition *node) []byte {
-	comments, format := comment(definition.str("description")), definition.get("format")
+	comments, format := comment(definition.Str("description")), definition.Member("format")
 	notices := customNotice
-	if grammar := cmp.Or(format.get("grammar"), format).str("definition"); len(grammar) > 0 {
+	if grammar := cmp.Or(format.Member("grammar"), format).Str("definition"); len(grammar) > 0 {
 		comments, notices = comments+comment(grammar), notices+grammarNotice
 	}
 	comments += "//" + strings.Repeat(" x", notices-1) + "\n"
@@ -37,7 +37,7 @@ func renderCustomTool(dst []byte, definition *node) []byte {
 func appendDefinition(dst []byte, definition *node, comments, argument string) []byte {
 	// The comment's opening slashes share a token with the line break before
 	// them. Without them, a list of definitions counts as the sum of its parts.
-	return fmt.Appendf(dst, "%stype %s = (%s) => any;\n\n", strings.TrimPrefix(comments, "//"), definition.str("name"), argument)
+	return fmt.Appendf(dst, "%stype %s = (%s) => any;\n\n", strings.TrimPrefix(comments, "//"), definition.Str("name"), argument)
 }
 
 // comment returns text as comment lines, each trimmed.

@@ -23,21 +23,21 @@ const (
 type schema map[string]*node
 
 // has reports whether a keyword holds an object or array that is not empty.
-func (s schema) has(keyword string) bool { return s[keyword] != nil && s[keyword].first != nil }
+func (s schema) has(keyword string) bool { return len(s[keyword].Children()) > 0 }
 
 // str returns a keyword's value if it is a string.
 func (s schema) str(keyword string) []byte {
-	if s[keyword].is(rawjson.KindString) {
-		return s[keyword].text
+	if s[keyword].Kind() == rawjson.KindString {
+		return s[keyword].Bytes()
 	}
 	return nil
 }
 
 // merge adds the members of v that s lacks.
 func (s schema) merge(v *node) {
-	for member := range v.children {
-		if s[string(member.key)] == nil {
-			s[string(member.key)] = member
+	for member := range v.Each {
+		if s[string(member.Key)] == nil {
+			s[string(member.Key)] = member
 		}
 	}
 }
@@ -53,7 +53,7 @@ type typeWriter struct {
 }
 
 func newTypeWriter(root *node) *typeWriter {
-	budget := min(maxRepeatedBytes, maxGrowth*len(root.bytes()))
+	budget := min(maxRepeatedBytes, maxGrowth*len(root.Bytes()))
 	return &typeWriter{root: root, open: []*node{root}, indexes: map[*node]map[string]*node{}, budget: budget}
 }
 
@@ -69,10 +69,10 @@ func (w *typeWriter) resolve(v *node) schema {
 	s := schema{}
 	for s.merge(v); len(w.open) < maxTypeDepth; s.merge(v) {
 		via := "$ref"
-		if v = w.target(string(s.str(via))); v == nil && s.has("allOf") && s["allOf"].first.next == nil {
-			via, v = "allOf", s["allOf"].first
+		if v = w.target(string(s.str(via))); v == nil && s.has("allOf") && len(s["allOf"].Children()) == 1 {
+			via, v = "allOf", &s["allOf"].Children()[0]
 		}
-		if !v.is(rawjson.KindObject) || slices.Contains(w.open, v) || !w.afford(len(v.text)) {
+		if v.Kind() != rawjson.KindObject || slices.Contains(w.open, v) || !w.afford(len(v.Bytes())) {
 			break
 		}
 		w.open = append(w.open, v)
@@ -101,11 +101,11 @@ func (w *typeWriter) index(v *node) map[string]*node {
 	index, ok := w.indexes[v]
 	if !ok {
 		index = map[string]*node{}
-		for child := range v.children {
-			if v.kind == rawjson.KindArray {
+		for child := range v.Each {
+			if v.Kind() == rawjson.KindArray {
 				index[strconv.Itoa(len(index))] = child
 			} else {
-				index[string(child.key)] = child
+				index[string(child.Key)] = child
 			}
 		}
 		w.indexes[v] = index

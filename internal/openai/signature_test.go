@@ -9,11 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/tokens"
 )
 
 func decodedNode(t require.TestingT, data string) *node {
-	v, _, err := new(tree).decode([]byte(data))
+	v, _, err := new(jsontree.Tree).Decode([]byte(data))
 	require.NoError(t, err, data)
 	return v
 }
@@ -114,7 +115,7 @@ func FuzzRenderDefinition(f *testing.F) {
 	f.Add(`{"properties":{"a":{"$ref":"#/properties/a"},"b":{"type":[["x"],"array"],"items":[{}],"allOf":[1]}}}`)
 	f.Add(`{"$ref":"#/anyOf/0","anyOf":[{"properties":{"a":{"$ref":"#/anyOf/0"}},"required":7}]}`)
 	f.Fuzz(func(t *testing.T, parameters string) {
-		v, _, err := new(tree).decode([]byte(`{"name":"f","parameters":` + parameters + `,"schema":` + parameters + `}`))
+		v, _, err := new(jsontree.Tree).Decode([]byte(`{"name":"f","parameters":` + parameters + `,"schema":` + parameters + `}`))
 		if err != nil {
 			return
 		}

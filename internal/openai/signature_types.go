@@ -73,13 +73,13 @@ func (w *typeWriter) code(s schema) string {
 	case s.has("type"):
 		variants = w.eachType(s)
 	case s.has("enum") && kind != "null":
-		for value := range s["enum"].children {
-			variants = append(variants, tsType{code: string(value.compact())})
+		for value := range s["enum"].Each {
+			variants = append(variants, tsType{code: string(value.AppendCompact(nil))})
 		}
 	case s["const"] != nil:
-		return string(s["const"].compact())
+		return string(s["const"].AppendCompact(nil))
 	case s.has("anyOf"), s.has("oneOf"), s.has("allOf"):
-		for variant := range cmp.Or(s["anyOf"], s["oneOf"], s["allOf"]).children {
+		for variant := range cmp.Or(s["anyOf"], s["oneOf"], s["allOf"]).Each {
 			variants = append(variants, w.typeOf(variant))
 		}
 	case kind == "object", kind == "" && s.has("properties"):
@@ -100,12 +100,12 @@ func (w *typeWriter) code(s schema) string {
 func (w *typeWriter) eachType(s schema) (variants []tsType) {
 	size := 0
 	for keyword, value := range s {
-		size += len(keyword) + len(value.text)
+		size += len(keyword) + len(value.Bytes())
 	}
 	variant := maps.Clone(s)
 	delete(variant, "default")
-	for kind := range s["type"].children {
-		if kind.is(rawjson.KindString) && w.afford(size) {
+	for kind := range s["type"].Each {
+		if kind.Kind() == rawjson.KindString && w.afford(size) {
 			variant["type"] = kind
 			variants = append(variants, w.render(variant))
 		}
@@ -126,18 +126,18 @@ func (w *typeWriter) array(s schema) string {
 
 func (w *typeWriter) object(s schema) string {
 	if !s.has("properties") {
-		if values := s["additionalProperties"]; values != nil && string(values.text) != "false" {
+		if values := s["additionalProperties"]; values != nil && string(values.Bytes()) != "false" {
 			return "{ [key: string]: " + w.typeOf(values).code + " }"
 		}
 		return "object"
 	}
 	required := map[string]bool{}
-	for name := range s["required"].children {
-		required[string(name.text)] = true
+	for name := range s["required"].Each {
+		required[string(name.Bytes())] = true
 	}
 	var fields []tsType
-	for property := range s["properties"].children {
-		fields = append(fields, field(string(property.key), required[string(property.key)], w.typeOf(property)))
+	for property := range s["properties"].Each {
+		fields = append(fields, field(string(property.Key), required[string(property.Key)], w.typeOf(property)))
 	}
 	if slices.ContainsFunc(fields, tsType.needsLine) {
 		return "{\n" + lines(fields, "", ",") + "}"
@@ -184,17 +184,17 @@ var (
 func (s schema) notes() string {
 	var notes []string
 	if value := s["default"]; value != nil {
-		notes = append(notes, "default: "+string(value.compact()))
+		notes = append(notes, "default: "+string(value.AppendCompact(nil)))
 	}
 	kind := string(s.str("type"))
 	for _, keyword := range notesByType[kind] {
 		if s[keyword] == nil {
 			continue
 		}
-		value := string(s[keyword].compact())
+		value := string(s[keyword].AppendCompact(nil))
 		switch {
 		case keyword == "pattern":
-			value = "/" + string(s[keyword].text) + "/"
+			value = "/" + string(s[keyword].Bytes()) + "/"
 		case kind == "number" && !strings.ContainsAny(value, ".eE"):
 			value += ".0"
 		}

@@ -17,17 +17,17 @@ var credentials = []string{"authorization", "headers"}
 func (b *builder) tool(v *node, loaded bool) prompt.Block {
 	kind, definition := toolParts(v)
 	if kind != "function" && kind != "custom" && kind != "namespace" {
-		return withHiddenText(b.hostedTool(v, v.str("type")), v)
+		return withHiddenText(b.hostedTool(v, v.Str("type")), v)
 	}
 	b.rendered = renderTool(b.rendered[:0], v, loaded)
 	block := b.defined(prompt.Function, v, definition)
 	if kind == "custom" {
 		block.Kind = prompt.CustomTool
 	}
-	if len(definition.str("description")) == 0 {
+	if len(definition.Str("description")) == 0 {
 		block.Traits |= prompt.Undescribed
 	}
-	if definition.flag("defer_loading") && !loaded {
+	if definition.Flag("defer_loading") && !loaded {
 		block.Traits |= prompt.Deferred
 	}
 	if kind != "function" || block.Traits&prompt.Deferred != 0 {
@@ -40,8 +40,8 @@ func (b *builder) tool(v *node, loaded bool) prompt.Block {
 // toolParts returns a tool's type, and the object that holds its name: Chat
 // nests that under the type, and a legacy function has no type.
 func toolParts(v *node) (kind string, definition *node) {
-	kind = cmp.Or(string(v.str("type")), "function")
-	if inner := v.get(kind); inner.is(rawjson.KindObject) {
+	kind = cmp.Or(string(v.Str("type")), "function")
+	if inner := v.Member(kind); inner.Kind() == rawjson.KindObject {
 		return kind, inner
 	}
 	return kind, v
@@ -56,12 +56,12 @@ func renderTool(dst []byte, v *node, loaded bool) []byte {
 		return renderCustomTool(dst, definition)
 	}
 	var parameters *node
-	if loaded || !definition.flag("defer_loading") {
-		parameters = definition.get("parameters")
+	if loaded || !definition.Flag("defer_loading") {
+		parameters = definition.Member("parameters")
 	}
 	dst = renderFunction(dst, definition, parameters)
-	for member := range definition.get("tools").children {
-		if loaded || !member.flag("defer_loading") {
+	for member := range definition.Member("tools").Each {
+		if loaded || !member.Flag("defer_loading") {
 			dst = renderTool(dst, member, loaded)
 		}
 	}
@@ -70,7 +70,7 @@ func renderTool(dst []byte, v *node, loaded bool) []byte {
 
 func (b *builder) hostedTool(v *node, kind []byte) prompt.Block {
 	block := b.opaque(prompt.HostedTool, kind, v, credentials...)
-	if v.flag("defer_loading") {
+	if v.Flag("defer_loading") {
 		block.Traits |= prompt.Deferred
 	}
 	return block
@@ -89,7 +89,7 @@ func withHiddenText(tool prompt.Block, v *node) prompt.Block {
 	if strings.HasPrefix(kind, "web_search") { // it has dated and preview spellings
 		kind, tool.Traits = "web_search", tool.Traits|prompt.WebSearch
 	}
-	if string(v.str("execution")) != "client" && tool.Traits&prompt.Deferred == 0 {
+	if string(v.Str("execution")) != "client" && tool.Traits&prompt.Deferred == 0 {
 		tool.Tokens += hiddenText[kind]
 	}
 	return tool
@@ -97,15 +97,15 @@ func withHiddenText(tool prompt.Block, v *node) prompt.Block {
 
 // format builds text.format or response_format, and gives nil if it has no schema.
 func (b *builder) format(v *node) *prompt.Item {
-	switch kind := v.str("type"); string(kind) {
+	switch kind := v.Str("type"); string(kind) {
 	case "", "text", "json_object":
 		return nil
 	case "json_schema":
-		definition := cmp.Or(v.get("json_schema"), v)
+		definition := cmp.Or(v.Member("json_schema"), v)
 		b.rendered = renderSchema(b.rendered[:0], definition)
 		block := b.defined(prompt.Schema, v, definition)
 		var strict prompt.Traits
-		if definition.flag("strict") {
+		if definition.Flag("strict") {
 			strict = prompt.Strict
 		}
 		// Constraints do not render, but any change of the format counts (P4).
@@ -118,16 +118,16 @@ func (b *builder) format(v *node) *prompt.Item {
 
 // definitionHash returns the identity of a tool's or a schema's definition, apart from its flags.
 func definitionHash(definition *node) prompt.Hash {
-	return definition.hash("type", "description", "strict", "defer_loading").Then(link(definition.str("description")))
+	return contentHash(definition, "type", "description", "strict", "defer_loading").Then(link(definition.Str("description")))
 }
 
 // defined returns the block of a tool or an output schema, with the tokens and
 // the identity of b.rendered. So strict and the order of keywords do not count (P3).
 func (b *builder) defined(kind prompt.Kind, v, definition *node) prompt.Block {
 	block := b.counted(kind, b.rendered, false)
-	b.setName(&block, definition.str("name"))
+	b.setName(&block, definition.Str("name"))
 	if b.keepText {
-		block.Text = string(v.compact())
+		block.Text = string(v.AppendCompact(nil))
 	}
 	return block
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -117,7 +118,7 @@ func (b *batch) readRequest(out *Sink, row *node, id string) error {
 		out.Skip(notAPrompt)
 		return nil
 	}
-	r, x := out.begin(0), exchange{body: row.Get("body").Object(), wire: true}
+	r, x := out.begin(0), exchange{body: jsontree.Leaf(row.Get("body").Object()), wire: true}
 	if err := x.read(out, r); err != nil {
 		return err
 	}

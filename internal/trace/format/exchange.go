@@ -34,15 +34,29 @@ var placeholders = []struct {
 	{'-', []string{"redacted-by-litellm"}},
 }
 
-// mediaReference stands for an upload in Langfuse. It is named after its
+// hasMediaReference looks for an upload in Langfuse. That is named after its
 // content, so it matches as the media would.
-var mediaReference = []byte("@@@langfuseMedia:")
+func hasMediaReference(text []byte) bool { return bytes.Contains(text, []byte("@@@langfuseMedia:")) }
+
+// anyText reports whether any of the log's text that v is made of passes a test.
+func anyText(v *node, test func([]byte) bool) bool {
+	if v.Raw != nil {
+		return test(v.Raw)
+	}
+	for child := range v.Each {
+		if anyText(child, test) {
+			return true
+		}
+	}
+	return false
+}
 
 // An exchange is what another tool's log kept of one call. Formats fill it in,
 // and its read method grades it by the same rules for all of them.
 type exchange struct {
 	// body and response are OpenAI bodies, or nil.
-	body, response []byte
+	body     *node
+	response []byte
 	// wire says that body was captured as it was sent, so that no tool has edited it.
 	wire bool
 	// lost names what the format drops from every body, if anything.
@@ -61,8 +75,12 @@ type exchange struct {
 // read completes r, on which the format has set times, labels and any failure.
 func (x *exchange) read(out *Sink, r *prompt.Request) error {
 	var unreadable error
-	if x.body != nil {
-		_, unreadable = out.Parser.Request(x.body, r)
+	switch {
+	case x.body == nil:
+	case x.body.Raw == nil:
+		unreadable = out.Parser.Assembled(x.body, r)
+	default:
+		_, unreadable = out.Parser.Request(x.body.Raw, r)
 	}
 	r.Options.Model = cmp.Or(x.model, r.Options.Model)
 	if err := x.readResponse(out, r); err != nil {
@@ -74,7 +92,7 @@ func (x *exchange) read(out *Sink, r *prompt.Request) error {
 		return fmt.Errorf("request body: %w", unreadable)
 	case unreadable != nil || !hasPrompt(r):
 		dropPrompt(r)
-	case !x.wire && (x.cut || hasPlaceholder(x.body) || fallsShort(r)):
+	case !x.wire && (x.cut || anyText(x.body, hasPlaceholder) || fallsShort(r)):
 		out.warn(cutNote)
 		if counted {
 			dropPrompt(r)
@@ -83,7 +101,7 @@ func (x *exchange) read(out *Sink, r *prompt.Request) error {
 		}
 	case x.lost != "":
 		r.Grade, r.Lost = prompt.Lossy, x.lost
-	case !x.wire && bytes.Contains(x.body, mediaReference):
+	case !x.wire && anyText(x.body, hasMediaReference):
 		r.Grade, r.Lost = prompt.Lossy, lostMedia
 	}
 	if r.Grade == prompt.UsageOnly {

@@ -114,7 +114,7 @@ func (c *genAICall) setBody(x *exchange, response *node) {
 	input := cmp.Or(c.input, a.Get("input.value", "request_data"))
 	if c.fromOpenAIInstrumentor() {
 		if request := input.Open(1); request.Get("model") != nil && request.Get("messages", "input") != nil {
-			x.body = request.Raw
+			x.body = request
 			return
 		}
 	}
@@ -132,12 +132,12 @@ func (c *genAICall) setBody(x *exchange, response *node) {
 		t.addMessages(list)
 	case c.addIndexedMessages(x):
 	case opened == nil && c.input != nil:
-		t.addText(userRole, input)
+		t.add(&message{text: input})
 		x.cut = x.cut || input.Is(langfuseTruncated, langfuseMasked)
 	default:
-		t.addText(userRole, opened.Get("input", "prompt"))
+		t.add(&message{text: opened.Get("input", "prompt")})
 	}
-	x.body = t.finish(instructions, opened, c.parameters, a.Get("llm.invocation_parameters"), response,
+	x.body = t.body(instructions, opened, c.parameters, a.Get("llm.invocation_parameters"), response,
 		effortSetting(a), memberOf("instructions", c.instructions))
 	x.lost = lostSettings
 }
@@ -173,8 +173,9 @@ func (c *genAICall) addInstructions(input *node) (setting *node) {
 	if parts := given.Open(2); parts.Kind() == rawjson.KindArray {
 		given = parts
 	}
-	if c.transcript.addContent(&m, given); c.transcript.responses && m.only != nil {
-		return memberOf("instructions", m.only)
+	c.transcript.addContent(&m, given)
+	if c.transcript.responses && m.text != nil {
+		return memberOf("instructions", m.text)
 	}
 	c.transcript.add(&m)
 	return nil
@@ -260,11 +261,10 @@ func indexed(object *node, prefix string) (elements []*node, whole bool) {
 	whole = true
 	renamed, start := make([]node, len(fields)), 0
 	for i, f := range fields {
-		renamed[i] = *f.value
-		renamed[i].Key = f.name
+		renamed[i] = f.value.As(f.name)
 		if i+1 == len(fields) || fields[i+1].index != f.index {
 			whole = whole && f.index == len(elements)
-			elements, start = append(elements, jsontree.ObjectOf(renamed[start:i+1])), i+1
+			elements, start = append(elements, jsontree.NewObject(renamed[start:i+1]...)), i+1
 		}
 	}
 	return elements, whole

@@ -88,7 +88,7 @@ func (har) read(out *Sink, offset int, entry *node) error {
 		r.Failure = describeFailure(status)
 	}
 	r.Response.Succeeded = response.Get("status").Is("200")
-	x := exchange{body: bodyText(request.Get("postData")), wire: true}
+	x := exchange{body: jsontree.Leaf(bodyText(request.Get("postData"))), wire: true}
 	text := bodyText(response.Get("content"))
 	if jsontree.Parse(text, 0).Kind() == rawjson.KindObject {
 		x.response = text
@@ -198,7 +198,7 @@ func readSocket(out *Sink, offset int, entry, messages *node) error {
 		}
 	}
 	for _, c := range calls {
-		r, x := out.begin(offset), exchange{body: c.body, response: c.response, wire: true}
+		r, x := out.begin(offset), exchange{body: jsontree.Leaf(c.body), response: c.response, wire: true}
 		r.Failure = c.failure
 		if err := cmp.Or(setTimes(r, c.sent, c.ended, c.firstToken), x.read(out, r)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -62,7 +63,7 @@ func (helicone) read(out *Sink, r *prompt.Request, row *node) error {
 	r.SetLabel("provider", row.Get("provider").Text())
 
 	x := exchange{
-		body: row.Get("request_body").Object(), response: row.Get("response_body").Object(),
+		body: jsontree.Leaf(row.Get("request_body").Object()), response: row.Get("response_body").Object(),
 		model:      row.Get("response_model", "model_override", "request_model", "model").Text(),
 		responseID: row.Get("request_id").Text(),
 		usage: prompt.Usage{

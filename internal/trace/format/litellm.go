@@ -78,27 +78,29 @@ func (l *liteLLM) read(out *Sink, r *prompt.Request, row *node) error {
 
 func (l *liteLLM) setBody(x *exchange, row, response *node) {
 	if request := row.Get("proxy_server_request").Filled(1); request != nil {
-		x.body = cmp.Or(request.Get("body").Filled(1), request).JSON()
+		x.body = cmp.Or(request.Get("body").Filled(1), request)
 		return
 	}
 	t, messages := &l.transcript, row.Get("messages")
 	t.reset()
 	if messages.Kind() == rawjson.KindArray {
-		t.addItems(messages)
+		t.whole = messages
 	} else if list := messages.Open(1); list.Kind() == rawjson.KindArray {
-		t.addItems(list)
+		t.whole = list
 	} else if list == nil {
-		t.addText(userRole, messages)
+		t.add(&message{text: messages})
 		// A logger with a limit on size prints the list and cuts it.
 		x.cut = messages != nil && (messages.HoldsJSON() || bytes.Contains(messages.Raw, []byte("truncated by litellm")))
 	}
 	parameters := row.Get("model_parameters").Open(1)
-	if len(t.items) == 0 && parameters == nil {
+	if string(t.whole.JSON()) == "[]" {
+		t.whole = nil
+	}
+	if t.whole == nil && len(t.items) == 0 && parameters == nil {
 		return // a spend log without prompts
 	}
-	extra := parameters.Get("extra_body")
-	x.body = t.finish(parameters, extra, response)
-	if cmp.Or(parameters.Get("prompt_cache_options"), extra.Get("prompt_cache_options")) == nil {
+	x.body = t.body(parameters, response)
+	if x.body.Get("prompt_cache_options") == nil {
 		x.lost = lostOptions
 	}
 }

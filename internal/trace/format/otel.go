@@ -115,7 +115,7 @@ func (s *spans) walk(out *Sink, data []byte, from emitter, depth int) (n int, er
 
 func (s *spans) read(out *Sink, offset int, span *node, from emitter) error {
 	s.attributes = appendSpanAttributes(s.attributes[:0], span)
-	a := jsontree.ObjectOf(s.attributes)
+	a := jsontree.NewObject(s.attributes...)
 	if !isModelCall(a) {
 		out.Skip("spans that are not calls to a model")
 		return nil
@@ -199,7 +199,7 @@ func resourceOf(resource *node) *node {
 	if resource == nil {
 		return nil
 	}
-	return jsontree.ObjectOf(appendAttributes(nil, cmp.Or(resource.Get("attributes"), resource)))
+	return jsontree.NewObject(appendAttributes(nil, cmp.Or(resource.Get("attributes"), resource))...)
 }
 
 // appendAttributes appends attributes from an object, or from a list of keys and values.
@@ -231,9 +231,7 @@ func appendFlat(dst []node, name []byte, v *node) []node {
 	namespace, _, _ := bytes.Cut(name, []byte("."))
 	if v.Kind() < rawjson.KindArray || len(name) > longest || !slices.Contains(namespaces, string(namespace)) ||
 		slices.Contains(jsonValues, string(name[bytes.LastIndexByte(name, '.')+1:])) {
-		dst = append(dst, *v)
-		dst[len(dst)-1].Key = name
-		return dst
+		return append(dst, v.As(name))
 	}
 	children := v.List()
 	for i := range children {
@@ -260,28 +258,22 @@ func plainValue(v *node, depth int) *node {
 	if !isList && !strings.HasPrefix(string(typed.Key), "kvlist") {
 		return typed
 	}
-	if typed = typed.Get("values"); typed.Kind() != rawjson.KindArray {
+	typed = typed.Get("values")
+	if typed.Kind() != rawjson.KindArray {
 		return nil
 	}
-	plain, closer := []byte{'{'}, byte('}')
-	if isList {
-		plain[0], closer = '[', ']'
-	}
-	for _, element := range typed.Open(spanDepth).List() {
-		key, value := element.Get("key"), element.Get("value")
-		if isList {
-			value = &element
-		}
-		if value = plainValue(value, depth+1); value == nil || !isList && key.Kind() != rawjson.KindString {
-			continue
-		}
-		if len(plain) > 1 {
-			plain = append(plain, ',')
-		}
+	var children []node
+	for element := range typed.Open(spanDepth).Each {
+		var key []byte
 		if !isList {
-			plain = append(append(plain, key.Raw...), ':')
+			key, element = element.Get("key").Scalar(), element.Get("value")
 		}
-		plain = append(plain, value.Raw...)
+		if value := plainValue(element, depth+1); value != nil {
+			children = append(children, value.As(key))
+		}
 	}
-	return &node{Raw: append(plain, closer)}
+	if isList {
+		return jsontree.NewArray(children...)
+	}
+	return jsontree.NewObject(children...)
 }

@@ -114,5 +114,5 @@ func memberOf(name string, v *node) *node {
 	if v == nil {
 		return nil
 	}
-	return jsontree.ObjectOf([]node{{Key: []byte(name), Raw: v.Raw}})
+	return jsontree.NewObject(v.As([]byte(name)))
 }

@@ -1,0 +1,58 @@
+package openai
+
+import (
+	"bytes"
+	"math/bits"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+)
+
+// markBytes is the most that a logger's mark takes.
+const markBytes = 80
+
+var (
+	// markWords spare most texts the patterns.
+	markWords = []string{"truncated", "redacted", "omitted", "masked", "hidden", "filtered", "removed", " more ", "***"}
+	// placeholder matches a text that is nothing but a mark, such as "<redacted>".
+	placeholder = regexp.MustCompile(`^(\*{3,}|(redacted|truncated)[\w-]*|` +
+		`[\[<({*_]+[\w ]*?(truncated|redacted|omitted|masked|hidden|filtered|removed)[^\n]*[\]>)}*_])$`)
+	// finalMark matches the end of a text such as "a...[truncated]" or "a… 900 more characters".
+	finalMark = regexp.MustCompile(`(\.\.\.|…)[\w +]{0,24}(truncated|omitted|more (chars|characters|bytes))[\w .…]{0,24}$|` +
+		`[\[<(][\w .…+]*(truncated|omitted|more (chars|characters|bytes))[^\n\]>)]*[\]>)][ .…]*$`)
+)
+
+// looksTruncated reports whether a text has the look of one that a logger cut
+// or hid. A prompt may speak of such marks, so one counts only where it ends or
+// replaces the text, but for LiteLLM's, which cuts out the middle.
+func looksTruncated(text []byte) bool {
+	text = bytes.TrimRight(text, " \r\n")
+	if head, ok := cutEllipsis(text); ok && (isLimit(utf8.RuneCount(head)) || isLimit(utf8.RuneCount(text))) {
+		return true
+	}
+	if len(text) > markBytes && bytes.Contains(text, []byte("(litellm_truncated")) {
+		return true
+	}
+	var buffer [markBytes]byte
+	end := append(buffer[:0], text[max(len(text)-markBytes, 0):]...)
+	for i, c := range end {
+		if c-'A' < 26 {
+			end[i] += 'a' - 'A'
+		}
+	}
+	if !slices.ContainsFunc(markWords, func(word string) bool { return bytes.Contains(end, []byte(word)) }) {
+		return false
+	}
+	lower := string(end)
+	return finalMark.MatchString(lower) || len(text) <= markBytes && placeholder.MatchString(lower)
+}
+
+func cutEllipsis(text []byte) (head []byte, found bool) {
+	if head, found = bytes.CutSuffix(text, []byte("...")); found {
+		return head, true
+	}
+	return bytes.CutSuffix(text, []byte("…"))
+}
+
+// isLimit reports whether a length is one that a programmer would choose as a limit.
+func isLimit(n int) bool { return n >= 100 && (n%100 == 0 || bits.OnesCount(uint(n)) == 1) }
