@@ -47,7 +47,8 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 		if _, ok := terminalWidth(cmd.OutOrStdout()); ok && !output.toFile() {
 			return errors.New("a redacted trace is binary; name a file with -o")
 		}
-		if options.Key, err = redactionKey(*keyFile); err != nil {
+		options.Key, err = redactionKey(*keyFile)
+		if err != nil {
 			return err
 		}
 		log, err := settings.open(cmd, run.Input{Paths: paths})
@@ -55,6 +56,9 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 			return err
 		}
 		defer log.Close()
+		if tokens := log.Plan().SharedPrefix; tokens != plan.InferShared {
+			options.SharedPrefix = prompt.Known(tokens)
+		}
 		notes, err := survey(cmd.Context(), log, &options)
 		if err != nil {
 			return err
@@ -78,7 +82,8 @@ func redactionKey(path string) (*redact.Key, error) {
 	secret, source := redact.RandomSecret(), path
 	if path != "" {
 		var err error
-		if secret, err = textfile.Read(path); err != nil {
+		secret, err = textfile.Read(path)
+		if err != nil {
 			return nil, err
 		}
 	} else if value, ok := os.LookupEnv(keyVariable); ok {
@@ -100,7 +105,7 @@ func survey(ctx context.Context, log *run.Log, o *redact.Options) (notes []strin
 		for _, label := range r.Labels {
 			labels[label.Name] = true
 		}
-		if len(r.Input) == 0 && r.Instructions == nil || r.Grade == prompt.UsageOnly {
+		if len(r.Input) == 0 && r.Instructions == nil || r.Detail() != prompt.Messages {
 			return nil
 		}
 		if model, ok := config.Catalog.Find(r.Options.Model); ok {
@@ -124,7 +129,8 @@ func survey(ctx context.Context, log *run.Log, o *redact.Options) (notes []strin
 		notes = append(notes, "dropped "+units.Plural(repeats, "line")+" that repeated a call")
 	}
 	if unknown > 0 {
-		notes = append(notes, units.Plural(unknown, "request")+" to an unknown model will replay closely, not exactly; name the model now with --alias or --prices")
+		notes = append(notes, units.Plural(unknown, "request")+
+			" to an unknown model will replay closely, not exactly; name the model now with --alias or --prices")
 	}
 	return notes, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // Findings are what a Resolver had to assume, or found missing.
@@ -15,20 +16,20 @@ type Findings struct {
 	// MissingAncestors counts requests that continue a response or a server-side
 	// conversation whose content is not in the log. AncestorsLeftOut counts those
 	// of them that had no logged input count either.
-	MissingAncestors int `json:"missing_ancestors"`
-	AncestorsLeftOut int `json:"missing_ancestors_left_out"`
+	MissingAncestors int
+	AncestorsLeftOut int
 	// MissingTurns counts the requests that must have come between two logged ones.
-	MissingTurns int `json:"missing_turns"`
+	MissingTurns int
 	// Sampled says that the log looks sampled by request, so that it supports no
 	// verdict on lifetimes or routing.
-	Sampled bool `json:"sampled_by_request"`
+	Sampled bool
 	// UsageOnly counts the requests whose prompt was modelled from its size, and
 	// Ungrouped those of them with no conversation id.
-	UsageOnly int `json:"usage_only"`
-	Ungrouped int `json:"usage_only_without_conversation"`
+	UsageOnly int
+	Ungrouped int
 	// InferredPrefixes holds, by model, the shared prefix in tokens that was
 	// inferred from logged cached counts. Unknown models are under "".
-	InferredPrefixes map[string]int `json:"inferred_shared_prefixes,omitempty"`
+	InferredPrefixes map[string]int
 
 	fixedPrefix int
 }
@@ -47,29 +48,29 @@ func (h *Resolver) Findings() Findings {
 	return f
 }
 
-// Notes returns Findings().Notes().
-func (h *Resolver) Notes() []string { return h.Findings().Notes() }
-
 // Notes returns the findings that a user should know of, a sentence or two each.
-func (f Findings) Notes() []string {
-	var notes []string
-	add := func(when bool, format string, args ...any) {
+func (f Findings) Notes() []summary.Note {
+	var notes []summary.Note
+	add := func(when bool, note summary.Note) {
 		if when {
-			notes = append(notes, fmt.Sprintf(format, args...))
+			notes = append(notes, note)
 		}
 	}
-	add(f.Sampled, "The log looks sampled by request: turns are missing from its conversations. "+
-		"That understates reuse and load, so it supports no verdict on TTL or routing. Export whole conversations instead.")
-	add(f.MissingTurns > 0, "The log lacks at least %s between turns that it has.", requests(f.MissingTurns))
+	add(f.Sampled, summary.Notef("The log looks sampled by request: it lacks at least %s between turns that it has. "+
+		"That understates reuse and load, so it supports no verdict on TTL or routing. Export whole conversations instead.",
+		requests(f.MissingTurns)))
+	add(!f.Sampled && f.MissingTurns > 0, summary.MinorNotef("The log lacks at least %s between turns that it has.", requests(f.MissingTurns)))
 	sized := f.MissingAncestors - f.AncestorsLeftOut
-	add(sized > 0, "%s continued a response that is not in the log. The missing history was sized from logged usage, "+
-		"and counts as a miss the first time.", requests(sized))
-	add(f.AncestorsLeftOut > 0, "Left out %s that continued a response that is not in the log, with no logged usage to size it.",
-		requests(f.AncestorsLeftOut))
-	add(f.UsageOnly > 0, "%s had token counts but no text, so each conversation is modelled as a growing prefix. %s",
+	add(sized > 0, summary.Notef("%s continued a response that is not in the log. The missing history was sized from logged usage, "+
+		"and counts as a miss the first time.", requests(sized)))
+	add(f.AncestorsLeftOut > 0, summary.Notef("Left out %s that continued a response that is not in the log, with no logged usage to size it.",
+		requests(f.AncestorsLeftOut)))
+	modelled := summary.Notef("%s had token counts but no text, so each conversation is modelled as a growing prefix. %s",
 		requests(f.UsageOnly), f.sharedNote())
-	add(f.Ungrouped > 0, "%s without text had no conversation id, so nothing but the shared prefix is reused there.",
-		requests(f.Ungrouped))
+	modelled.Minor = f.fixedPrefix > 0 || len(f.InferredPrefixes) > 0
+	add(f.UsageOnly > 0, modelled)
+	add(f.Ungrouped > 0, summary.Notef("%s without text had no conversation id, so nothing but the shared prefix is reused there.",
+		requests(f.Ungrouped)))
 	return notes
 }
 

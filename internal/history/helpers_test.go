@@ -127,3 +127,11 @@ func (g *rig) groups(requests ...*prompt.Request) []int {
 	}
 	return groups
 }
+
+// Notes returns the text of the rig's notes.
+func (g *rig) Notes() (texts []string) {
+	for _, note := range g.Findings().Notes() {
+		texts = append(texts, note.Text)
+	}
+	return texts
+}

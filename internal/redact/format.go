@@ -2,9 +2,10 @@
 // settings and usage, with keyed hashes in place of its text and names.
 //
 // A trace holds requests as they were parsed, in time order, so it replays
-// through the same stages as its log. docs/redact.md describes the file, which
-// every later release must open.
+// through the same stages as its log. Every later release must open the file.
 package redact
+
+import "github.com/cachecast/cachecast/prompt"
 
 // A file is its signature, a byte for the version, and a Zstandard stream of frames.
 const (
@@ -34,7 +35,17 @@ const (
 	endFrame
 	// droppedFrame holds the counts of a Dropped as varints. It is left out if they are zero.
 	droppedFrame
+	// sharedPrefixFrame holds a number of tokens as a varint, if one was given. From version 2.
+	sharedPrefixFrame
 )
+
+// Facts are what a trace holds of its log as a whole.
+type Facts struct {
+	// Dropped is stored, so that the trace's summary has the log's counts.
+	Dropped Dropped
+	// SharedPrefix is the value of --shared-prefix, if the log was read with one.
+	SharedPrefix prompt.Count
+}
 
 // Dropped counts the lines of a log that its trace has no request for.
 type Dropped struct {

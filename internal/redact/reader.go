@@ -34,7 +34,7 @@ type Reader struct {
 	weight  int      // of those parts
 
 	requests int
-	dropped  Dropped
+	facts    Facts
 	last     ttl.Time
 	frame    []byte
 }
@@ -75,8 +75,8 @@ func NewReader(from io.Reader, merger *Merger) (*Reader, error) {
 // Key identifies the key that the trace was written with.
 func (r *Reader) Key() KeyID { return r.key }
 
-// Dropped returns the trace's counts, once Next has reached its end.
-func (r *Reader) Dropped() Dropped { return r.dropped }
+// Facts returns the trace's facts, once Next has reached its end.
+func (r *Reader) Facts() Facts { return r.facts }
 
 // Close frees the reader's memory. It does not close the reader beneath.
 func (r *Reader) Close() { r.stream.Close() }
@@ -97,10 +97,16 @@ func (r *Reader) Next(request *prompt.Request) (bool, error) {
 			r.parts, r.weight = append(r.parts, slices.Clone(r.frame)), r.weight+len(r.frame)+partOverhead
 		case kind == sectionFrame && r.weight > 0:
 			r.startSection()
-		case kind == droppedFrame && r.dropped == Dropped{}:
+		case kind == droppedFrame && r.facts.Dropped == Dropped{}:
 			if !r.readDropped() {
 				return false, errDamaged
 			}
+		case kind == sharedPrefixFrame && !r.facts.SharedPrefix.Known:
+			tokens, size := binary.Uvarint(r.frame)
+			if size <= 0 || size < len(r.frame) || tokens > prompt.MaxTokens {
+				return false, errDamaged
+			}
+			r.facts.SharedPrefix = prompt.Known(int(tokens))
 		case kind == endFrame:
 			return false, r.finish()
 		default:
@@ -113,14 +119,14 @@ func (r *Reader) Next(request *prompt.Request) (bool, error) {
 func (r *Reader) readDropped() bool {
 	const most = 1 << 40 // so that the counts of many traces can be added
 	rest := r.frame
-	for _, count := range [...]*int{&r.dropped.Duplicates, &r.dropped.Invalid} {
+	for _, count := range [...]*int{&r.facts.Dropped.Duplicates, &r.facts.Dropped.Invalid} {
 		n, size := binary.Uvarint(rest)
 		if size <= 0 || n > most {
 			return false
 		}
 		*count, rest = int(n), rest[size:]
 	}
-	return len(rest) == 0 && r.dropped != Dropped{}
+	return len(rest) == 0 && r.facts.Dropped != Dropped{}
 }
 
 func (r *Reader) startSection() {
@@ -208,3 +214,6 @@ func explain(err error) error {
 	}
 	return fmt.Errorf("%w (%w)", errDamaged, err)
 }
+
+// Dropped returns Facts().Dropped.
+func (r *Reader) Dropped() Dropped { return r.facts.Dropped }

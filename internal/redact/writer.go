@@ -22,8 +22,7 @@ type Options struct {
 	// Cuts should hold every request of the log. Without a request's cuts, its
 	// logged model is replayed only as closely as any other.
 	Cuts Cuts
-	// Dropped is stored, so that the trace's summary has the log's counts.
-	Dropped Dropped
+	Facts
 }
 
 // A Writer writes a redacted trace. The same requests and options give the same bytes.
@@ -62,7 +61,8 @@ func NewWriter(to io.Writer, o Options) (*Writer, error) {
 // Add redacts and writes a request as it was parsed, with its history not
 // resolved. Requests come in time order. It neither keeps nor changes r.
 func (w *Writer) Add(r *prompt.Request) error {
-	if w.require(sound(r)); w.err == nil {
+	w.require(sound(r))
+	if w.err == nil {
 		w.add(r)
 	}
 	if errors.Is(w.err, errPastLimits) {
@@ -85,6 +85,9 @@ func (w *Writer) add(r *prompt.Request) {
 func (w *Writer) Close() error {
 	if d := w.Dropped; d != (Dropped{}) {
 		w.write(droppedFrame, binary.AppendUvarint(binary.AppendUvarint(nil, uint64(d.Duplicates)), uint64(d.Invalid)))
+	}
+	if w.SharedPrefix.Known {
+		w.write(sharedPrefixFrame, binary.AppendUvarint(nil, uint64(w.SharedPrefix.N)))
 	}
 	w.write(endFrame, binary.AppendUvarint(nil, w.requests))
 	if w.err == nil {
@@ -123,11 +126,11 @@ func (w *Writer) require(withinLimits bool) {
 }
 
 func (w *Writer) write(kind frameKind, content []byte) {
-	if w.require(len(content) <= maxFrameBytes && w.weight <= maxSectionBytes); w.err != nil {
+	w.require(len(content) <= maxFrameBytes && w.weight <= maxSectionBytes)
+	if w.err != nil {
 		return
 	}
 	header := binary.AppendUvarint(append(w.out.AvailableBuffer(), byte(kind)), uint64(len(content)))
-	if _, w.err = w.out.Write(header); w.err == nil {
-		_, w.err = w.out.Write(content)
-	}
+	_, _ = w.out.Write(header) // the next write repeats an error
+	_, w.err = w.out.Write(content)
 }

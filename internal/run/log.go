@@ -7,6 +7,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -115,6 +116,10 @@ func (l *Log) prepare(ctx context.Context) (err error) {
 	switch {
 	case l.plan.SharedPrefix != plan.InferShared:
 		l.history.SharedPrefixes = history.FixedSharedPrefix(l.plan.SharedPrefix)
+	case l.parsed != nil && len(l.parsed.SharedPrefixes) > 1:
+		return fmt.Errorf("the traces were redacted with different values of --shared-prefix, %v; give one", l.parsed.SharedPrefixes)
+	case l.parsed != nil && len(l.parsed.SharedPrefixes) == 1:
+		l.history.SharedPrefixes = history.FixedSharedPrefix(l.parsed.SharedPrefixes[0])
 	case l.traffic.Facts.UsageOnly && !l.traffic.Resolved:
 		l.history.SharedPrefixes, err = history.InferSharedPrefixes(models, func(visit func(*prompt.Request)) error {
 			return l.ScanParsed(ctx, func(r *prompt.Request) error { visit(r); return nil })
@@ -234,9 +239,7 @@ func (l *Log) annotate(s *summary.Summary, p *resolvedReader) {
 	if p.resolver != nil {
 		findings := p.resolver.Findings()
 		s.MissingTurns = findings.Sampled
-		for _, note := range findings.Notes() {
-			s.Notes = append(s.Notes, summary.Note{Text: note})
-		}
+		s.Notes = append(s.Notes, findings.Notes()...)
 	}
 }
 

@@ -43,5 +43,6 @@ func (p *resolvedReader) Next(r *prompt.Request) (bool, error) {
 		}
 	}
 	p.resolver.Resolve(r)
-	return ok, err
+	err = p.resolver.Err()
+	return err == nil, err
 }

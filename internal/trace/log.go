@@ -49,6 +49,8 @@ type Log struct {
 	Invalid int
 	// Duplicates counts the repeated calls that redaction dropped. A Cursor finds the others.
 	Duplicates int
+	// SharedPrefixes are the values of --shared-prefix that redacted traces were made with, each once.
+	SharedPrefixes []int
 	// Untimed counts the requests that follow another by the interval.
 	Untimed int
 	// Notes say what was skipped or assumed. They hold no prompt text.
