@@ -14,7 +14,7 @@ type Effect struct {
 	Only    string `json:"only,omitempty"`
 	Changed int    `json:"changed"` // requests rewritten, added or removed
 	// Notes says, in users' words, what was held constant or could not be changed.
-	Notes []string `json:"notes,omitempty"`
+	Notes []Note `json:"notes,omitempty"`
 	// Markers says where "breakpoints" put the markers of shared, tokens:N and
 	// message:N, the most used first.
 	Markers []Placement `json:"markers,omitempty"`

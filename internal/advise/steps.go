@@ -132,7 +132,7 @@ func (r *recipe) content() {
 	if s["pad"] != "" {
 		do := "Lengthen the shared text to the minimum that is cached, with examples or rules that never change."
 		if notes := r.effects["pad"].Notes; len(notes) > 0 {
-			do += " " + notes[0]
+			do += " " + notes[0].Text
 		}
 		r.step("pad the shared prefix", do, "the end of the text that requests share", r.textBlock("<the padding>", ""))
 	}

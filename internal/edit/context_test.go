@@ -112,7 +112,7 @@ func clipResults(tokens int) rewrite {
 // compactByHand keeps each conversation as a client that compacts would.
 func compactByHand(t *rapid.T, calls []*call, limit, after int) (written []*call) {
 	size := func(c *call) int {
-		s, err := replayed(t, jsonLines([]*call{c}), variant(t, "name=one"))
+		s, err := replayed(t, jsonLines([]*call{c}), "name=one", nil)
 		require.NoError(t, err)
 		return s.Tokens.Input
 	}

@@ -155,23 +155,28 @@ func TestEditSaysWhyItCannot(t *testing.T) {
 func TestLogWithoutPromptsRefusesEditsOfThem(t *testing.T) {
 	const trace = `{"timestamp":0,"input_length":1024,"output_length":1,"hash_ids":[1,2]}`
 	for _, edits := range []string{"mode=explicit", "breakpoints=leading", "instructions=developer", "tools=union", "effort=updates", "move_to_end=x", "pad"} {
-		_, err := replayed(t, usageOnly("0 a 5000"), variant(t, edits))
+		_, err := replayed(t, usageOnly("0 a 5000"), edits, nil)
 		require.ErrorContains(t, err, "a usage-only log has no", edits)
-		_, err = replayed(t, strings.NewReader(trace), variant(t, "model=gpt-6.1-sol,"+edits))
+		_, err = replayed(t, strings.NewReader(trace), "model=gpt-6.1-sol,"+edits, nil)
 		require.ErrorContains(t, err, "a block-hash trace has no", edits)
 	}
 }
 
 func TestKeyFromALabelThatNoRequestHas(t *testing.T) {
-	_, err := replayed(t, generated(t, "requests=2 customers=2"), variant(t, "key=label:custmer"))
+	_, err := replayed(t, generated(t, "requests=2 customers=2"), "key=label:custmer", nil)
 	require.ErrorContains(t, err, "did you mean customer")
 }
 
 func TestPartsHaveTheirOwnEdits(t *testing.T) {
-	s, err := replayed(t, generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit"), run.Variant{Parts: []plan.Text{
-		{"only": "customer=customer-1", "ttl": "12h"},
-	}})
+	text := generated(t, "requests=4 customers=2 key=customer breakpoint=system mode=explicit")
+	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(t.Context(), plan.Default())
 	require.NoError(t, err)
+	defer log.Close()
+	only, err := edit.ParseOnly([]string{"customer=customer-1"}, catalog.Default())
+	require.NoError(t, err)
+	summaries, err := log.Run(t.Context(), run.Variant{Change: plan.Parts(edit.Part{Only: only, Edits: []edit.Edit{edit.TTL(ttl.Long)}})})
+	require.NoError(t, err)
+	s := summaries[0]
 	assert.Equal(t, 2003, s.Tokens.Write12h)
 	assert.Equal(t, 2003, s.Tokens.Write30m)
 }

@@ -49,7 +49,7 @@ func (m remark) String() string {
 // Effects reports on each edit, after Flush. It is an error if the traffic
 // could not support one at all.
 func (c *Chain) Effects() ([]summary.Effect, error) {
-	if err := c.parts.missingLabel(); err != nil {
+	if err := c.parts.labels.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", OnlyName, err)
 	}
 	var effects []summary.Effect
@@ -80,14 +80,17 @@ func (s *step) effect() (summary.Effect, error) {
 		r.report(&e)
 	}
 	for _, m := range s.remarks {
-		e.Notes = append(e.Notes, m.String())
+		say(&e, "%s", m)
 	}
 	return e, nil
 }
 
+// say adds a note that may change the conclusion.
 func say(e *summary.Effect, format string, args ...any) {
-	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+	e.Notes = append(e.Notes, summary.Notef(format, args...))
 }
 
-// remind is say for what does not change the conclusion.
-func remind(e *summary.Effect, format string, args ...any) { say(e, format, args...) }
+// remind adds a note that does not.
+func remind(e *summary.Effect, format string, args ...any) {
+	e.Notes = append(e.Notes, summary.MinorNotef(format, args...))
+}

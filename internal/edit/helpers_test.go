@@ -19,18 +19,15 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-func variant(t require.TestingT, text string) run.Variant {
-	v, err := run.ParseVariant(text)
+// replayed parses a log, and replays it with some settings, spelled as for --try.
+// observe may be nil.
+func replayed(t require.TestingT, text io.Reader, settings string, observe func(*run.Call) error) (*summary.Summary, error) {
+	_, given, err := plan.ParseTry(settings)
 	require.NoError(t, err)
-	return v
-}
-
-// replayed parses a log, and replays it with a variant's settings.
-func replayed(t require.TestingT, text io.Reader, v run.Variant) (*summary.Summary, error) {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), plan.MustParse(v.Settings))
+	log, err := run.Input{Paths: []string{"-"}, Stdin: text}.Open(context.Background(), plan.MustParse(given))
 	require.NoError(t, err)
 	defer log.Close()
-	summaries, err := log.Run(context.Background(), run.Variant{Parts: v.Parts, Observe: v.Observe})
+	summaries, err := log.Run(context.Background(), run.Variant{Observe: observe})
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +64,7 @@ type outcome struct {
 
 func try(t *testing.T, log io.Reader, edits string) (o outcome) {
 	t.Helper()
-	v := variant(t, edits)
-	v.Observe = func(c *run.Call) error {
+	observe := func(c *run.Call) error {
 		if c.Result.Outcome != sim.Replayed {
 			t.Errorf("%s: %s", c.Request.Source, c.Result.Reason)
 		}
@@ -76,7 +72,7 @@ func try(t *testing.T, log io.Reader, edits string) (o outcome) {
 		return nil
 	}
 	var err error
-	o.Summary, err = replayed(t, log, v)
+	o.Summary, err = replayed(t, log, edits, observe)
 	require.NoError(t, err)
 	return o
 }
@@ -97,7 +93,9 @@ func (o outcome) times() []time.Duration {
 
 func (o outcome) notes() (text string) {
 	for _, e := range o.Edits {
-		text += strings.Join(e.Notes, "\n") + "\n"
+		for _, note := range e.Notes {
+			text += note.Text + "\n"
+		}
 	}
 	return text
 }

@@ -28,7 +28,7 @@ const (
 	// usualIdleLimit is about when touches every 25 minutes, at a tenth of the
 	// input price, have cost as much as the write that they would save.
 	usualIdleLimit = 4 * time.Hour
-	// maxTouches bounds those of one idle spell.
+	// maxTouches bounds those of one idle period.
 	maxTouches = 10_000
 )
 
@@ -198,9 +198,9 @@ func (k *keepAlive) report(e *summary.Effect) {
 	} else if k.conversations {
 		what = "conversation"
 	}
-	say(e, "Each %s is touched after every idle %s, until it has been idle for %s.", what, units.Duration(k.every), units.Duration(k.limit))
+	remind(e, "Each %s is touched after every idle %s, until it has been idle for %s.", what, units.Duration(k.every), units.Duration(k.limit))
 	if !k.conversations && k.survey.Requests > k.survey.Conversations {
-		say(e, "To keep conversations alive instead, add @conversation to the value.")
+		remind(e, "To keep conversations alive instead, add @conversation to the value.")
 	}
 	if k.late && e.Changed > 0 {
 		say(e, "That is longer than a touch keeps an entry, so touches may find it gone.")

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -84,7 +85,7 @@ func keyByConversation(*sim.Config) editor {
 }
 
 func keyByLabel(name string) maker {
-	return func(*sim.Config) editor { return &labelKey{name: name, labels: labelNames{}} }
+	return func(*sim.Config) editor { return &labelKey{name: name, labels: field.NewLabelCheck(name)} }
 }
 
 func keyShards(shards int) maker {
@@ -113,30 +114,23 @@ func conversationKey(d *draft, made names) string {
 // A labelKey takes each request's key from one of its labels.
 type labelKey struct {
 	name   string
-	found  bool
-	labels labelNames
+	labels field.LabelCheck
 }
 
 func (k *labelKey) edit(d *draft) {
-	value := d.Label(k.name)
-	if !k.found {
-		k.labels.add(d.Request)
-	}
-	if value == "" {
+	k.labels.See(d.Request)
+	if value := d.Label(k.name); value != "" {
+		setKey(d, fitKey(value))
+	} else {
 		d.skip("the label is missing", "")
-		return
 	}
-	if !k.found {
-		k.found, k.labels[k.name] = true, true
-	}
-	setKey(d, fitKey(value))
 }
 
 func (k *labelKey) steps(*application) []summary.Action {
 	return keyStep("use one key for each "+k.name, "Make the key from the request's "+k.name+".", "<the label's value>")
 }
 
-func (k *labelKey) check() error { return k.labels.missing(k.name) }
+func (k *labelKey) check() error { return k.labels.Err() }
 
 // fitKey returns key or, if the API would refuse one so long, its start and its hash.
 func fitKey(key string) string {
@@ -160,7 +154,8 @@ func (m names) numbered(base, kind string, n uint64) string {
 	id := uint64(prompt.HashString(base).Then(prompt.HashString(kind)).Then(prompt.Hash(n)))
 	name, ok := m.cache.Get(id)
 	if !ok {
-		if name = kind + "-" + strconv.FormatUint(n, 10); base != "" {
+		name = kind + "-" + strconv.FormatUint(n, 10)
+		if base != "" {
 			name = fitKey(base + "-" + name)
 		}
 		m.cache.Put(id, name, len(name))

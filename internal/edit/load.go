@@ -246,9 +246,9 @@ func (l *load) report(e *summary.Effect) {
 	if l.survey.Conversations == 1 {
 		shares = "their tools and leading developer block, since the log has no other conversation to compare"
 	}
-	say(e, "Copies follow their originals by up to %s, and share %s.", units.Duration(time.Duration(l.spread)), shares)
+	remind(e, "Copies follow their originals by up to %s, and share %s.", units.Duration(time.Duration(l.spread)), shares)
 	if l.newKeys {
-		say(e, "A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.", 100/commonShare)
+		remind(e, "A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.", 100/commonShare)
 	}
 }
 

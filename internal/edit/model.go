@@ -180,5 +180,5 @@ func (s outputScale) times(tokens int32) int32 {
 }
 
 func (outputScale) report(e *summary.Effect) {
-	say(e, "Replies that later requests send back keep their logged length.")
+	remind(e, "Replies that later requests send back keep their logged length.")
 }

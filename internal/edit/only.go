@@ -2,7 +2,6 @@ package edit
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -80,12 +79,12 @@ func (loneOnly) report(e *summary.Effect) {
 type selector struct {
 	seed   prompt.Hash
 	all    []Only
-	unseen []string // labels that a filter names and no request has had yet
-	labels labelNames
+	named  []string // the labels that they read
+	labels field.LabelCheck
 }
 
 func newSelector(seed uint64) *selector {
-	return &selector{seed: prompt.Hash(seed).Then(prompt.HashString(OnlyName)), labels: labelNames{}}
+	return &selector{seed: prompt.Hash(seed).Then(prompt.HashString(OnlyName))}
 }
 
 // add returns the index of only in what match returns.
@@ -95,19 +94,16 @@ func (s *selector) add(only Only) int {
 	}
 	for _, condition := range only.filter {
 		if condition.Field.Label {
-			s.unseen = append(s.unseen, condition.Field.Name)
+			s.named = append(s.named, condition.Field.Name)
 		}
 	}
-	s.all = append(s.all, only)
+	s.all, s.labels = append(s.all, only), field.NewLabelCheck(s.named...)
 	return len(s.all) - 1
 }
 
 // match appends whether each filter holds.
 func (s *selector) match(matches []bool, r *prompt.Request, model *catalog.Model) []bool {
-	if len(s.unseen) > 0 {
-		s.labels.add(r)
-		s.unseen = slices.DeleteFunc(s.unseen, func(name string) bool { return r.Label(name) != "" })
-	}
+	s.labels.See(r)
 	for _, only := range s.all {
 		chosen := len(only.shares) == 0 || uniform(s.seed.Then(r.Thread)) < slices.Min(only.shares)
 		matches = append(matches, chosen && only.filter.Matches(field.Subject{Request: r, Model: model}))
@@ -117,31 +113,3 @@ func (s *selector) match(matches []bool, r *prompt.Request, model *catalog.Model
 
 // uniform turns a hash into a number in [0, 1).
 func uniform(h prompt.Hash) float64 { return float64(h>>11) / (1 << 53) }
-
-func (s *selector) missingLabel() error {
-	if len(s.unseen) == 0 {
-		return nil
-	}
-	return s.labels.missing(s.unseen[0])
-}
-
-// labelNames holds the names of some labels that requests had, for suggestions.
-type labelNames map[string]bool
-
-const maxLabelNames = 1000
-
-func (l labelNames) add(r *prompt.Request) {
-	for _, label := range r.Labels {
-		if len(l) < maxLabelNames {
-			l[label.Name] = true
-		}
-	}
-}
-
-// missing returns an error unless the name is held.
-func (l labelNames) missing(name string) error {
-	if l[name] {
-		return nil
-	}
-	return field.Missing(name, slices.Sorted(maps.Keys(l)))
-}

@@ -184,8 +184,7 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 // transcript replays calls, and describes what became of each. It fails on a request
 // that is rejected or left out, unless for a limit of its model.
 func transcript(t *rapid.T, calls []*call, edits string) (lines []string) {
-	v := variant(t, edits)
-	v.Observe = func(c *run.Call) error {
+	observe := func(c *run.Call) error {
 		res := c.Result
 		if model, _ := catalog.Default().Find(c.Request.Options.Model); sim.Unsupported(c.Request, model, 0) != "" {
 			lines = append(lines, "past a limit")
@@ -201,7 +200,7 @@ func transcript(t *rapid.T, calls []*call, edits string) (lines []string) {
 		lines = append(lines, string(line))
 		return nil
 	}
-	_, err := replayed(t, jsonLines(calls), v)
+	_, err := replayed(t, jsonLines(calls), edits, observe)
 	require.NoError(t, err)
 	return lines
 }

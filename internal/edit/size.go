@@ -39,6 +39,10 @@ func (s *sizer) unsupported(r *prompt.Request, model *catalog.Model) string {
 func mayExceed(r *prompt.Request, limit int) bool {
 	// Upper bounds on hidden text, on a block's framing and on an image.
 	const mostHidden, mostFraming, mostImage = 8192, 128, 100_000
+	const longHistory = 64
+	if len(r.Input) > longHistory {
+		return true // a Layout then counts faster, since it keeps the earlier turns
+	}
 	most := mostHidden + r.InputCorrection + r.Trace.Tokens
 	for i := int32(prompt.ItemTools); int(i) < len(r.Input) && most <= limit; i++ {
 		item := r.ItemAt(i)

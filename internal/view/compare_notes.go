@@ -79,7 +79,7 @@ func variantRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 			say(subject, " changed no request.")
 		}
 		for _, note := range e.Notes {
-			say(subject, ": "+note)
+			say(subject, ": "+note.Text)
 		}
 	}
 	if why := v.Latency.Withheld; why != "" {

@@ -264,7 +264,7 @@ func editNotes(s *summary.Summary) []summary.Note {
 			notes = append(notes, summary.Notef("%s changed no request.", name))
 		}
 		for _, note := range e.Notes {
-			notes = append(notes, summary.Notef("%s: %s", name, note))
+			notes = append(notes, summary.Note{Text: name + ": " + note.Text, Minor: note.Minor})
 		}
 	}
 	return notes
