@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,12 +30,19 @@ const (
 	blank = "#########"
 )
 
+// upstreamCase measures what serve --upstream adds to a call, which is to stay under addedLatency.
+const (
+	upstreamCase = "serve-upstream"
+	addedLatency = time.Millisecond
+)
+
 var blankPattern = regexp.MustCompile(blank)
 
 var serveCases = []benchCase{
 	{name: "serve", input: agentBodies("question", responsesAPI, 0, 1), endpoint: "/responses", speed: 0.5},
 	{name: "serve-agent", input: agentBodies("agent", responsesAPI, 10, 12), endpoint: "/responses", speed: 0.5},
 	{name: "serve-agent-chat", input: agentBodies("agent-chat", chatAPI, 10, 12), endpoint: "/chat/completions", speed: 0.5},
+	{name: upstreamCase, input: agentBodies("agent", responsesAPI, 10, 12), endpoint: "/responses"},
 }
 
 // agentBodies returns a conversation for each client, a request a line: shared
@@ -82,6 +90,9 @@ func (h *harness) serveRow(ctx context.Context, c benchCase) (string, error) {
 		return "", err
 	}
 	bodies, requests := bytes.Split(bytes.TrimSpace(file), []byte("\n")), max(serveClients, int(serveRequests*h.scale))
+	if c.name == upstreamCase {
+		return h.upstreamRow(ctx, c, bodies, requests/40)
+	}
 	// The assertion fails a server that was quick because it refused or lost requests.
 	servers := [][]string{{h.binary, "serve", "--assert", fmt.Sprint("baseline.requests.replayed == ", 1+requests)}, {h.self, "-bare"}}
 	var best [2]usage
@@ -102,6 +113,50 @@ func (h *harness) serveRow(ctx context.Context, c benchCase) (string, error) {
 		bare.seconds/took.seconds, n/took.seconds, n/bare.seconds, c.verdict(took, bare)), nil
 }
 
+// upstreamRow sends each body to the bare handler twice: directly, and through a
+// server that records it. It compares the median times.
+func (h *harness) upstreamRow(ctx context.Context, c benchCase, bodies [][]byte, calls int) (string, error) {
+	const pause = 2 * time.Millisecond // real calls do not come back to back
+	calls = max(calls, 1)
+	transport := new(http.Transport)
+	defer transport.CloseIdleConnections()
+	var times [2][]time.Duration
+	timeCalls := func(urls [2]string, calls int) error {
+		for n := range calls {
+			body := bytes.ReplaceAll(bodies[n%len(bodies)], []byte(blank), fmt.Appendf(nil, "%0*d", len(blank), n/len(bodies)))
+			for i, url := range urls {
+				time.Sleep(pause)
+				start := time.Now()
+				if err := post(ctx, transport, url+c.endpoint, body); err != nil {
+					return err
+				}
+				times[i] = append(times[i], time.Since(start))
+			}
+		}
+		return nil
+	}
+	var took usage
+	_, err := underLoad(ctx, []string{h.self, "-bare"}, calls, func(direct string, calls int) (err error) {
+		times = [2][]time.Duration{}
+		proxy := []string{
+			h.binary, "serve", "--upstream", direct, "--log", filepath.Join(h.dir, "recorded.jsonl"), "--overwrite",
+			"--assert", fmt.Sprint("baseline.requests.replayed == ", 1+calls),
+		}
+		took, err = underLoad(ctx, proxy, calls, func(url string, calls int) error { return timeCalls([2]string{direct, url}, calls) })
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	median := func(all []time.Duration) float64 { return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000 }
+	direct, proxied, target := median(times[0]), median(times[1]), "<"+addedLatency.String()
+	if proxied-direct >= addedLatency.Seconds()*1000 {
+		target += " (**missed**)"
+	}
+	return fmt.Sprintf("| %s | %.1f | %.2f | %.2f | %.0f | direct calls | | adds %.2f ms to a median of %.2f | %s |",
+		c.name, float64(calls)*bodyBytes/megabyte, took.seconds, took.cpu, took.mib, proxied-direct, direct, target), nil
+}
+
 // underLoad starts a server that prints its URL, times a client, and interrupts the server.
 func underLoad(ctx context.Context, argv []string, requests int, client func(url string, requests int) error) (usage, error) {
 	server := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -113,7 +168,8 @@ func underLoad(ctx context.Context, argv []string, requests int, client func(url
 		return usage{}, err
 	}
 	url, err := bufio.NewReader(stdout).ReadString('\n')
-	if url = strings.TrimSpace(url); err == nil {
+	url = strings.TrimSpace(url)
+	if err == nil {
 		err = client(url, 1) // it waits for the vocabulary to load, and is not timed
 	}
 	start := time.Now()
@@ -124,7 +180,7 @@ func underLoad(ctx context.Context, argv []string, requests int, client func(url
 	if err := server.Process.Signal(os.Interrupt); err != nil {
 		_ = server.Process.Kill() // Wait reports it
 	}
-	if err = errors.Join(err, server.Wait()); err != nil {
+	if err := errors.Join(err, server.Wait()); err != nil {
 		return usage{}, err
 	}
 	state := server.ProcessState
@@ -175,7 +231,8 @@ func post(ctx context.Context, transport *http.Transport, url string, body []byt
 		return err
 	}
 	defer response.Body.Close()
-	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+	_, err = io.Copy(io.Discard, response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
 		return errors.New("a request got " + response.Status)
 	}
 	return err
