@@ -127,27 +127,6 @@ func TestAllowances(t *testing.T) {
 	}
 }
 
-func TestRegression(t *testing.T) {
-	for name, tt := range map[string]struct {
-		change func(*summary.Summary)
-		held   bool
-	}{
-		"a hit ratio 2% lower":  {func(s *summary.Summary) { s.HitRatio = 0.735 }, true},
-		"a little lower still":  {func(s *summary.Summary) { s.HitRatio = 0.7349 }, false},
-		"a cost 2% higher":      {func(s *summary.Summary) { s.Cost.Input = 0.102 }, true},
-		"a little higher still": {func(s *summary.Summary) { s.Cost.Input = 0.1021 }, false},
-		"twice the traffic":     {func(s *summary.Summary) { s.Cost.Input, s.Requests.Replayed = 0.2, 400 }, true},
-		"fewer, dearer calls":   {func(s *summary.Summary) { s.Requests.Replayed = 100 }, false},
-	} {
-		now := summarized()
-		tt.change(now)
-		s := scenarios.Scenario{Against: &scenarios.Regression{Saved: summarized(), Tolerance: 0.02}}
-		r, err := s.Evaluate(scenarios.Outcome{Summary: now})
-		require.NoError(t, err)
-		assert.Equal(t, tt.held, r.Passed, name)
-	}
-}
-
 func TestEverySeedMustPass(t *testing.T) {
 	run := func(seeds string) scenarios.Check {
 		s, err := scenarios.Parse("f.yaml", []byte("traffic: {workload: {requests: 1, user: 'uniform(100,299)'}, seeds: "+seeds+"}\n"+

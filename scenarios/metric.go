@@ -26,6 +26,8 @@ const (
 	groupsSection = "groups" // then a value for each field of "by", and a field of summary.Figures
 )
 
+const inputPerRequest = "cost_usd_per.request_input"
+
 var addedKinds = []string{"keep_alive", "load", "prewarm"}
 
 // A metric is one value that an assertion reads.
@@ -65,7 +67,7 @@ func summaryFields(s summary.Summary) fields {
 	s.Groups = nil // they may be many
 	f := fieldsOf(s)
 	delete(f, "schema")
-	f["cost_usd_per.request_input"] = float64(s.Cost.Input) / float64(max(1, s.Requests.Replayed))
+	f[inputPerRequest] = float64(s.Whole().InputPerRequest())
 	return f
 }
 

@@ -18,6 +18,8 @@ type Result struct {
 	// Seeds are those that every assertion was checked under, if there were any.
 	Seeds  []uint64 `json:"seeds,omitempty"`
 	Checks []Check  `json:"checks"`
+	// Notes say what a [Regression] could not compare with its like.
+	Notes []string `json:"notes,omitempty"`
 	// Variants holds the baseline's summary and then the others', under the first seed.
 	Variants []*summary.Summary `json:"variants"`
 	// Inputs are the files that were read.
@@ -78,6 +80,13 @@ func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Resul
 			return nil, err
 		}
 		r.Checks = append(r.Checks, check)
+	}
+	if s.Against != nil {
+		checks, notes, err := s.Against.check(nth(outcomes, 0).Summary)
+		if err != nil {
+			return nil, err
+		}
+		r.Checks, r.Notes = append(r.Checks, checks...), notes
 	}
 	r.Checks = append(r.Checks, unbilled...)
 	r.Passed = r.Failures() == 0

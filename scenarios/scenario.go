@@ -87,14 +87,14 @@ func (s *Scenario) compile() (*compiled, error) {
 		c.variants = append(c.variants, run.Variant{Name: v.Name, Change: change, Observe: run.Public(v.Observe)})
 		known[v.Name] = s.Settings.With(v.Settings)
 	}
-	for i, text := range slices.Concat(s.Assert, s.Against.assertions()) {
+	for i, text := range s.Assert {
 		a := &assertion{text: strings.Join(strings.Fields(text), " "), node: nth(s.nodes.assertions, i)}
 		if err := a.compile(text, known); err != nil {
 			return nil, a.describe(err)
 		}
 		c.assertions = append(c.assertions, a)
 	}
-	if len(c.assertions) == 0 {
+	if len(c.assertions) == 0 && s.Against == nil {
 		return nil, locate(errors.New("nothing is asserted; want at least one assertion, such as baseline.hit_ratio >= 0.8"), s.nodes.root)
 	}
 	return c, nil

@@ -34,6 +34,8 @@ type Summary struct {
 	Logged        Logged    `json:"logged"`
 	Added         []Added   `json:"added,omitempty"`
 	Skipped       []Skipped `json:"skipped,omitempty"`
+	// Routes divides the input cost by model and route.
+	Routes []Route `json:"routes,omitempty"`
 	// Edits says what each what-if edit did.
 	Edits []Effect `json:"edits,omitempty"`
 	// By names the fields that Groups are totalled by.

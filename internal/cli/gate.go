@@ -24,8 +24,8 @@ func addGate(cmd *cobra.Command) *gateFlags {
 	g := &gateFlags{cmd: cmd}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&g.assert, "assert", nil, "fail unless this `CONDITION` holds, such as 'baseline.hit_ratio >= 0.8'")
-	flags.StringVar(&g.against, "against", "", "fail on a lower hit ratio or a higher input cost a request than in this summary `FILE`")
-	flags.StringVar(&g.tolerance, "tolerance", "2%", "the `SHARE` by which each may be worse than in --against")
+	flags.StringVar(&g.against, "against", "", "fail if a model or route has a higher input cost a request than in this summary `FILE`")
+	flags.StringVar(&g.tolerance, "tolerance", "2%", "the `SHARE` by which that cost may be higher than in --against")
 	flags.TextVar(&g.allow.Rejected, "allow-rejected", scenarios.Allowance{}, "accept `N` rejected requests, or N% of all")
 	flags.TextVar(&g.allow.LeftOut, "allow-left-out", scenarios.Allowance{}, "accept `N` left-out requests, or N% of all")
 	return g

@@ -19,8 +19,9 @@ const topCauses = 3
 // served is the outcome of the serve command, as JSON has it.
 type served struct {
 	serve.Result
-	Passed bool              `json:"passed"`
-	Checks []scenarios.Check `json:"checks,omitempty"`
+	Passed    bool              `json:"passed"`
+	Checks    []scenarios.Check `json:"checks,omitempty"`
+	GateNotes []string          `json:"gate_notes,omitempty"`
 }
 
 // finish checks the assertions and prints the result. commandErr is how the
@@ -49,6 +50,10 @@ func (r *serveRun) finish(commandErr error) error {
 			verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
 		}
 		checks = report.Document{view.Assertions(checked)}
+		for _, note := range checked.Notes {
+			checks = append(checks, report.Paragraph(note))
+		}
+		result.GateNotes = checked.Notes
 		if slices.ContainsFunc(checked.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
 			checks = append(checks, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
 		}
@@ -57,7 +62,7 @@ func (r *serveRun) finish(commandErr error) error {
 		checks = slices.Insert(checks, 0, report.Block(report.Lead(strings.Join(verdicts, " "))))
 	}
 	if r.output.toFile() || r.output.format == "json" {
-		printNotes(r.cmd, append(view.Notes(result.Summary), verdicts...))
+		printNotes(r.cmd, slices.Concat(view.Notes(result.Summary), result.GateNotes, verdicts))
 	}
 	if err := r.output.print(r.cmd, r.inputs(), result, r.document(result.Explained, checks)); err != nil || result.Passed {
 		return err

@@ -43,6 +43,7 @@ type tally struct {
 	requests int                // in minute
 	tokens   int                // in minute
 
+	routes     totals.Routes
 	reconciler reconciler
 	grouper    grouper
 }
@@ -90,6 +91,7 @@ func (t *tally) add(c *Call, opens bool) {
 	t.logged += res.Layout.Logged
 	t.estimated += res.Layout.Estimated
 	t.addLoad(res)
+	t.routes.Add(r, res)
 	t.reconciler.add(c, &one)
 }
 
@@ -148,8 +150,8 @@ func (t *tally) summarize() *summary.Summary {
 		s.Period = summary.Period{Start: t.first.UTC(), End: t.last.UTC(), Seconds: t.last.Sub(t.first).Seconds(), Dated: t.dated}
 	}
 	if replayed := s.Requests.Replayed; replayed > 0 {
-		// Requests that only warm the cache are a cost of the others.
-		served := replayed - t.added[prompt.FromPrewarm].Figures().Requests.Replayed - t.added[prompt.FromKeepAlive].Figures().Requests.Replayed
+		s.Routes = t.routes.Figures()
+		served := s.Whole().Served
 		s.Conversations = max(1, t.conversations)
 		s.CostPer = summary.CostPer{Request: s.Cost.Total / summary.USD(max(1, served)), Conversation: s.Cost.Total / summary.USD(s.Conversations)}
 		s.Load.SpilledShare = units.Ratio(t.spilled, replayed)

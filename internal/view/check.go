@@ -132,6 +132,7 @@ func variantTotals(variants []*summary.Summary) report.Table {
 
 // checkNotes gives the notes of every variant, once each.
 func checkNotes(r *scenarios.Result) (notes []string) {
+	notes = slices.Clone(r.Notes)
 	if len(r.Seeds) > 1 {
 		notes = append(notes, fmt.Sprintf("Checked under %d seeds. Figures are from seed %d, unless another is named.", len(r.Seeds), r.Seeds[0]))
 	}
