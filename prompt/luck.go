@@ -7,6 +7,9 @@ type Luck struct {
 	Billed bool
 	// NoWrites says that writes were expected and none was billed, as on a ChatGPT plan.
 	NoWrites bool
+	// Recurs says that the conversation's previous request also read far less than
+	// expected: its client, and not OpenAI, is the likely cause.
+	Recurs bool
 	// ExpectedRead and BilledRead are cached tokens, by the model and by the log.
 	ExpectedRead, BilledRead int32
 	// LookedUp is the position of the request's last lookup, or 0.

@@ -21,13 +21,16 @@ import (
 // A fit is what a log's bill shows about the rules, where it contradicts them.
 type fit struct {
 	findings []finding
+	// models are those that the log has a bill for, the one with most requests first.
+	models []string
 	// baseline is the log's unedited replay, if there are no findings to change it.
 	baseline atomic.Pointer[summary.Summary]
 }
 
 // A finding is one rule that one model's bill contradicts.
 type finding struct {
-	change plan.Change
+	model  string
+	change func(model string) plan.Change
 	// outrankedBy is the setting with which a user decides the matter.
 	outrankedBy *plan.Definition
 	shows       string // completes "the bill shows that"
@@ -53,14 +56,19 @@ func (f *fit) findingsFor(p *plan.Plan) []finding {
 
 func (f *fit) changeFor(p *plan.Plan) (c plan.Change) {
 	for _, found := range f.findingsFor(p) {
-		c = c.With(found.change)
+		c = c.With(found.change(found.model))
+		// Like the rest of its luck, what is so of the main model goes with traffic
+		// that is moved to one of which the bill says nothing.
+		if to, ok := p.Engine.Catalog.Find(p.Model()); ok && found.model == f.models[0] && !slices.Contains(f.models, to.Name) {
+			c = c.With(found.change(to.Name))
+		}
 	}
 	return c
 }
 
 func (f *fit) notesFor(p *plan.Plan) (notes []summary.Note) {
 	for _, found := range f.findingsFor(p) {
-		notes = append(notes, summary.Notef("The bill shows that %s. Causes and what-ifs allow for it (%s).", found.shows, found.change))
+		notes = append(notes, summary.Notef("The bill shows that %s. Causes and what-ifs allow for it (%s).", found.shows, found.change(found.model)))
 	}
 	return notes
 }
@@ -97,8 +105,9 @@ func (l *Log) findFit(ctx context.Context) (*fit, error) {
 	if _, err := l.runPass(ctx, jobs, false); err != nil {
 		return nil, err
 	}
-	f := new(fit)
-	for _, model := range slices.Sorted(maps.Keys(first)) {
+	f := &fit{models: slices.Sorted(maps.Keys(first))}
+	slices.SortStableFunc(f.models, func(a, b string) int { return first[b].requests - first[a].requests })
+	for _, model := range f.models {
 		f.findings = append(f.findings, first[model].findings(model, tests)...)
 	}
 	if len(f.findingsFor(p)) == 0 {
@@ -111,6 +120,7 @@ func (l *Log) findFit(ctx context.Context) (*fit, error) {
 type evidence map[string]*modelEvidence
 
 type modelEvidence struct {
+	requests int
 	// wrong counts reads that were off by a cacheable prefix or more. Of those,
 	// atLeading are about the leading developer block.
 	wrong, atLeading int
@@ -134,6 +144,7 @@ func (e evidence) observe(c *Call) error {
 		m = &modelEvidence{writesLeading: c.Engine.Config().WritesLeading(res.Model)}
 		e[res.Model.Name] = m
 	}
+	m.requests++
 	expected := c.Forecast.Read
 	if minutes := int(res.Idle / time.Minute); expected > 0 && minutes < len(m.byIdle) {
 		if billed.Read < expected/2 {
@@ -181,12 +192,13 @@ func (e evidence) tests(p *plan.Plan) (tests []test) {
 func (m *modelEvidence) findings(model string, tests []test) (found []finding) {
 	for _, t := range tests {
 		if t.couldExplain(m) && favours(t.evidence[model].wrong, m.wrong) {
-			found = append(found, finding{t.forModel(model), t.setting, "on " + model + ", " + t.condition})
+			found = append(found, finding{model, t.forModel, t.setting, "on " + model + ", " + t.condition})
 		}
 	}
 	if lifetime, ok := m.earlyDeath(); ok && len(found) == 0 {
 		shows := fmt.Sprintf("on %s, entries last about %s when idle", model, units.Duration(lifetime))
-		found = append(found, finding{plan.ModelLifetime.To(model, lifetime), plan.ExtraLife.Definition, shows})
+		change := func(model string) plan.Change { return plan.ModelLifetime.To(model, lifetime) }
+		found = append(found, finding{model, change, plan.ExtraLife.Definition, shows})
 	}
 	return found
 }

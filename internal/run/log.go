@@ -105,7 +105,7 @@ func (l *Log) Derive(ctx context.Context, t Traffic, p *plan.Plan) (*Log, error)
 		return nil, err
 	}
 	derived, err := t.Log(ctx, p)
-	derived.Progress, derived.shared.fit = l.Progress, &fit{findings: f.findings}
+	derived.Progress, derived.shared.fit = l.Progress, &fit{findings: f.findings, models: f.models}
 	return derived, err
 }
 

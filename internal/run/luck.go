@@ -76,12 +76,15 @@ func lastLookup(res *sim.Result) int {
 // that is short by less has lost the end of its prefix, whatever its length.
 const gridStep = 2048
 
-// withLuck returns the bill of an edited call that has its original's luck.
+// withLuck returns the bill of an edited call that has its original's luck. A
+// request that an edit adds, such as a keep-alive, misses when the one that it was
+// made from did by chance, and so meets OpenAI's own misses as often as the log does.
 func withLuck(c *Call) billing.Tokens {
 	luck, res := &c.Request.Luck, c.Result
 	expected, billed, read := int(luck.ExpectedRead), int(luck.BilledRead), res.Tokens.Read
 	looksAsFar := lastLookup(res) >= int(luck.LookedUp)
 	switch {
+	case isExtra(c.Request) && (billed >= expected || luck.Recurs):
 	case billed < expected && expected-billed < gridStep:
 		read = min(read, billed+max(0, read-expected))
 	case billed < expected:
@@ -94,7 +97,7 @@ func withLuck(c *Call) billing.Tokens {
 		read = max(read, min(read+billed-expected, limit))
 	}
 	t := afterRead(res, read)
-	if !res.Model.Cache.BillsWrites() {
+	if !res.Model.Cache.BillsWrites() || isExtra(c.Request) {
 		return t
 	}
 	// Writes that the model did not expect stay, unless caching was cut short.
@@ -114,6 +117,11 @@ func withLuck(c *Call) billing.Tokens {
 	}
 	t.Ordinary = missed - t.Write30m - t.Write12h
 	return t
+}
+
+// isExtra reports whether r is neither a request of the log nor a copy that stands for one.
+func isExtra(r *prompt.Request) bool {
+	return r.Origin != prompt.FromLog && r.Origin != prompt.FromLoad
 }
 
 // unchangedTokens returns how many tokens a call's edits left as they were, from

@@ -174,7 +174,7 @@ func TestWhatIfsBeatTheBlindForecast(t *testing.T) {
 		{"the other router", "routing=spill", 300, 20 * time.Minute, 0},
 		{"W2 off", "leading_write=off", 150, 24 * time.Hour, 0},
 		{"a third of clients break their prefix", "", 150, 24 * time.Hour, 1.0 / 3},
-		{"entries last 10 minutes", "per_model=gpt-6.1-sol:lifetime=10m", 150, 24 * time.Hour, 0},
+		{"entries last 10 minutes", "per_model=gpt-6.1-sol:lifetime=10m,per_model=gpt-6-astra:lifetime=10m", 150, 24 * time.Hour, 0},
 	} {
 		all := application{1, "gpt-6.1-sol", world.conversations, world.span, world.breaks}.requests()
 		truth, log := all.try(t, world.hidden, nil, tries...), all.billedUnder(t, world.hidden).withoutText()

@@ -56,7 +56,7 @@ func (s *selection) counts(c *Call, start ttl.Time) bool {
 // opens reports whether a counted call is the first of its conversation in the totals.
 func (s *selection) opens(c *Call) bool {
 	r := c.Request
-	if s.conversations == nil || c.Result.Outcome != sim.Replayed || r.Origin != prompt.FromLog && r.Origin != prompt.FromLoad {
+	if s.conversations == nil || c.Result.Outcome != sim.Replayed || isExtra(r) {
 		return r.FirstTurn
 	}
 	_, seen := s.conversations[r.Thread]

@@ -100,7 +100,7 @@ func (s *Session) settle(c *Call) {
 	}
 	billed, isLogged := res.Tokens, false
 	switch {
-	case r.Luck.Billed && (r.Origin == prompt.FromLog || r.Origin == prompt.FromLoad):
+	case r.Luck.Billed:
 		billed = withLuck(c)
 	case c.hasLogged && s.plan.FollowsBill():
 		billed, isLogged = c.logged, true

@@ -4,7 +4,10 @@ import (
 	"sync"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 )
@@ -19,6 +22,8 @@ type uneditedRun struct {
 	mu     sync.Mutex
 	engine *sim.Engine
 	named  prompt.Request
+	// missed holds the conversations whose latest request read far less than expected.
+	missed *memo.Horizon[prompt.Hash, struct{}]
 }
 
 // An expectation is what the model makes of one request as logged.
@@ -37,7 +42,8 @@ type uneditedRuns struct {
 func (all *uneditedRuns) under(p *plan.Plan) *uneditedRun {
 	key := p.Given.Only(plan.Pricing, plan.Engine).String()
 	if all.byKey[key] == nil {
-		all.byKey[key] = &uneditedRun{index: len(all.byKey), model: all.model, engine: sim.New(p.Engine)}
+		all.byKey[key] = &uneditedRun{index: len(all.byKey), model: all.model, engine: sim.New(p.Engine),
+			missed: memo.NewHorizon[prompt.Hash, struct{}](units.Day)}
 	}
 	return all.byKey[key]
 }
@@ -58,7 +64,14 @@ func (u *uneditedRun) expect(b *batch) []expectation {
 			r.Options.Model = u.model
 		}
 		res := u.engine.Arrive(r)
-		all = append(all, expectation{res.Tokens, luckOf(&r.Response.Usage, res)})
+		luck := luckOf(&r.Response.Usage, res)
+		_, luck.Recurs = u.missed.Get(r.Thread)
+		if luck.ExpectedRead-luck.BilledRead >= catalog.MinimumPrefix {
+			u.missed.Put(r.Time, r.Thread, struct{}{})
+		} else if luck.Recurs {
+			u.missed.Delete(r.Thread)
+		}
+		all = append(all, expectation{res.Tokens, luck})
 	}
 	b.expected[u.index] = all
 	return all
