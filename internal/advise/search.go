@@ -135,22 +135,23 @@ func (f *family) findFixes(ctx context.Context) (fixes []setup, err error) {
 	made := setup{}
 	for range maxAsks {
 		explainer, suggested := explain.New(explain.Options{}), map[string]bool{}
-		var cost, stuck billing.Sum // the input's, and the part lost to changes that no edit undoes
+		var cost billing.Sum
 		v := run.Variant{Settings: plan.Text(made), Observe: func(c *run.Call) error {
-			if e := explainer.Explain(c); e != nil {
+			if explainer.Explain(c) != nil {
 				cost.Add(c.Result.Cost.Input())
-				for i := range e.Causes {
-					reason := &e.Causes[i]
-					_, try := reason.Fix()
-					if suggested[try] = true; try == "" && reason.Cause <= explain.InputChanged && reason.Cause != explain.Compacted {
-						stuck.Add(reason.Avoidable)
-					}
-				}
 			}
 			return nil
 		}}
 		if _, err := replayEach(ctx, f.sample, 1, func(int) run.Variant { return v }); err != nil {
 			return nil, err
+		}
+		stuck := 0.0 // lost to changes that no edit undoes
+		for _, finding := range explainer.Report().Findings {
+			if len(finding.Fixes) > 0 {
+				suggested[plan.Edits(finding.Fixes[0].Edits...).String()] = true
+			} else if finding.Cause <= explain.InputChanged {
+				stuck += float64(finding.Avoidable)
+			}
 		}
 		known := len(fixes)
 		for _, try := range slices.Sorted(maps.Keys(suggested)) {
@@ -163,8 +164,8 @@ func (f *family) findFixes(ctx context.Context) (fixes []setup, err error) {
 			continue
 		}
 		const notable = 0.1
-		if stuck.USD() > notable*cost.USD() {
-			f.notes = append(f.notes, "About "+units.Percent(stuck.USD()/cost.USD())+
+		if stuck > notable*cost.USD() {
+			f.notes = append(f.notes, "About "+units.Percent(stuck/cost.USD())+
 				" of the input cost comes from changes inside prompts that no edit can undo. Fixing them may save more: see cachecast explain.")
 		}
 		break

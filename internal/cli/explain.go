@@ -34,10 +34,11 @@ func explainCommand() *cobra.Command {
 		Use:   "explain LOG... | A.json B.json",
 		Short: "Say why tokens were not read from the cache, in dollars",
 		Long: `Give every token that missed the cache to one cause, and rank the causes by the
-dollars that could be avoided, each with its place in the request and a fix.
+dollars that could be avoided, each with its place in the request and a fix that
+was replayed on the log. Then show which content the input cost paid for.
 
-With --line, tell one request's story. Given two files of one request body each,
-say how the second fares after the first, and how they differ.`,
+With --line, explain one request. Given two files of one request body each, say
+how the second fares after the first, and how they differ.`,
 		Example: `  cachecast explain requests.jsonl
   cachecast explain requests.jsonl --line 42 --show-text
   cachecast explain requests.jsonl --format html -o report.html
@@ -45,15 +46,16 @@ say how the second fares after the first, and how they differ.`,
 		Args: needLogs,
 	}
 	r := &explainRun{cmd: cmd, output: addOutput(cmd, "text", "json", "jsonl", "markdown", "html")}
-	cmd.Flags().IntVar(&r.line, "line", 0, "tell the story of the request on line `N`")
+	cmd.Flags().IntVar(&r.line, "line", 0, "explain the request on line `N`")
 	cmd.Flags().StringVar(&r.file, "file", "", "the `FILE` that --line is in, if there are several")
-	cmd.Flags().BoolVar(&r.options.ShowText, "show-text", false, "show the prompt text around each change")
+	cmd.Flags().BoolVar(&r.options.ShowText, "show-text", false, "show the prompt text around each change, and in commands")
 	r.settings = addSettings(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
 		if r.file != "" && !cmd.Flags().Changed("line") {
 			return errors.New("--file says where --line is; to count one file's requests, use --where file=NAME")
 		}
-		if r.log, err = r.settings.open(cmd, run.Input{Paths: paths, KeepText: true}); err != nil {
+		r.log, err = r.settings.open(cmd, run.Input{Paths: paths, KeepText: true})
+		if err != nil {
 			return err
 		}
 		defer r.log.Close()
@@ -61,7 +63,7 @@ say how the second fares after the first, and how they differ.`,
 		r.traffic = view.Traffic{Paths: paths, Settings: r.log.Settings()}
 		switch {
 		case cmd.Flags().Changed("line"):
-			return r.story()
+			return r.request()
 		case r.output.format == "jsonl":
 			return r.rows()
 		case len(paths) == 2 && r.log.Facts().Requests == 2:
@@ -81,16 +83,39 @@ func (r *explainRun) ranking() error {
 	if err != nil {
 		return err
 	}
+	result := view.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic}
+	if err := explain.Verify(r.cmd.Context(), r.log, result.Report); err != nil {
+		return err
+	}
 	if r.output.format == "json" {
 		printNotes(r.cmd, view.Notes(summary))
 	}
-	result := view.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic}
-	return r.output.print(r.cmd, r.inputs, result, view.Explanation(result))
+	return r.output.print(r.cmd, r.inputs, result, view.Explanation(result, r.verbose()))
+}
+
+func (r *explainRun) verbose() bool { return r.output.verbose || r.output.isPage() }
+
+// finalExplainer returns an explainer whose answer for each request is the one that the whole
+// log supports. Where the log has cached counts, that takes a replay of its own.
+func (r *explainRun) finalExplainer() (*explain.Explainer, error) {
+	options := r.options
+	if r.log.Facts().Billed {
+		x := explain.New(options)
+		if _, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: x.Observe}); err != nil {
+			return nil, err
+		}
+		options.Hindsight = x.Hindsight()
+	}
+	return explain.New(options), nil
 }
 
 func (r *explainRun) rows() error {
+	x, err := r.finalExplainer()
+	if err != nil {
+		return err
+	}
 	return r.output.write(r.cmd, r.inputs, func(w io.Writer) error {
-		summary, err := replayOnce(r.cmd, r.log, view.ExplanationsJSONL(w, explain.New(r.options)))
+		summary, err := replayOnce(r.cmd, r.log, view.ExplanationsJSONL(w, x))
 		if err == nil {
 			printNotes(r.cmd, view.Notes(summary))
 		}
@@ -98,30 +123,50 @@ func (r *explainRun) rows() error {
 	})
 }
 
-// errTold stops a replay at the request whose story was asked for.
-var errTold = errors.New("the story is told")
-
-func (r *explainRun) story() error {
+// request explains the request on --line. The rest of the log shows what its fix would save.
+func (r *explainRun) request() error {
 	if r.file == "" && len(r.log.Files()) > 1 {
 		return fmt.Errorf("--line could be in any of %d files; name one with --file", len(r.log.Files()))
 	}
-	x := explain.New(r.options)
-	var story *explain.Story
-	_, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
-		at := c.Request.Source
-		inFile := r.file == "" || filepath.Clean(r.file) == filepath.Clean(at.File) || r.file == filepath.Base(at.File)
-		if at.Line != r.line || !inFile || c.Request.Origin != prompt.FromLog {
-			return x.Observe(c)
-		}
-		story = x.Tell(c)
-		return errTold
-	}})
-	if err == nil {
-		return fmt.Errorf("no request starts on line %d; --format jsonl lists the lines of all", r.line)
-	} else if !errors.Is(err, errTold) {
+	x, err := r.finalExplainer()
+	if err != nil {
 		return err
 	}
-	return r.output.print(r.cmd, r.inputs, story, view.Story(story, r.traffic))
+	var details *explain.Details
+	_, err = r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
+		if details != nil || !r.isAskedFor(c.Request) {
+			return x.Observe(c)
+		}
+		details = x.Inspect(c)
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	if details == nil {
+		return fmt.Errorf("no request starts on line %d; --format jsonl lists the lines of all", r.line)
+	}
+	report := x.Report()
+	if err := r.verify(report, details); err != nil {
+		return err
+	}
+	return r.output.print(r.cmd, r.inputs, details, view.Request(details, report, r.traffic, r.verbose()))
+}
+
+func (r *explainRun) isAskedFor(request *prompt.Request) bool {
+	at := request.Source
+	if at.Line != r.line || request.Origin != prompt.FromLog {
+		return false
+	}
+	return r.file == "" || filepath.Clean(r.file) == filepath.Clean(at.File) || r.file == filepath.Base(at.File)
+}
+
+// verify replays the fixes for one request's causes, unless the format has no place for them.
+func (r *explainRun) verify(report *explain.Report, details *explain.Details) error {
+	if r.output.format == "json" {
+		return nil
+	}
+	return report.Verify(r.cmd.Context(), r.log, report.FindingsOf(details.Causes))
 }
 
 func (r *explainRun) pair() error {
@@ -142,5 +187,8 @@ func (r *explainRun) pair() error {
 	if pair.Why != "" {
 		return fmt.Errorf("%s: %s", pair.Source, pair.Why)
 	}
-	return r.output.print(r.cmd, r.inputs, pair, view.Pair(pair, r.traffic))
+	if err := r.verify(pair.Report, pair.Details); err != nil {
+		return err
+	}
+	return r.output.print(r.cmd, r.inputs, pair, view.Pair(pair, r.traffic, r.verbose()))
 }

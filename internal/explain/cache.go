@@ -3,7 +3,6 @@ package explain
 import (
 	"slices"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 )
@@ -16,7 +15,7 @@ type lostEntry struct {
 	boundary *prompt.Boundary
 	cause    Cause
 	writer   *record
-	change   string
+	change   Change
 }
 
 // lostEntries returns the longest such boundary past the match. If a shorter one
@@ -56,7 +55,7 @@ func (s *search) lostBreakpoint(b *prompt.Boundary, writer *record) lostEntry {
 	default:
 		entry.cause = NoBreakpoint
 		if len(s.call.Request.Markers) > 0 {
-			entry.change = markerMoved
+			entry.change = MarkerMoved
 		}
 	}
 	return entry
@@ -77,11 +76,26 @@ func (s *search) lostSteps() []lostEntry {
 	if b := lastUpTo(live); b != nil {
 		lost = append(lost, lostEntry{boundary: b, cause: Spilled, writer: s.nearest})
 	}
-	if b := lastUpTo(s.shared); b != nil && int(b.Position) > live && s.nearest != nil {
+	if b := lastUpTo(s.lastWrittenStep()); b != nil && int(b.Position) > live && s.nearest != nil {
 		divertedWhileLive := res.Machine == sim.ColdMachine && s.call.Engine.Now() <= s.nearest.expires
 		lost = append(lost, lostEntry{boundary: b, cause: s.whyAbsent(s.nearest, divertedWhileLive), writer: s.nearest})
 	}
 	return lost
+}
+
+// lastWrittenStep returns how far the nearest request wrote the shared prefix. Where a
+// model writes only some of its steps, that request wrote those and its last (O1).
+func (s *search) lastWrittenStep() int {
+	res := s.call.Result
+	if res.Plan.WritesAll() || s.nearest == nil {
+		return s.shared
+	}
+	for _, b := range slices.Backward(res.Plan.Boundaries) {
+		if at := int(b.Position); at <= s.shared && (res.Model.Cache.AlwaysWrites(at) || b.Position == s.nearest.lastWrite) {
+			return at
+		}
+	}
+	return 0
 }
 
 // whyAbsent says why a boundary that was looked up is not live on the machine.
@@ -111,14 +125,6 @@ func (s *search) tooShort(position int) bool {
 	return position < s.now.minimum() && s.call.Engine.Config().Rules != sim.Ideal
 }
 
-// minimum returns the shortest prefix that the request's model caches.
-func (r *record) minimum() int {
-	if len(r.request.Input) == 0 { // a block-hash trace has its own steps (O4)
-		return catalog.MinimumPrefix
-	}
-	return max(catalog.MinimumPrefix, r.model.Cache.Minimum())
-}
-
 // untimely returns why an earlier request's write up to a position could not be
 // read now, had it made one.
 func (s *search) untimely(earlier *record, position int) []Cause {
@@ -133,7 +139,7 @@ func (s *search) untimely(earlier *record, position int) []Cause {
 }
 
 // hiddenCauses returns what would still keep the request from reading an earlier
-// one up to a position, once the causes found were mended.
+// one up to a position, once the causes found were fixed.
 func (s *search) hiddenCauses(earlier *record, reach int) []Cause {
 	if s.tooShort(reach) {
 		return []Cause{BelowMinimum}
@@ -141,7 +147,9 @@ func (s *search) hiddenCauses(earlier *record, reach int) []Cause {
 	hidden, res := s.untimely(earlier, reach), s.call.Result
 	meets := res.Plan.Dense || s.looksUp(func(b *prompt.Boundary) bool {
 		return int(b.Position) > res.Overlap.Match && int(b.Position) <= reach &&
-			slices.ContainsFunc(earlier.writes, func(w write) bool { return w.item == b.Item || w.block == blockAt(s.call.Request, b).ID })
+			slices.ContainsFunc(earlier.writes, func(w write) bool {
+				return w.item == b.Item || w.block == b.Place().In(s.call.Request).ID
+			})
 	})
 	if !meets {
 		hidden = append(hidden, NoBreakpoint)

@@ -3,8 +3,9 @@ package explain
 // A Cause is one reason why tokens were not read from the cache.
 type Cause uint8
 
-// The causes: OpenAI's nine in the order of its guide (D1), then those that only
-// a simulator can see (D2). To add one, give it a row in causes.
+// The causes: OpenAI's nine in the order of its guide (D1), those that only a
+// simulator can see (D2), and two for a miss that the bill shows and the model
+// did not expect. To add one, give it a row in causes.
 const (
 	ModelChanged Cause = iota
 	KeyChanged
@@ -24,44 +25,45 @@ const (
 	OutsideWindow
 	TTLUpgrade
 	InstructionsUncached
+
+	PrefixBroken
+	ProviderMiss
 	FirstSeen
 	causeCount
 )
 
-// causes gives each cause its name, and its fix (see fix.go).
+// causes gives each cause its name, what it means in a few words, and its fix (see fix.go).
 var causes = [causeCount]struct {
-	name string
-	fix  func(*Reason) fix
+	name, meaning string
+	fix           func(*finding) fix
 }{
-	ModelChanged: {"model_changed", func(r *Reason) fix {
-		return fix{"Keep a conversation on one model; each has its own cache.", "model=" + r.earlier.model.Name}
-	}},
-	KeyChanged: {"prompt_cache_key_changed", always(
-		"Send one prompt_cache_key for one prefix, unless the keys are there to keep customers apart.", "key=none")},
-	TierChanged: {"service_tier_changed", func(r *Reason) fix {
-		return fix{"Keep a conversation on one service tier; each has its own cache.", "tier=" + r.earlier.tier.String()}
-	}},
-	ToolsChanged:  {"tools_changed", fixTools},
-	FormatChanged: {"text_format_changed", always("Send the same output schema, with its keys in the same order, on every request that shares the prefix.", "")},
-	EffortChanged: {"reasoning_effort_changed", fixEffort},
-	VerbosityChanged: {"verbosity_changed", always(
-		"Keep text.verbosity the same, and ask for the length in the last message.", "")},
-	Compacted:    {"context_compacted", always("Compaction starts a new prefix. It often pays anyway, since later prompts are shorter; compact less often if not.", "")},
-	InputChanged: {"input_changed", fixInput},
-
-	Expired:              {"expired", fixExpired},
-	Spilled:              {"spilled", fixSpilled},
-	InFlight:             {"in_flight", always("Warm the prefix before a burst, or let one request finish before sending the rest.", "prewarm")},
-	BelowMinimum:         {"below_minimum", fixMinimum},
-	NoBreakpoint:         {"no_breakpoint", fixBreakpoint},
-	OutsideWindow:        {"outside_window", fixWindow},
-	TTLUpgrade:           {"ttl_upgrade", always("Ask for one lifetime on a prefix from its first request: a 12h write over a 30m entry is billed again.", "ttl=30m")},
-	InstructionsUncached: {"instructions_uncached", fixInstructions},
-	FirstSeen:            {"first_seen", always("New content: no change to the cache can save it.", "")},
+	ModelChanged:         {"model_changed", "another model", fixModel},
+	KeyChanged:           {"prompt_cache_key_changed", "same prompt, another key", fixKey},
+	TierChanged:          {"service_tier_changed", "another service tier", fixTier},
+	ToolsChanged:         {"tools_changed", "other tools", fixTools},
+	FormatChanged:        {"text_format_changed", "another output format", fixFormat},
+	EffortChanged:        {"reasoning_effort_changed", "other reasoning settings", fixEffort},
+	VerbosityChanged:     {"verbosity_changed", "another verbosity", fixVerbosity},
+	Compacted:            {"context_compacted", "history replaced by a shorter one", fixCompaction},
+	InputChanged:         {"input_changed", "earlier messages changed", fixInput},
+	Expired:              {"expired", "idle for longer than the cache lasts", fixExpired},
+	Spilled:              {"spilled", "sent to a machine without the prefix", fixSpilled},
+	InFlight:             {"in_flight", "sent before the write was readable", fixInFlight},
+	BelowMinimum:         {"below_minimum", "shared prefix too short to cache", fixMinimum},
+	NoBreakpoint:         {"no_breakpoint", "shared prefix never written", fixBreakpoint},
+	OutsideWindow:        {"outside_window", "cached too far back to be looked up", fixOutsideWindow},
+	TTLUpgrade:           {"ttl_upgrade", "written again, for 12 hours", fixUpgrade},
+	InstructionsUncached: {"instructions_uncached", "this model never caches instructions", fixInstructions},
+	PrefixBroken:         {"prefix_broken", "the prompt's start keeps changing", fixBroken},
+	ProviderMiss:         {"provider_miss", "OpenAI missed a prefix that it had", fixProvider},
+	FirstSeen:            {"first_seen", "new content", fixFirstSeen},
 }
 
 // String returns the cause's name, which for OpenAI's nine is OpenAI's.
 func (c Cause) String() string { return causes[c].name }
+
+// Meaning says what happened, in a few words.
+func (c Cause) Meaning() string { return causes[c].meaning }
 
 // MarshalText returns the cause's name.
 func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
@@ -77,3 +79,57 @@ func Names() []string {
 
 // changed reports whether the cause is a difference between two requests.
 func (c Cause) changed() bool { return c <= InputChanged }
+
+// timed reports whether a cause comes from when a request arrived.
+func (c Cause) timed() bool { return c == Expired || c == InFlight }
+
+// A Change is the kind of a cause. For a setting it is the two values, such as "low to high".
+type Change string
+
+// What a client did to its tools or schema.
+const (
+	ToolsReordered      Change = "tools reordered"
+	ToolAdded           Change = "a tool added"
+	ToolRemoved         Change = "a tool removed"
+	ToolsDropped        Change = "all tools dropped"
+	SchemaKeysReordered Change = "schema keys reordered"
+	SchemaChanged       Change = "schema changed"
+)
+
+// What a client did to a text.
+const (
+	TextChanged   Change = "text changed"
+	UUID          Change = "a UUID"
+	Timestamp     Change = "a timestamp"
+	Whitespace    Change = "whitespace"
+	TextReordered Change = "text reordered"
+	KeysReordered Change = "JSON keys in another order"
+)
+
+// What a client did to its messages.
+const (
+	HistoryTrimmed    Change = "history trimmed"
+	HistoryRewritten  Change = "history rewritten"
+	TurnRewritten     Change = "last turn rewritten"
+	ResultsCleared    Change = "tool results cleared"
+	NoteMoved         Change = "a note moved to the end"
+	BlocksReordered   Change = "blocks reordered"
+	MessagesReordered Change = "messages reordered"
+	MessageInserted   Change = "a message inserted"
+	MessageRemoved    Change = "a message removed"
+	RoleChanged       Change = "role or name changed"
+	BlocksSplit       Change = "text split or joined"
+	ReasoningDropped  Change = "earlier reasoning dropped"
+	PromptShrank      Change = "the prompt shrank"
+	APIChanged        Change = "another API"
+)
+
+// Kinds of the other causes.
+const (
+	MarkerMoved  Change = "a marker that moved"
+	BetweenSteps Change = "between the model's steps"
+	RandomMiss   Change = "assumed by --miss-rate"
+	RoundedDown  Change = "a read rounded down"
+	// Reported is a change known only from the response's diagnostics or the session's own record.
+	Reported Change = "as the log reports"
+)

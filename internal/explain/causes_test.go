@@ -1,8 +1,9 @@
 package explain_test
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,8 +14,6 @@ import (
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/plan"
-	"github.com/cachecast/cachecast/internal/run"
-	"github.com/cachecast/cachecast/replay"
 )
 
 // A planted miss is some requests, of which the last is explained against the first.
@@ -26,6 +25,12 @@ type planted struct {
 	// stands for all that is unread and not new, where framing makes it hard to tell.
 	want []string
 	new  int // tokens that are FirstSeen
+}
+
+func (p planted) allSettings() plan.Text {
+	settings := maps.Clone(withoutW2)
+	maps.Copy(settings, p.settings)
+	return settings
 }
 
 func second(first, then object) []line { return after(time.Minute, first, then) }
@@ -41,8 +46,8 @@ func chat(lines []line) []line {
 	return lines
 }
 
-func tool(name, description, properties string) json.RawMessage {
-	return json.RawMessage(fmt.Sprintf(`{"type":"function","name":%q,"description":%q,"parameters":{"type":"object","properties":{%s}}}`, name, description, properties))
+func tool(name, description, properties string) jsontext.Value {
+	return jsontext.Value(fmt.Sprintf(`{"type":"function","name":%q,"description":%q,"parameters":{"type":"object","properties":{%s}}}`, name, description, properties))
 }
 
 func plantedMisses() []planted {
@@ -50,9 +55,9 @@ func plantedMisses() []planted {
 	base := body(preamble, question("q")) // ends at 2,100, and has 2,103 tokens
 	grown := body(preamble, question("q"), answer("a"), question("r"))
 	find, edit := tool("find", "Finds a file.", ab), tool("edit", "Edits a file.", ab)
-	tools := func(list ...json.RawMessage) object { return with(base, "tools", list) }
+	tools := func(list ...jsontext.Value) object { return with(base, "tools", list) }
 	schema := func(properties string) object {
-		return with(base, "text", json.RawMessage(`{"format":{"type":"json_schema","name":"s","schema":{"type":"object","properties":{`+properties+`}}}}`))
+		return with(base, "text", jsontext.Value(`{"format":{"type":"json_schema","name":"s","schema":{"type":"object","properties":{`+properties+`}}}}`))
 	}
 	topped := func(top string) object { return body(say("developer", top+preambleText), question("q")) }
 	options := func(b, o object) object { return with(b, "prompt_cache_options", o) }
@@ -64,11 +69,11 @@ func plantedMisses() []planted {
 	history := []object{preamble, question("q"), answer("a"), question("r"), answer("b"), question("s")}
 	ended := func(end string) object { return body(say("developer", preambleText+end), question("q")) }
 	word := func(text string) object { return say("user", " "+text) } // one token
-	nested := func(description string) json.RawMessage {
+	nested := func(description string) jsontext.Value {
 		return tool("find", "Finds a file.", `"a":{},"secret":{"type":"string","description":"`+description+`"}`)
 	}
 	large := func(end string) object {
-		return with(body(question(end)), "tools", []json.RawMessage{tool("find", words("manual", 1500)+end, ab)})
+		return with(body(question(end)), "tools", []jsontext.Value{tool("find", words("manual", 1500)+end, ab)})
 	}
 	older := func(b object) object { return with(b, "model", "gpt-5.4") }
 
@@ -106,7 +111,7 @@ func plantedMisses() []planted {
 			want: []string{fmt.Sprintf("input_changed 2101 input[0].content[0]@%d (whitespace)", len(preambleText))}, new: 3},
 		{name: "a date in words", lines: second(topped("Monday, 7 December 2026"), topped("Tuesday, 8 December 2026")),
 			want: []string{"input_changed * input[0].content[0]@0 (a timestamp)"}, new: 3},
-		{name: "another role", lines: second(base, body(say("system", preambleText), question("q"))),
+		{name: "another role", lines: second(base, body(say("user", preambleText), question("q"))),
 			want: []string{"input_changed 2100 input[0].content[0] (role or name changed)"}, new: 3},
 		{name: "instructions left out", lines: second(with(base, "instructions", "Be brief."), base),
 			want: []string{"input_changed 2100 instructions (a message removed)"}, new: 3},
@@ -119,7 +124,7 @@ func plantedMisses() []planted {
 
 		{name: "expired", lines: after(31*time.Minute, base, grown), want: []string{"expired 2100 input[1].content[0]"}, new: 203},
 		{name: "spilled", lines: after(time.Second, base, grown), settings: plan.Text{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
-		{name: "a cold machine", lines: second(base, grown), settings: plan.Text{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
+		{name: "a cold machine", lines: second(base, grown), settings: plan.Text{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0] (assumed by --miss-rate)"}, new: 203},
 		{name: "in flight", lines: after(100*time.Millisecond, base, base), want: []string{"in_flight 2100 input[1].content[0]"}, new: 3},
 		{name: "below the minimum", lines: second(body(marked("developer", words("short", 797)), question("q")), body(marked("developer", words("short", 797)), question("r"))),
 			want: []string{"below_minimum 800 input[0].content[0]"}, new: 103},
@@ -174,7 +179,7 @@ func describe(r explain.Reason, wildcard bool) string {
 		s += fmt.Sprint("@", *r.Offset)
 	}
 	if r.Change != "" {
-		s += " (" + r.Change + ")"
+		s += " (" + string(r.Change) + ")"
 	}
 	return s
 }
@@ -183,7 +188,7 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 	seen := map[string]bool{}
 	for _, tt := range plantedMisses() {
 		t.Run(tt.name, func(t *testing.T) {
-			byLine, _ := replayed(t, tt.settings, true, amongStrangers(tt.lines))
+			byLine, _ := replayed(t, tt.allSettings(), true, amongStrangers(tt.lines))
 			last := byLine[4]
 			var got []string
 			total := 0
@@ -203,24 +208,24 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 			}
 
 			// A redacted trace has no text, and must give the same causes.
-			blind, _ := replayed(t, tt.settings, false, amongStrangers(tt.lines))
+			blind, _ := replayed(t, tt.allSettings(), false, amongStrangers(tt.lines))
 			assert.True(t, slices.EqualFunc(last.causes, blind[4].causes, func(a, b explain.Reason) bool {
 				return a.Cause == b.Cause && a.Tokens == b.Tokens && b.Offset == nil
 			}), "without text: %v", blind[4].causes)
 		})
 	}
-	assert.Len(t, seen, len(explain.Names()))
+	assert.Len(t, seen, len(explain.Names())-2, "all but the two that need a bill")
 }
 
 func TestEverySuggestedFixIsAValidVariant(t *testing.T) {
 	for _, tt := range plantedMisses() {
-		_, report := replayed(t, tt.settings, true, tt.lines)
+		log := open(t, tt.allSettings(), true, tt.lines)
+		_, report := explainWith(t, explain.New(explain.Options{}), log)
 		for _, f := range report.Findings {
 			assert.NotEmpty(t, f.Fix)
-			if f.Try != "" {
-				v, err := run.ParseVariant(f.Try)
-				require.NoError(t, err, tt.name)
-				assert.NoError(t, replay.Check(replay.Settings(v.Settings)), tt.name)
+			for _, remedy := range f.Fixes {
+				try := plan.Edits(remedy.Edits...).String()
+				assert.Equal(t, try, parseTry(t, log, try).String(), tt.name)
 			}
 		}
 	}

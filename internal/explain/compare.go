@@ -19,45 +19,52 @@ type comparison struct {
 	continues bool
 	// fresh is how many tokens of messages within the reach had not been sent.
 	fresh int
+	// differences is set if the request is the next turn of the earlier one, with its history changed.
+	differences []difference
 }
 
 // guessed reports whether the reach rests on no sign that the conversation went on.
 func (c *comparison) guessed() bool { return c.replaced && !c.continues }
 
 // A parting is the first message in which two requests differ. Each index is
-// one that Request.ItemAt takes, or the length of Input if the request ends first.
+// one that itemAt takes, or the length of the input if the request ends first.
 type parting struct{ earlier, later int32 }
 
 // firstMessage returns the index of the first item after tools and schema.
-func firstMessage(r *prompt.Request, lateInstructions bool) int32 {
-	if r.Instructions != nil && !lateInstructions {
+func firstMessage(r *record, lateInstructions bool) int32 {
+	if r.instructions != nil && !lateInstructions {
 		return prompt.ItemInstructions
 	}
 	return 0
 }
 
-func part(earlier, later *record) parting {
-	a, b, late := &earlier.request, &later.request, later.model.Cache.LateInstructions
-	p := parting{firstMessage(a, late), firstMessage(b, late)}
-	for int(p.earlier) < len(a.Input) && int(p.later) < len(b.Input) && a.ItemAt(p.earlier).ID == b.ItemAt(p.later).ID {
+func partingOf(a, b *record) parting {
+	late := b.model.Cache.LateInstructions
+	return parting{firstMessage(a, late), firstMessage(b, late)}.skipEqual(a, b)
+}
+
+func (p parting) skipEqual(a, b *record) parting {
+	for !p.ends(a, b) && a.itemAt(p.earlier).ID == b.itemAt(p.later).ID {
 		p = parting{p.earlier + 1, p.later + 1}
 	}
 	return p
 }
 
+// ends reports whether either request has no more messages.
+func (p parting) ends(a, b *record) bool { return p.earlier == a.items || p.later == b.items }
+
 // settingChanges returns the causes that change a prompt ahead of its messages.
-func settingChanges(earlier, later *record) []Cause {
-	a, b := &earlier.request, &later.request
+func settingChanges(a, b *record) []Cause {
 	var changes []Cause
+	sameEffort := a.options.Effort == b.options.Effort || a.options.EffortOn(a.model) == b.options.EffortOn(b.model)
 	for cause, differs := range [...]bool{
-		ModelChanged:  earlier.model != later.model,
-		KeyChanged:    a.Options.Key != b.Options.Key,
-		TierChanged:   earlier.tier != later.tier,
-		ToolsChanged:  idOf(a.Tools) != idOf(b.Tools) || a.Options.SerialCalls != b.Options.SerialCalls,
-		FormatChanged: idOf(a.Schema) != idOf(b.Schema) || a.Options.JSONObject != b.Options.JSONObject,
-		EffortChanged: a.Options.Effort != b.Options.Effort && a.Options.EffortOn(earlier.model) != b.Options.EffortOn(later.model) ||
-			a.Options.Pro != b.Options.Pro,
-		VerbosityChanged: a.Options.Verbosity != b.Options.Verbosity,
+		ModelChanged:     a.model != b.model,
+		KeyChanged:       a.options.Key != b.options.Key,
+		TierChanged:      a.tier != b.tier,
+		ToolsChanged:     idOf(a.tools) != idOf(b.tools) || a.options.SerialCalls != b.options.SerialCalls,
+		FormatChanged:    idOf(a.schema) != idOf(b.schema) || a.options.JSONObject != b.options.JSONObject,
+		EffortChanged:    !sameEffort || a.options.Pro != b.options.Pro,
+		VerbosityChanged: a.options.Verbosity != b.options.Verbosity,
 	} {
 		if differs {
 			changes = append(changes, Cause(cause))
@@ -66,46 +73,42 @@ func settingChanges(earlier, later *record) []Cause {
 	return changes
 }
 
-func idOf(item *prompt.Item) prompt.Hash {
-	if item == nil {
-		return 0
-	}
-	return item.ID
-}
-
 // messageChanges returns the causes for messages that part at p, and the index
 // of the later request's new compaction item, or -1.
-func messageChanges(earlier, later *prompt.Request, p parting) (changes []Cause, compaction int) {
-	compaction = slices.IndexFunc(later.Input, func(item *prompt.Item) bool {
-		return item.Blocks[0].Kind == prompt.Compaction &&
-			!slices.ContainsFunc(earlier.Input, func(old *prompt.Item) bool { return old.ID == item.ID })
-	})
-	parted := int(p.later) < len(later.Input)
-	// A usage-only conversation parts from its last turn only when it shrinks.
-	if parted && later.ItemAt(p.later).Blocks[0].Kind == prompt.Span && earlier.Thread == later.Thread {
-		compaction = len(later.Input) - 1
+func messageChanges(a, b *record, p parting) (changes []Cause, compaction int32) {
+	compaction = int32(slices.IndexFunc(b.input, func(item *prompt.Item) bool {
+		return isCompaction(item) && !holds(a.input, item)
+	}))
+	parted := p.later < b.items
+	// A usage-only conversation parts from its last turn only when it shrinks. Real compactions
+	// leave under a fifth of the prompt, and dropped reasoning over four fifths.
+	if parted && b.detail == prompt.TokenCounts && a.thread == b.thread && (b.compacted || 2*tokensOf(b.input...) < tokensOf(a.input...)) {
+		compaction = b.items - 1
 	}
 	if compaction >= 0 {
 		changes = append(changes, Compacted)
 	}
-	if compaction < 0 || parted && later.ItemAt(p.later).Role.Instructs() && earlier.ItemAt(p.earlier).Role.Instructs() {
+	if compaction < 0 || parted && b.itemAt(p.later).Role.Instructs() && a.itemAt(p.earlier).Role.Instructs() {
 		changes = append(changes, InputChanged)
 	}
 	return changes, compaction
 }
 
 // best returns the comparison that accounts for the most of the request. It has
-// no changes unless it reaches past the prefix that is shared outright.
+// no changes unless they cost something.
 func (s *search) best(pool *blockPool) comparison {
 	best := comparison{reach: s.shared}
-	if s.known == len(s.ends) || !s.hasBlocks() {
+	if s.known == len(s.ends) || !s.hasBlocks() || s.extends && s.previous == s.nearest {
 		return best
+	}
+	if own, ok := s.compareOwn(); ok {
+		return own
 	}
 	for _, earlier := range s.candidates() {
 		c := s.compare(earlier, pool)
 		// The conversation's own last turn comes first, and gives way only to a clear gain.
 		margin := 0
-		if len(best.changes) > 0 && best.earlier.request.Thread == s.now.request.Thread {
+		if len(best.changes) > 0 && best.earlier == s.previous {
 			margin = (best.reach - s.shared) / 10
 		}
 		switch {
@@ -116,19 +119,46 @@ func (s *search) best(pool *blockPool) comparison {
 			best = c
 		}
 	}
+	if best.reach <= s.shared {
+		best.changes = nil
+	}
 	return best
 }
 
-func (s *search) compare(earlier *record, pool *blockPool) comparison {
-	a, b := &earlier.request, &s.now.request
-	c := comparison{earlier: earlier, parting: part(earlier, s.now), changes: settingChanges(earlier, s.now)}
+// compareOwn compares the request with its conversation's previous one, if it plainly
+// goes on from there. What other conversations happen to hold is then beside the point.
+func (s *search) compareOwn() (c comparison, ok bool) {
+	a, b := s.previous, s.now
+	if a == nil || a.content == nil || b.detail != prompt.Messages || !hasReply(b.input) {
+		return c, false
+	}
+	p := partingOf(a, b)
+	c = comparison{earlier: a, parting: p, changes: settingChanges(a, b), continues: true, reach: s.endOf(p.later - 1)}
+	if p.ends(a, b) {
+		return c, p.earlier == a.items && len(c.changes) > 0 && c.reach > s.shared
+	}
+	if _, compaction := messageChanges(a, b, p); compaction >= 0 {
+		return c, false
+	}
+	d := diffMessages(a, b, p)
+	if !d.continues {
+		return c, false
+	}
+	c.changes, c.differences, c.fresh = append(c.changes, InputChanged), d.differences, d.fresh
+	c.reach = s.endOf(d.resent - 1)
+	return c, c.reach >= s.start(s.known)
+}
+
+func (s *search) compare(a *record, pool *blockPool) comparison {
+	b := s.now
+	c := comparison{earlier: a, parting: partingOf(a, b), changes: settingChanges(a, b)}
 	agreed := s.endOf(c.parting.later - 1) // the messages agree up to here
-	switch ended := int(c.parting.earlier) == len(a.Input) || int(c.parting.later) == len(b.Input); {
+	switch ended := c.parting.ends(a, b); {
 	case ended && len(c.changes) == 0 && agreed > s.shared:
 		c.reach, c.changes = agreed, []Cause{InputChanged} // the same messages render otherwise
 	case ended:
 		c.reach = agreed
-	case !s.extends && (c.parting.later >= s.ends[s.known].Item || a.Thread == b.Thread || s.resent(&c) > 0):
+	case !s.extends && (c.parting.later >= s.ends[s.known].Item || a.thread == b.thread || s.resent(&c) > 0):
 		s.compareParted(&c, agreed, pool)
 	}
 	return c
@@ -136,7 +166,7 @@ func (s *search) compare(earlier *record, pool *blockPool) comparison {
 
 // compareParted finishes the comparison of requests whose messages part.
 func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
-	a, b := &c.earlier.request, &s.now.request
+	a, b, p := c.earlier, s.now, c.parting
 	reach, resumes := s.align(c, pool)
 	if len(c.changes) > 0 && agreed-s.endOf(prompt.ItemSchema) >= notable {
 		reach = max(reach, agreed) // the same messages, however unlike the tools are
@@ -146,17 +176,18 @@ func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
 	if end := max(s.editedInstructions(c), resent); end > 0 {
 		reach, resumes = max(reach, end), true
 	}
-	changes, compaction := messageChanges(a, b, c.parting)
+	changes, compaction := messageChanges(a, b, p)
 	if compaction >= 0 {
-		reach, c.replaced = max(reach, s.endOf(int32(compaction))), true
-	} else if surelyOneThread(a, b, int(c.parting.later)) && agreed > 0 && int(c.parting.later) < len(b.Input)-1 &&
-		slices.ContainsFunc(a.Input[max(0, c.parting.earlier):], isReply) {
+		reach, c.replaced = max(reach, s.endOf(compaction)), true
+	} else if b.detail == prompt.TokenCounts && a.thread == b.thread {
+		reach, c.replaced = s.endOf(b.items-1), true
+	} else if surelyOneThread(a, b, p.later) && agreed > 0 && p.later < b.items-1 && hasReply(a.input[max(0, p.earlier):]) {
 		// The conversation's past was replaced: all but its latest turn is affected.
-		last := len(b.Input) - 1
-		for last >= 0 && !isReply(b.Input[last]) {
+		last := b.items - 1
+		for last >= 0 && !isReply(b.input[last]) {
 			last--
 		}
-		reach, c.replaced = max(reach, s.endOf(max(int32(last), c.parting.later))), true
+		reach, c.replaced = max(reach, s.endOf(max(last, p.later))), true
 	}
 	if resumes || c.replaced {
 		c.changes = append(c.changes, changes...)
@@ -170,30 +201,30 @@ func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
 // message, which align takes for new content. It returns where the messages that
 // agree after it end, or 0 if there is none.
 func (s *search) editedInstructions(c *comparison) int {
-	a, b, p := &c.earlier.request, &s.now.request, c.parting
-	old, now := a.ItemAt(p.earlier), b.ItemAt(p.later)
+	a, b, p := c.earlier, s.now, c.parting
+	old, now := a.itemAt(p.earlier), b.itemAt(p.later)
 	i := firstDifferent(old.Blocks, now.Blocks)
 	if !old.Role.Instructs() || !now.Role.Instructs() || i == min(len(old.Blocks), len(now.Blocks)) ||
-		slices.ContainsFunc(b.Input[:max(0, p.later)], isQuestion) {
+		slices.ContainsFunc(b.input[:max(0, p.later)], isQuestion) {
 		return 0
 	}
 	common := now.Blocks[i].SharedTokens(&old.Blocks[i])
 	if rest := int(max(old.Blocks[i].Tokens, now.Blocks[i].Tokens)) - common; rest >= min(notable, common+1) {
 		return 0
 	}
-	for int(p.earlier)+1 < len(a.Input) && int(p.later)+1 < len(b.Input) && a.Input[p.earlier+1].ID == b.Input[p.later+1].ID {
-		p = parting{p.earlier + 1, p.later + 1}
-	}
-	return s.endOf(p.later)
+	return s.endOf(parting{p.earlier + 1, p.later + 1}.skipEqual(a, b).later - 1)
 }
 
 // resent looks for the end of an earlier conversation after the parting, however
 // short its turns are. It returns the position there, or 0.
 func (s *search) resent(c *comparison) int {
-	a, b := c.earlier.request.Input, s.now.request.Input
+	a, b := c.earlier.input, s.now.input
 	last := len(a) - 1
-	if last <= int(c.parting.earlier) || !slices.ContainsFunc(a[max(0, c.parting.earlier):], isReply) {
+	if last <= int(c.parting.earlier) || !hasReply(a[max(0, c.parting.earlier):]) {
 		return 0
+	}
+	if !hasReply(b) && !slices.ContainsFunc(b, isCompaction) {
+		return 0 // a first turn, which may end with the same note as every other
 	}
 	for i := max(1, int(c.parting.later)); i < len(b); i++ {
 		if b[i].ID == a[last].ID && (b[i].Blocks[0].Tokens >= telling || b[i-1].ID == a[last-1].ID) {
@@ -202,8 +233,6 @@ func (s *search) resent(c *comparison) int {
 	}
 	return 0
 }
-
-func isReply(item *prompt.Item) bool { return item.Role == prompt.Assistant }
 
 // endOf returns the position at which an item, or the last before it that renders, ends.
 func (s *search) endOf(item int32) int {
@@ -221,7 +250,7 @@ func (s *search) endOf(item int32) int {
 // place where their messages part. Content that merely ends differently is new,
 // not changed.
 func (s *search) align(c *comparison, pool *blockPool) (reach int, resumes bool) {
-	pool.fill(&c.earlier.request, c.parting.earlier)
+	pool.fill(c.earlier, c.parting.earlier)
 	old, parted, after := 0, false, 0 // tokens that the earlier request had; those after the parting
 	fresh := 0
 	for i := s.known; i < len(s.ends); i++ {
@@ -229,10 +258,12 @@ func (s *search) align(c *comparison, pool *blockPool) (reach int, resumes bool)
 		upTo, size := int(end.Position), int(end.Position)-s.start(i)
 		twin, sameRole := s.twin(c, end)
 		same := end.Item >= prompt.ItemInstructions && end.Item < c.parting.later || !parted && sameRole && twin.ID == block.ID
+		sameName := twin != nil && block.Name != "" && block.Name == twin.Name
 		parted = parted || end.Item >= c.parting.later && !same
 		switch {
-		case same, pool.holds(block, twin), twin != nil && block.Name != "" && block.Name == twin.Name && 2*block.SharedTokens(twin) >= size:
-			if old += size; parted {
+		case same, pool.holds(block, twin), sameName && 2*block.SharedTokens(twin) >= size:
+			old += size
+			if parted {
 				after += size
 			}
 		case twin != nil && block.SharedTokens(twin) >= notable:
@@ -256,14 +287,14 @@ func (s *search) align(c *comparison, pool *blockPool) (reach int, resumes bool)
 func (s *search) twin(c *comparison, end *prompt.Boundary) (twin *prompt.Block, sameRole bool) {
 	var item *prompt.Item
 	if end.Item == c.parting.later {
-		item = c.earlier.request.ItemAt(c.parting.earlier)
+		item = c.earlier.itemAt(c.parting.earlier)
 	} else if end.Item < prompt.ItemInstructions {
-		item = c.earlier.request.ItemAt(end.Item)
+		item = c.earlier.itemAt(end.Item)
 	}
 	if int(end.Block) >= len(blocksOf(item)) {
 		return nil, false
 	}
-	now := s.now.request.ItemAt(end.Item)
+	now := s.now.itemAt(end.Item)
 	return &item.Blocks[end.Block], item.Role == now.Role && item.Name == now.Name
 }
 
@@ -271,16 +302,17 @@ func (s *search) twin(c *comparison, end *prompt.Boundary) (twin *prompt.Block, 
 type blockPool map[prompt.Hash]*prompt.Block
 
 // fill takes the request's tools and schema, and its messages from an index on.
-func (p *blockPool) fill(r *prompt.Request, from int32) {
+func (p *blockPool) fill(r *record, from int32) {
 	if len(*p) > 1024 || *p == nil { // clearing costs as much as a map ever held
 		*p = blockPool{}
 	}
 	clear(*p)
-	for i := int32(prompt.ItemTools); int(i) < len(r.Input); i++ {
-		item := r.ItemAt(i)
+	for i := int32(prompt.ItemTools); i < r.items; i++ {
+		item := r.itemAt(i)
 		for b := 0; item != nil && (i < prompt.ItemInstructions || i >= from) && b < len(item.Blocks); b++ {
 			block := &item.Blocks[b]
-			if (*p)[block.ID] = block; block.Kind == prompt.Text && block.Link != 0 {
+			(*p)[block.ID] = block
+			if block.Kind == prompt.Text && block.Link != 0 {
 				(*p)[block.Link] = block
 			}
 		}

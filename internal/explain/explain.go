@@ -1,6 +1,7 @@
 // Package explain says why tokens were not read from the cache. It watches a
 // replay, finds for each request the earlier one that it could best have reused,
-// and gives every unread token to exactly one cause.
+// and gives every token that the bill shows as unread to exactly one cause. It
+// also says which content the input cost paid for.
 package explain
 
 import (
@@ -26,6 +27,9 @@ type Explanation struct {
 	Gap      time.Duration `json:"-"`
 }
 
+// maxReasons bounds the reasons of one request: each cause, each further difference, and one that the log reports.
+const maxReasons = int(causeCount) + maxDifferences + 1
+
 // A Reason is one cause in one request.
 type Reason struct {
 	Cause Cause `json:"cause"`
@@ -35,22 +39,28 @@ type Reason struct {
 	// there that differs, if the log has text.
 	Path   string `json:"path"`
 	Offset *int   `json:"offset,omitempty"`
-	// Change is the kind of difference, such as "a timestamp".
-	Change       string         `json:"change,omitempty"`
+	Change Change `json:"change,omitempty"`
+	// Keeps is how many turns a window kept, or how many tool results were left uncleared.
+	Keeps int `json:"keeps,omitzero"`
+	// Read is how many tokens the bill shows as read, for a miss that the model did not expect.
+	Read         *int           `json:"read,omitempty"`
 	ComparedWith *prompt.Source `json:"compared_with"`
 	// Text is set only under Options.ShowText.
 	Text *Excerpts `json:"text,omitempty"`
-	// Cost is what the tokens were billed, and Avoidable how much less they would
-	// have cost as reads, before the price of any fix.
+	// Cost is what the tokens were billed, and Avoidable how much less they would have cost
+	// as reads, before the price of any fix. For TurnRewritten it includes the fee that the
+	// previous request paid to write text that was then dropped.
 	Cost      billing.Amount `json:"cost_usd"`
 	Avoidable billing.Amount `json:"avoidable_usd"`
 
 	earlier, later *record
 	excerpts       Excerpts
-	namedPath      string // Path with the names from a schema, if it has any
-	pattern        string // matches the volatile text at the place
-	leading        bool   // the place is the end of the leading developer block
-	inHistory      bool   // the place is in a conversation's later turns
+	texts          textPair // the two texts, if what differs in them could be moved
+	namedPath      string   // Path with the names from a schema, if it has any
+	leading        bool     // the place is the end of the leading developer block
+	inHistory      bool     // the place is in a conversation's later turns
+	pinned         bool     // a window keeps some user messages ahead of what it drops
+	wasRead        bool     // the model expected this miss, and the bill shows a read
 }
 
 // Excerpts are the prompt text around a change.
@@ -59,32 +69,41 @@ type Excerpts struct {
 	Later   string `json:"later"`
 }
 
-func (r *Reason) sameThread() bool {
-	return r.earlier != nil && r.earlier.request.Thread == r.later.request.Thread
-}
+func (r *Reason) sameThread() bool { return r.earlier != nil && r.earlier.thread == r.later.thread }
 
 // Options configure an Explainer.
 type Options struct {
 	// ShowText puts excerpts of prompts in reasons. The log must have kept its text.
 	ShowText bool
+	// Hindsight is what an earlier Explainer learned from the same replay. A Report is
+	// the same without it.
+	Hindsight Hindsight
 }
 
 // An Explainer follows one replay. Open the log with its text kept to get
 // character offsets and kinds of change. It is not safe for concurrent use.
 type Explainer struct {
-	options  Options
-	memory   memory
-	pool     blockPool
-	findings findings
-	watch    watch
+	options    Options
+	memory     memory
+	pool       blockPool
+	recurrence recurrence
+	findings   findings
+	spend      spend
+	watch      watch
 
+	// Of the request at hand:
 	search search
+	unread unread
 	latest Explanation
 }
 
 // New returns an Explainer that has seen nothing.
 func New(o Options) *Explainer {
-	return &Explainer{options: o, memory: newMemory(), findings: newFindings(), watch: watch{}}
+	x := &Explainer{options: o, recurrence: newRecurrence(), findings: newFindings(), spend: newSpend(), watch: watch{}}
+	x.memory = newMemory(x.spend.close)
+	// With room for every cause, a pointer to a reason outlives the next.
+	x.latest.Causes = make([]Reason, 0, maxReasons)
+	return x
 }
 
 // Observe is Explain as a replay's observer.
@@ -100,75 +119,120 @@ func (x *Explainer) Explain(c *run.Call) *Explanation {
 		return nil
 	}
 	x.account(c)
-	x.search.remember()
-	if c.Counted {
-		x.findings.add(&x.latest)
-		x.watch.add(c, &x.latest)
-	}
+	x.remember()
 	return &x.latest
 }
 
-// account shares out the unread tokens, walking the prompt from the match to its end.
+// remember adds the request at hand to the totals, and to what later ones are compared with.
+func (x *Explainer) remember() {
+	c := x.search.call
+	x.spend.add(&x.search)
+	x.search.remember()
+	undecided := x.recurrence.hold(c, x.latest.Causes, &x.findings)
+	if c.Counted {
+		x.findings.add(c.Request, x.latest.Causes, undecided)
+		x.watch.add(c, &x.latest)
+	}
+}
+
+// account shares out the unread tokens, walking the prompt from what was read to its end.
 func (x *Explainer) account(c *run.Call) {
-	x.search = newSearch(&x.memory, c)
+	x.search, x.unread = newSearch(&x.memory, c), newUnread(c)
+	x.latest = Explanation{Source: c.Request.Source, Causes: x.latest.Causes[:0]}
 	s, res := &x.search, c.Result
+	x.addSurprise()
 	changed := s.best(&x.pool)
-	x.latest = Explanation{Source: s.call.Request.Source, Causes: x.latest.Causes[:0]}
 	position := res.Overlap.Match
-	if rebilled := position - res.Tokens.Read; rebilled > 0 && res.Model.Cache.Breakpoints {
-		x.add(TTLUpgrade, s.nearest, res.Overlap.Covered, res.Overlap.Covered+rebilled).endingAt(s, res.Overlap.Covered+rebilled)
+	if rebilled := position - x.unread.expected; rebilled > 0 && res.Model.Cache.Breakpoints {
+		x.add(TTLUpgrade, s.nearest, rebilled).endingAt(s, res.Overlap.Covered+rebilled)
 	} else if rebilled > 0 {
-		position = res.Tokens.Read // rounded down (O2)
+		position = x.unread.expected // rounded down (O2)
 	}
-	for _, lost := range s.lostEntries() {
-		r := x.add(lost.cause, lost.writer, position, int(lost.boundary.Position))
-		r.place(lost.boundary)
-		r.Change, position = cmp.Or(r.Change, lost.change), int(lost.boundary.Position)
-		if notLookedUp := lost.cause == NoBreakpoint || lost.cause == OutsideWindow; notLookedUp {
-			x.addHidden(s.untimely(lost.writer, position), lost.writer, position)
-		}
-	}
+	position = x.addLostEntries(position, len(changed.differences) > 0)
 	earlier := s.nearest
 	if changed.reach > position && len(changed.changes) > 0 {
-		x.addChanges(changed, position)
+		x.addChanges(&changed, position)
 		earlier, position = changed.earlier, changed.reach
 	} else if s.shared > position {
 		x.addUnmarked(position)
 		position = s.shared
 	}
-	if x.latest.Reusable = position; earlier != nil {
-		x.latest.Gap = s.call.Request.Time.Sub(earlier.request.Time)
+	x.latest.Reusable = max(position, res.Tokens.Read)
+	if earlier != nil {
+		x.latest.Gap = c.Request.Time.Sub(earlier.time)
 		s.now.follow(earlier, position)
 	}
 	x.addNew(earlier, position)
 	x.finish()
 }
 
-// addChanges gives the tokens that changes spoiled to the first of them.
-func (x *Explainer) addChanges(changed comparison, from int) {
-	s, to := &x.search, changed.reach
-	for _, cause := range changed.changes {
-		r := x.add(cause, changed.earlier, from, to)
-		r.locate(changed.parting)
-		// A compaction item is new content, and a short prefix would miss anyway.
-		if cause == Compacted || s.tooShort(changed.reach) {
-			r.Avoidable = 0
-		} else if !changed.replaced && changed.fresh > 0 && from < to { // new content would have been paid for anywhere
-			r.Avoidable = r.Avoidable / billing.Amount(to-from) * billing.Amount(max(0, to-from-changed.fresh))
+// addLostEntries accounts for what was written before and not read, and returns where that ends.
+// A conversation whose history changed would have looked up its last turn, but for the change.
+func (x *Explainer) addLostEntries(position int, historyChanged bool) int {
+	s := &x.search
+	for _, lost := range s.lostEntries() {
+		notLookedUp := lost.cause == NoBreakpoint || lost.cause == OutsideWindow
+		if notLookedUp && historyChanged {
+			break
 		}
-		from = to
+		end := int(lost.boundary.Position)
+		r := x.add(lost.cause, lost.writer, end-position)
+		r.place(lost.boundary)
+		r.Change, position = cmp.Or(r.Change, lost.change), end
+		if lost.cause == Spilled && (s.now.machine == sim.ColdMachine || lost.writer != nil && lost.writer.machine == sim.ColdMachine) {
+			r.Change, r.Avoidable = RandomMiss, 0
+		}
+		if notLookedUp {
+			x.addHidden(s.untimely(lost.writer, position), lost.writer, position)
+		}
 	}
-	hidden := s.hiddenCauses(changed.earlier, to)
-	if changed.replaced || !s.now.hasPrompt() {
+	return position
+}
+
+// addChanges gives the tokens that changes spoiled to the first of them.
+func (x *Explainer) addChanges(c *comparison, from int) {
+	s, tokens := &x.search, c.reach-from
+	for _, cause := range c.changes {
+		r := x.add(cause, c.earlier, tokens)
+		if cause == InputChanged && len(c.differences) > 0 {
+			r.describe(c.differences[0])
+		} else {
+			r.locate(c.parting)
+		}
+		// A compaction item is new content, counts cannot show what a shorter prompt kept,
+		// and a short prefix would miss anyway.
+		if cause == Compacted || r.Change == PromptShrank || s.tooShort(c.reach) {
+			r.Avoidable = 0
+		} else if !c.replaced && c.fresh > 0 { // new content would have been paid for anywhere
+			r.Avoidable = share(r.Avoidable, tokens-c.fresh, tokens)
+		}
+		if r.Change == TurnRewritten && r.Tokens > 0 && len(c.differences) > 0 {
+			r.Avoidable += share(c.earlier.writeFee, c.differences[0].dropped, int(c.earlier.newTokens))
+		}
+		tokens = 0
+	}
+	for i := 1; i < len(c.differences); i++ {
+		x.newReason(InputChanged, c.earlier).describe(c.differences[i])
+	}
+	hidden := s.hiddenCauses(c.earlier, c.reach)
+	if c.replaced || s.now.detail != prompt.Messages || len(c.differences) > 0 && !s.now.options.Explicit {
 		hidden = slices.DeleteFunc(hidden, func(c Cause) bool { return c == NoBreakpoint })
 	}
-	x.addHidden(hidden, changed.earlier, to)
+	x.addHidden(hidden, c.earlier, c.reach)
+}
+
+// share returns the part of an amount that some of its tokens stand for.
+func share(amount billing.Amount, part, whole int) billing.Amount {
+	if whole == 0 {
+		return 0
+	}
+	return amount / billing.Amount(whole) * billing.Amount(min(max(0, part), whole))
 }
 
 // addHidden lists causes with no tokens, at a position, unless they are listed already.
 func (x *Explainer) addHidden(hidden []Cause, earlier *record, position int) {
 	for _, cause := range hidden {
-		if r := x.add(cause, earlier, 0, 0); r.Tokens == 0 {
+		if r := x.add(cause, earlier, 0); r.Tokens == 0 {
 			r.endingAt(&x.search, position)
 		}
 	}
@@ -180,21 +244,21 @@ func (x *Explainer) addUnmarked(from int) {
 	switch short := s.tooShort(s.shared); {
 	case short && s.sentInstructions() != nil && !s.tooShort(s.shared+res.Layout.Late):
 		// It is short only for want of the instructions.
-		x.add(InstructionsUncached, s.sentInstructions(), from, s.shared)
+		x.add(InstructionsUncached, s.sentInstructions(), s.shared-from)
 		x.addHidden([]Cause{BelowMinimum}, s.nearest, s.shared)
 	case short:
-		r := x.add(BelowMinimum, s.nearest, from, s.shared)
+		r := x.add(BelowMinimum, s.nearest, s.shared-from)
 		r.endingAt(s, s.shared)
 		r.Avoidable = max(0, r.Cost-billing.Charge(s.now.minimum(), res.Rates.Read)) // once padded
 	case res.Plan.Dense:
-		r := x.add(NoBreakpoint, s.nearest, from, s.shared)
+		r := x.add(NoBreakpoint, s.nearest, s.shared-from)
 		r.endingAt(s, s.shared)
-		r.Change, r.Avoidable = betweenSteps, 0
+		r.Change, r.Avoidable = BetweenSteps, 0
 	default:
 		markable := max(from, s.beforeReplies(s.shared))
-		r := x.add(NoBreakpoint, s.nearest, from, markable)
+		r := x.add(NoBreakpoint, s.nearest, markable-from)
 		avoidable := r.Avoidable
-		x.add(NoBreakpoint, s.nearest, markable, s.shared)
+		x.add(NoBreakpoint, s.nearest, s.shared-markable)
 		r.endingAt(s, s.shared)
 		r.Avoidable = avoidable
 		x.addHidden(s.untimely(s.nearest, s.shared), s.nearest, s.shared)
@@ -203,65 +267,84 @@ func (x *Explainer) addUnmarked(from int) {
 
 // addNew accounts for the rest of the prompt.
 func (x *Explainer) addNew(earlier *record, from int) {
-	s, layout := &x.search, &x.search.call.Result.Layout
-	cacheable := layout.Tokens - layout.Late
-	if layout.Late > 0 {
-		sentBefore := s.sentInstructions()
-		r := x.add(InstructionsUncached, sentBefore, cacheable, layout.Tokens)
-		if r.Path = pathInstructions; sentBefore == nil {
-			r.Avoidable = 0
-		}
-	}
+	s, res := &x.search, x.search.call.Result
 	// A compaction can leave nothing by which to know the request that it replaced.
 	if i := s.known; i < len(s.ends) && s.hasBlocks() && s.block(i).Kind == prompt.Compaction && int(s.ends[i].Position) > from {
-		r := x.add(Compacted, earlier, from, int(s.ends[i].Position))
+		r := x.add(Compacted, earlier, int(s.ends[i].Position)-from)
 		r.place(&s.ends[i])
 		r.Avoidable, from = 0, int(s.ends[i].Position)
 	}
-	if cacheable > from {
-		r := x.add(FirstSeen, earlier, from, cacheable)
+	if tokens := x.unread.remaining() - res.Layout.Late; tokens > 0 {
+		r := x.add(FirstSeen, earlier, tokens)
 		r.endingAt(s, from+1)
 		r.Avoidable = 0
+		s.now.newTokens, s.now.writeFee = int32(r.Tokens), max(0, r.Cost-billing.Charge(r.Tokens, res.Rates.Input))
+	}
+	if res.Layout.Late > 0 {
+		sentBefore := s.sentInstructions()
+		r := x.add(InstructionsUncached, sentBefore, res.Layout.Late)
+		r.Path = pathInstructions
+		if sentBefore == nil {
+			r.Avoidable = 0
+		}
 	}
 }
 
-// add gives the tokens between two positions to a cause, and returns its reason.
-func (x *Explainer) add(cause Cause, earlier *record, from, to int) *Reason {
-	e, res := &x.latest, x.search.call.Result
-	i := slices.IndexFunc(e.Causes, func(r Reason) bool { return r.Cause == cause })
-	if i < 0 {
-		i, e.Causes = len(e.Causes), append(e.Causes, Reason{Cause: cause, earlier: earlier, later: x.search.now})
-	}
-	r, cost := &e.Causes[i], costBetween(res, from, to)
-	r.Tokens, r.Cost = r.Tokens+to-from, r.Cost+cost
-	r.Avoidable += max(0, cost-billing.Charge(to-from, res.Rates.Read))
-	if r.earlier != nil {
-		r.ComparedWith = &r.earlier.request.Source
+// add gives a cause the next tokens that the model expected to go unread, as far as
+// the bill agrees, and returns its reason.
+func (x *Explainer) add(cause Cause, earlier *record, tokens int) *Reason {
+	r := x.reason(cause, earlier)
+	read := min(tokens, x.unread.credit)
+	x.unread.credit -= read
+	tokens -= read
+	r.wasRead = r.wasRead || read > 0
+	if read > 0 && tokens > 0 && cause != FirstSeen && isRounding(tokens, x.search.call.Result.Tokens.Read) {
+		x.addRounding(tokens)
+	} else {
+		x.unread.charge(r, tokens)
 	}
 	return r
 }
 
-// costBetween returns what the unread tokens between two positions were billed (B2).
-func costBetween(res *sim.Result, from, to int) billing.Amount {
-	o := res.Overlap
-	inside := func(start, end int) int { return max(0, min(to, end)-max(from, start)) }
-	t := billing.Tokens{Write12h: inside(o.Covered, o.LongWrite), Write30m: inside(max(o.Match, o.LongWrite), o.Write)}
-	t.Ordinary = to - from - t.Write12h - t.Write30m
-	return t.Price(res.Rates).Input()
+// reason returns the request's reason for a cause, which it adds if there is none.
+func (x *Explainer) reason(cause Cause, earlier *record) *Reason {
+	for i := range x.latest.Causes {
+		if r := &x.latest.Causes[i]; r.Cause == cause && r.Change != Reported {
+			return r
+		}
+	}
+	return x.newReason(cause, earlier)
 }
 
-// finish puts the reasons in order: changes first, as OpenAI lists them, then
-// the cache's own causes with those that hide after the rest, and new content last.
-func (x *Explainer) finish() {
-	rank := func(r Reason) int {
-		if r.Cause == FirstSeen || !r.Cause.changed() && r.Tokens == 0 {
-			return int(r.Cause + causeCount)
-		}
-		return int(r.Cause)
+func (x *Explainer) newReason(cause Cause, earlier *record) *Reason {
+	x.latest.Causes = append(x.latest.Causes, Reason{Cause: cause, earlier: earlier, later: x.search.now})
+	r := &x.latest.Causes[len(x.latest.Causes)-1]
+	if earlier != nil {
+		r.ComparedWith = &earlier.source
 	}
-	slices.SortFunc(x.latest.Causes, func(a, b Reason) int { return rank(a) - rank(b) })
-	for i := range x.latest.Causes {
-		x.latest.Causes[i].reveal(x.options)
+	return r
+}
+
+// finish drops the causes that the bill refutes, and puts the rest in order: changes first,
+// as OpenAI lists them, then the cache's own causes, those that hide, and new content last.
+func (x *Explainer) finish() {
+	e := &x.latest
+	if x.search.call.Result.Tokens.Read > x.unread.expected {
+		missed := slices.ContainsFunc(e.Causes, func(r Reason) bool { return r.Tokens > 0 && r.Cause < ProviderMiss })
+		e.Causes = slices.DeleteFunc(e.Causes, func(r Reason) bool { return r.Tokens == 0 && (r.wasRead || !missed) })
+	}
+	rank := func(r *Reason) Cause {
+		switch {
+		case r.Cause == FirstSeen, !r.Cause.changed() && r.Tokens == 0:
+			return r.Cause + causeCount
+		case r.Cause == PrefixBroken, r.Cause == ProviderMiss && r.Change != RoundedDown:
+			return 0 // the read stopped short of where any other cause begins
+		}
+		return r.Cause + 1
+	}
+	slices.SortStableFunc(e.Causes, func(a, b Reason) int { return cmp.Compare(rank(&a), rank(&b)) })
+	for i := range e.Causes {
+		e.Causes[i].reveal(x.options)
 	}
 }
 
@@ -271,15 +354,15 @@ func (r *Reason) reveal(o Options) {
 		r.Path = cmp.Or(r.namedPath, r.Path)
 	}
 	if o.ShowText && r.Offset != nil {
-		r.Text = &Excerpts{r.excerpts.Earlier, r.excerpts.Later}
+		r.Text = new(r.excerpts)
 	}
 }
 
 // place puts the reason at a boundary's block.
 func (r *Reason) place(b *prompt.Boundary) {
-	r.at(b.Item, b.Block)
+	r.at(b.Place())
 	r.leading = b.Leading
-	if input := r.later.request.Input; b.Item >= 0 && int(b.Item) < len(input) && !input[b.Item].Role.Instructs() {
+	if b.Item >= 0 && b.Item < r.later.items && !r.later.input[b.Item].Role.Instructs() {
 		r.inHistory = r.inHistory || b.Block > 0 || r.sameThread()
 	}
 }

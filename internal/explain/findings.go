@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,9 +10,10 @@ import (
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
+	"github.com/cachecast/cachecast/ttl"
 )
 
-// maxFindings bounds the places that are told apart.
+// maxFindings bounds the places that are told apart. Past it, a new place is counted under its cause alone.
 const maxFindings = 1000
 
 // A Report sums up the explanations of a replay's counted requests.
@@ -21,6 +23,11 @@ type Report struct {
 	// Findings are the causes by place, most avoidable dollars first.
 	Findings []Finding `json:"findings"`
 	Warnings []Warning `json:"warnings"`
+	// Spend adds up to the input's tokens and cost. It and Largest have the most expensive first.
+	Spend   []Spend     `json:"spend"`
+	Largest []LargeItem `json:"largest_items"`
+
+	showText bool
 }
 
 // A Total adds up reasons. Requests counts those where the cause hides, too.
@@ -36,18 +43,44 @@ type Finding struct {
 	Cause Cause `json:"cause"`
 	// Path has [*] for an index where the place moves with the conversation.
 	Path   string `json:"path"`
-	Change string `json:"change,omitempty"`
+	Change Change `json:"change,omitempty"`
+	// Keeps is the most turns that a window kept, or tool results that were left uncleared.
+	Keeps int `json:"keeps,omitzero"`
 	Total
 	Began time.Time `json:"began"`
-	// Example is the first request that it cost anything in, and Reason its reason there.
+	// Example is the request in which it cost the most, and Reason its reason there.
 	Example prompt.Source `json:"example"`
 	Reason  Reason        `json:"example_reason"`
-	// Fix is advice, and Try the value of --try that tests it, if one can. Try
-	// also mends the causes that hide behind this one, where that is needed.
-	Fix string `json:"fix"`
-	Try string `json:"try,omitempty"`
-	// Caveats say why the fix alone may save less than is avoidable.
+	// Breakage is set for PrefixBroken, and Varying where a pattern was found for changing text.
+	Breakage *Breakage `json:"breakage,omitempty"`
+	Varying  *Varying  `json:"-"`
+
+	// Fix is advice, and Caveats say why it alone may save less than is avoidable.
+	Fix     string   `json:"fix"`
 	Caveats []string `json:"caveats,omitempty"`
+	// Fixes are ways to test the advice, the likeliest first. None has been replayed.
+	Fixes []Remedy `json:"-"`
+	// Trial is set by Verify.
+	Trial
+}
+
+// Avoidable returns the total of the findings.
+func (r *Report) Avoidable() (sum summary.USD) {
+	for i := range r.Findings {
+		sum += r.Findings[i].Avoidable
+	}
+	return sum
+}
+
+// FindingsOf returns the findings that some reasons are counted in.
+func (r *Report) FindingsOf(reasons []Reason) (found []*Finding) {
+	for i := range reasons {
+		key := keyOf(&reasons[i])
+		if at := slices.IndexFunc(r.Findings, func(f Finding) bool { return key == findingKey{f.Cause, f.Path, f.Change} }); at >= 0 {
+			found = append(found, &r.Findings[at])
+		}
+	}
+	return found
 }
 
 type total struct {
@@ -67,77 +100,169 @@ func (t *total) rounded() Total {
 }
 
 type findings struct {
-	byCause [causeCount]total
-	byPlace map[place]*finding
+	byCause    [causeCount]total
+	byKey      map[findingKey]*finding
+	laterTurns bool // some request went on from another
 }
 
-type place struct {
-	cause        Cause
-	path, change string
+type findingKey struct {
+	cause  Cause
+	path   string
+	change Change
 }
 
 type finding struct {
 	total
-	began, ended time.Time
-	example      Reason
-	behind       []hidden
+	key     findingKey
+	began   ttl.Time
+	example Reason
+	keeps   int
+	within  int // requests that were compared with their own conversation
+	samples textSamples
+	varying *Varying // from samples, once there are no more
+	breaks  breaks
+	// behind holds the part of the avoidable cost that each other finding would still spoil.
+	behind map[*finding]billing.Sum
 }
 
-func newFindings() findings { return findings{byPlace: map[place]*finding{}} }
+func newFindings() findings { return findings{byKey: map[findingKey]*finding{}} }
 
-func (f *findings) add(e *Explanation) {
-	for i := range e.Causes {
-		r := &e.Causes[i]
-		f.byCause[r.Cause].add(r)
-		at := placeOf(r)
-		if f.byPlace[at] == nil && len(f.byPlace) >= maxFindings {
-			at = place{cause: r.Cause}
+// add counts the reasons of one request. If its first is held, that comes later, by addReason.
+func (f *findings) add(request *prompt.Request, reasons []Reason, held bool) {
+	f.laterTurns = f.laterTurns || !request.FirstTurn
+	if held {
+		reasons = reasons[1:]
+	}
+	var found [maxReasons]*finding
+	for i := range reasons {
+		r := &reasons[i]
+		found[i] = f.addReason(r)
+		if i > 0 && reasons[i-1].Cause == r.Cause {
+			f.byCause[r.Cause].requests--
 		}
-		found := f.byPlace[at]
-		if found == nil {
-			found = &finding{began: r.later.request.Time.UTC(), example: *r}
-			f.byPlace[at] = found
-		} else if found.example.Avoidable == 0 && r.Avoidable > 0 {
-			found.example = *r
+		if r.Cause == PrefixBroken {
+			found[i].breaks.add(r, origin{request.Conversation, request.Labels})
 		}
-		found.add(r)
-		found.ended = r.later.request.Time.UTC()
-		found.addHidden(r, e.Causes)
+	}
+	for i := range reasons {
+		for j := 0; j < len(reasons) && reasons[i].Avoidable > 0; j++ {
+			// The fix for late instructions also lengthens the prefix.
+			if reasons[j].Tokens == 0 && (reasons[i].Cause != InstructionsUncached || reasons[j].Cause != BelowMinimum) {
+				found[i].addBehind(found[j], reasons[i].Avoidable)
+			}
+		}
 	}
 }
 
-// placeOf returns what a reason is grouped by.
-func placeOf(r *Reason) place {
+func (f *findings) addReason(r *Reason) *finding {
+	f.byCause[r.Cause].add(r)
+	key := keyOf(r)
+	found := f.byKey[key]
+	if found == nil && len(f.byKey) >= maxFindings {
+		key = findingKey{cause: r.Cause}
+		found = f.byKey[key]
+	}
+	if found == nil {
+		found = &finding{key: key, began: r.later.time, example: *r}
+		f.byKey[key] = found
+	}
+	if cmp.Or(cmp.Compare(r.Avoidable, found.example.Avoidable), cmp.Compare(r.Cost, found.example.Cost)) > 0 {
+		found.example = *r
+	}
+	found.add(r)
+	found.began, found.keeps = min(found.began, r.later.time), max(found.keeps, r.Keeps)
+	if r.sameThread() {
+		found.within++
+	}
+	if r.texts != (textPair{}) {
+		found.samples.add(r.texts)
+	}
+	return found
+}
+
+func (f *finding) addBehind(hidden *finding, avoidable billing.Amount) {
+	if f.behind == nil {
+		f.behind = map[*finding]billing.Sum{}
+	}
+	sum := f.behind[hidden]
+	sum.Add(avoidable)
+	f.behind[hidden] = sum
+}
+
+// keyOf returns what a reason is grouped by.
+func keyOf(r *Reason) findingKey {
+	key := findingKey{r.Cause, r.Path, r.Change}
 	switch {
-	case r.Cause == FirstSeen:
-		return place{cause: r.Cause}
+	case r.Change == Reported:
+	case r.Cause == FirstSeen, r.Cause == ProviderMiss, r.Cause == PrefixBroken:
+		key.path = ""
 	case r.Cause == ModelChanged, r.Cause == TierChanged, r.Cause == EffortChanged, r.Cause == VerbosityChanged:
-		return place{cause: r.Cause, path: r.Path} // whichever way it changed
+		key.change = "" // whichever way it changed
 	case r.Path == pathUnlogged:
-	case r.inHistory, r.Change == toolsReordered, r.Change == toolAdded, r.Change == toolRemoved, r.Change == betweenSteps:
+	case r.inHistory, slices.Contains(placeless, r.Change):
 		list, _, _ := strings.Cut(r.Path, "[")
-		return place{r.Cause, list + "[*]", r.Change}
+		key.path = list + "[*]"
 	}
-	return place{r.Cause, r.Path, r.Change}
+	return key
+}
+
+// placeless are the changes whose first index differs from one request to the next.
+var placeless = []Change{
+	ToolsReordered, ToolAdded, ToolRemoved, BetweenSteps, BlocksReordered, MessagesReordered, NoteMoved, TurnRewritten, RandomMiss,
+}
+
+// withWaiting returns the findings as they would be if no waiting miss recurred.
+func (f findings) withWaiting(waiting []*miss) findings {
+	f.byKey = maps.Clone(f.byKey)
+	key := findingKey{cause: ProviderMiss}
+	if f.byKey[key] != nil {
+		f.byKey[key] = new(*f.byKey[key])
+	}
+	for _, s := range waiting {
+		if s.counted && !s.settled {
+			f.addReason(&s.reason)
+		}
+	}
+	return f
 }
 
 // Report sums up what has been explained so far.
 func (x *Explainer) Report() *Report {
-	report := &Report{Causes: map[string]Total{}, Findings: []Finding{}, Warnings: x.watch.warnings()}
+	all := x.findings.withWaiting(x.recurrence.waiting)
+	report := &Report{Causes: map[string]Total{}, Findings: []Finding{}, Warnings: x.watch.warnings(), showText: x.options.ShowText}
+	report.Spend, report.Largest = x.spend.report(x.memory.records[x.memory.bare:], x.options)
 	for cause := range causeCount {
-		report.Causes[cause.String()] = x.findings.byCause[cause].rounded()
+		report.Causes[cause.String()] = all.byCause[cause].rounded()
 	}
-	for at, f := range x.findings.byPlace {
-		advice, _ := f.example.Fix()
-		try, caveats := f.plan(&x.findings)
+	// Finding a pattern is slow, so it is done only for the findings that matter.
+	const mostPatterns = 8
+	ranked := slices.SortedFunc(maps.Values(all.byKey), compareFindings)
+	withText := slices.DeleteFunc(slices.Clone(ranked), func(f *finding) bool { return len(f.samples.pairs) == 0 })
+	for _, f := range withText[:min(len(withText), mostPatterns)] {
+		f.varying = f.samples.varying()
+		if f.varying != nil {
+			f.varying.PerConversation = all.laterTurns && 10*f.within < f.requests
+		}
+	}
+	for _, f := range ranked {
+		remedies, caveats := f.remedies()
 		report.Findings = append(report.Findings, Finding{
-			Cause: at.cause, Path: at.path, Change: at.change, Total: f.rounded(), Began: f.began,
-			Example: f.example.later.request.Source, Reason: f.example, Fix: advice, Try: try, Caveats: caveats,
+			Cause: f.key.cause, Path: f.key.path, Change: f.key.change, Keeps: f.keeps, Total: f.rounded(), Began: f.began.UTC(),
+			Example: f.example.later.source, Reason: f.example, Breakage: f.breaks.breakage(f.requests, x.watch), Varying: f.varying,
+			Fix: f.fix().advice, Caveats: caveats, Fixes: remedies,
 		})
 	}
-	slices.SortFunc(report.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.Avoidable, a.Avoidable), cmp.Compare(a.Cause, b.Cause), b.Tokens-a.Tokens,
-			cmp.Compare(a.Path, b.Path), cmp.Compare(a.Change, b.Change))
-	})
 	return report
+}
+
+// compareFindings puts the most avoidable first, then the most expensive misses, and new content last.
+func compareFindings(a, b *finding) int {
+	missed := func(f *finding) float64 {
+		if f.key.cause == FirstSeen {
+			return -1
+		}
+		return f.cost.USD()
+	}
+	return cmp.Or(cmp.Compare(b.avoidable.USD(), a.avoidable.USD()), cmp.Compare(missed(b), missed(a)),
+		cmp.Compare(a.key.cause, b.key.cause), cmp.Compare(a.key.path, b.key.path), cmp.Compare(a.key.change, b.key.change))
 }

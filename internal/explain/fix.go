@@ -2,123 +2,286 @@ package explain
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
 )
 
-// A fix says what to change, and the settings that test it, if any can.
-type fix struct{ advice, try string }
-
-func always(advice, try string) func(*Reason) fix {
-	return func(*Reason) fix { return fix{advice, try} }
+// A fix says what to change, and the ways to test that, the likeliest first.
+type fix struct {
+	advice   string
+	remedies []Remedy
 }
 
-func fixTools(r *Reason) fix {
-	switch r.Change {
-	case toolsReordered:
-		return fix{"Send tools in one order.", "tools=sorted"}
-	case toolAdded, toolRemoved:
-		return fix{"Send one superset of tools, and narrow it with allowed_tools.", "tools=union"}
-	case keysReordered:
-		return fix{"Serialize tool schemas with their keys in one order.", ""}
+// advise returns a fix that some edits test, if there are any.
+func advise(advice string, edits ...edit.Edit) fix { return fix{advice: advice}.or(edits...) }
+
+// or adds another way to test the fix.
+func (f fix) or(edits ...edit.Edit) fix {
+	if len(edits) > 0 {
+		f.remedies = append(f.remedies, Remedy{Edits: edits})
 	}
-	return fix{"Keep tool definitions fixed, and put what varies in a later message.", ""}
+	return f
 }
 
-func fixEffort(r *Reason) fix {
-	if now := r.later; now.chat() || !now.model.Cache.EffortUpdates || now.request.Options.Pro != r.earlier.request.Options.Pro {
-		return fix{"Keep the reasoning settings the same on every request that shares the prefix.", ""}
+// fix returns the finding's fix, without the remedies that its requests cannot show.
+func (f *finding) fix() fix {
+	found := causes[f.key.cause].fix(f)
+	found.remedies = slices.DeleteFunc(found.remedies, func(r Remedy) bool {
+		return f.key.change == Reported || slices.ContainsFunc(r.Edits, func(e edit.Edit) bool {
+			return e.Definition().Needs.Detail > f.example.later.detail
+		})
+	})
+	return found
+}
+
+func breakpoints(places ...edit.Where) edit.Edit {
+	rules := make([]edit.Rule, len(places))
+	for i, at := range places {
+		rules[i].At = at
 	}
-	return fix{"Leave reasoning.effort alone, and append a configuration_update item to change it.", "effort=updates"}
+	return edit.Breakpoints(rules...)
 }
 
-func fixMinimum(r *Reason) fix {
+func fixModel(f *finding) fix {
+	const advice = "Keep a conversation on one model; each has its own cache."
+	if f.example.earlier == nil {
+		return advise(advice)
+	}
+	return advise(advice, edit.ToModel(f.example.earlier.model))
+}
+
+func fixTier(f *finding) fix {
+	const advice = "Keep a conversation on one service tier; each has its own cache."
+	if f.example.earlier == nil {
+		return advise(advice)
+	}
+	return advise(advice, edit.ToTier(f.example.earlier.tier))
+}
+
+func fixKey(*finding) fix {
+	return advise("Send one prompt_cache_key for one prefix, unless the keys are there to keep customers apart.", edit.NoKey())
+}
+
+func fixFormat(*finding) fix {
+	return advise("Send the same output schema, with its properties in the same order, on every request that shares the prefix.")
+}
+
+func fixVerbosity(*finding) fix {
+	return advise("Keep text.verbosity the same, and ask for the length in the last message.")
+}
+
+func fixCompaction(*finding) fix {
+	return advise("Compaction starts a new prefix. It often pays anyway, since later prompts are shorter.")
+}
+
+func fixInFlight(*finding) fix {
+	return advise("Warm the prefix before a burst, or let one request finish before sending the rest.", edit.Prewarm())
+}
+
+func fixOutsideWindow(*finding) fix {
+	return advise("Too many boundaries lie after the cached one for it to be looked up. Add fewer a turn, or mark it and few others.",
+		breakpoints(edit.AtLeading, edit.AtShared, edit.AtLast))
+}
+
+func fixUpgrade(*finding) fix {
+	return advise("Ask for one lifetime on a prefix from its first request: a 12h write over a 30m entry is billed again.",
+		edit.TTL(ttl.Short))
+}
+
+func fixFirstSeen(*finding) fix { return advise("New content: no change to the cache can save it.") }
+
+func fixBroken(*finding) fix {
+	return advise("These misses recur far more often than OpenAI's own, so the client is probably changing its prompt or its " +
+		"prompt_cache_key. To see the text, record the calls with cachecast serve --upstream, and explain that log with --show-text.")
+}
+
+func fixProvider(f *finding) fix {
+	if f.key.change == RoundedDown {
+		return advise("OpenAI read a little less than it had, as it does on some plans and models. There is nothing to fix.")
+	}
+	return advise("OpenAI did not find a prefix that it had been sent. A few percent of requests miss so, whatever the client does.")
+}
+
+func fixTools(f *finding) fix {
+	switch f.key.change {
+	case ToolsReordered:
+		return advise("Send tools in one order.", edit.SortedTools())
+	case ToolAdded, ToolRemoved:
+		return advise("Send one superset of tools, and narrow it with allowed_tools.", edit.ToolUnion())
+	case ToolsDropped:
+		return advise(`A call leaves out the conversation's tools. Keep them, and send tool_choice "none".`, edit.ToolUnion())
+	case SchemaKeysReordered:
+		return advise("Serialize the properties of tool schemas in one order.")
+	default:
+		return advise("Keep tool definitions fixed, and put what varies in a later message.")
+	}
+}
+
+func fixEffort(f *finding) fix {
+	now, earlier := f.example.later, f.example.earlier
+	if now.chat() || !now.model.Cache.EffortUpdates || earlier != nil && now.options.Pro != earlier.options.Pro {
+		return advise("Keep the reasoning settings the same on every request that shares the prefix.")
+	}
+	return advise("Leave reasoning.effort alone, and append a configuration_update item to change it.", edit.EffortUpdates())
+}
+
+func fixMinimum(f *finding) fix {
+	r := &f.example
 	advice := fmt.Sprintf("A prefix under %s is never cached.", units.Plural(r.later.minimum(), "token"))
 	if r.Avoidable == 0 && r.Tokens > 0 {
-		return fix{advice + " This one is too short for padding to pay.", ""}
+		return advise(advice + " This one is too short for padding to pay.")
 	}
 	advice += " Lengthen it with useful examples if it is used often enough."
 	if r.later.model.Cache.Breakpoints {
-		return fix{advice, "pad,breakpoints=shared"}
+		return advise(advice, edit.Pad(), breakpoints(edit.AtShared))
 	}
-	return fix{advice, "pad"}
+	return advise(advice, edit.Pad())
 }
 
-func fixInstructions(r *Reason) fix {
+func fixInstructions(f *finding) fix {
 	const advice = "This model never caches top-level instructions. Send them as a first developer message, with a breakpoint."
-	if r.later.marked {
-		return fix{advice, "instructions=developer,breakpoints=leading+last"}
+	if f.example.later.marked {
+		return advise(advice, edit.Instructions(), breakpoints(edit.AtLeading, edit.AtLast))
 	}
-	return fix{advice, "instructions=developer,breakpoints=leading"}
+	return advise(advice, edit.Instructions(), breakpoints(edit.AtLeading))
 }
 
-func fixInput(r *Reason) fix {
-	if r.pattern != "" {
-		return fix{"Move the text that varies after the stable part of the prompt.", "move_to_end=" + r.pattern}
+func fixInput(f *finding) fix {
+	if f.varying != nil {
+		return fixVarying(f)
 	}
-	switch r.Change {
-	case historyTrimmed:
-		return fix{"Trim history in large steps and seldom, rather than a little on every turn.", ""}
-	case historyRewritten:
-		return fix{"Only append to a conversation; leave earlier turns as they were sent.", ""}
-	case reasoningDropped:
-		return fix{"This model drops earlier reasoning at each user message. From gpt-5.6 it is kept.", ""}
-	case whitespace:
-		return fix{"Build this text with the same whitespace every time.", ""}
-	case reordered, messageInserted, messageRemoved:
-		return fix{"Send the same messages in the same order, with those that come and go last.", ""}
-	case roleChanged, blocksSplit, apiChanged:
-		return fix{"Build the same text into the same messages and blocks every time.", ""}
-	case timestamp, uuid:
-		return fix{"Leave this text out, or keep it as it was first sent.", ""}
+	switch f.key.change {
+	case HistoryTrimmed:
+		return fixWindow(f)
+	case ResultsCleared:
+		step := stepFor(f.keeps)
+		advice := fmt.Sprintf("The client clears all but the last %s. Clear them %d at a time, so that most turns only append.",
+			units.Plural(f.keeps, "tool result"), step)
+		return advise(advice, edit.Prune(max(1, f.keeps), step)).or(edit.History())
+	case TurnRewritten:
+		found := advise("A turn is stored differently from how it was sent, so what was written for it is never read. "+
+			"Resend it unchanged, or use explicit mode with no breakpoint after it.", edit.History())
+		if f.example.later.model.Cache.BillsWrites() {
+			found = found.or(edit.Mode(true), breakpoints(edit.AtLeading))
+		}
+		return found
+	case NoteMoved:
+		return advise("A message is taken out and put back at the end on each turn. Leave it where it was first sent.", edit.History())
+	case BlocksReordered, MessagesReordered:
+		return advise("The same content comes back in another order. Keep the order in which it was first sent.", edit.Order())
+	case KeysReordered:
+		return advise("JSON is serialized again, with its keys in another order. Store the text, or sort the keys.", edit.History())
+	case TextReordered:
+		return advise("The parts of one text come back in another order. Sort them, or store the text as it was sent.", edit.History())
+	case HistoryRewritten:
+		return advise("Only append to a conversation; leave earlier turns as they were sent.", edit.History())
+	case ReasoningDropped:
+		return advise("Earlier reasoning leaves the prompt at each user message. From gpt-5.6 it stays, if it is sent back.")
+	case PromptShrank:
+		return advise("Something left the history, such as old tool results, or the reasoning that models before gpt-5.6 drop at " +
+			"each user message. Counts cannot show which.")
+	case Whitespace:
+		return advise("Build this text with the same whitespace every time.")
+	case MessageInserted, MessageRemoved:
+		return advise("Send the same messages in the same order, with those that come and go last.")
+	case RoleChanged, BlocksSplit, APIChanged:
+		return advise("Build the same text into the same messages and blocks every time.")
+	case Timestamp, UUID:
+		return advise("Leave this text out, or keep it as it was first sent.", edit.History())
+	default:
+		return advise("Put what varies after what does not. On a log with text, --show-text shows it.")
 	}
-	return fix{"Put what varies after what does not. --show-text shows it, and compare --try move_to_end=REGEX tests moving it.", ""}
 }
 
-func fixExpired(r *Reason) fix {
-	const keepAlive = "Touch the prefix while it is idle, if it is long and the gaps are short."
-	switch now := r.later; {
-	case !now.model.Cache.Breakpoints && now.canExtend():
-		return fix{`Ask for prompt_cache_retention "24h".`, "retention=24h"}
-	case !now.model.Cache.Breakpoints, now.chat():
-		return fix{keepAlive, "keep_alive=" + units.Duration(now.shortLife()*5/6)}
-	case r.earlier.longLived():
-		return fix{"12h coverage ended; a read does not restart it.", ""}
-	case r.leading && now.hasPrompt() && r.Path != pathInstructions:
-		return fix{"Keep the shared prefix for 12 hours, which pays from its third use.", "breakpoints=leading@12h"}
+func fixVarying(f *finding) fix {
+	v := f.varying
+	found := advise("Move the text that varies after the stable part of the prompt.", edit.MoveToEnd(v.Pattern))
+	if v.PerConversation {
+		edits := []edit.Edit{edit.MoveAfterSystem(v.Pattern)}
+		if f.example.later.model.Cache.Breakpoints {
+			edits = append(edits, breakpoints(edit.AtShared))
+		}
+		found = advise("This text differs between conversations. Move it to a message of its own, right after the part that they share.",
+			edits...).or(edit.MoveToEnd(v.Pattern))
 	}
-	return fix{"Keep the prefix for 12 hours, or touch it while it is idle (keep_alive=25m).", "ttl=12h"}
+	for i := range found.remedies {
+		found.remedies[i].QuotesPrompt = v.QuotesPrompt
+	}
+	return found
 }
 
-func fixSpilled(r *Reason) fix {
-	if r.later.model.Cache.Breakpoints {
-		return fix{"A busy prefix is written once on each machine that it spreads to. The router is an assumption.", "routing=single"}
+func fixWindow(f *finding) fix {
+	if f.keeps == 0 {
+		return advise("The client drops the oldest messages. Drop many at once and seldom, so that most turns only append.", edit.History())
 	}
-	const advice = "Spread busy traffic over cache keys, so that each stays under 15 requests a minute."
-	if r.leading || !r.sameThread() && !r.inHistory { // a key for each conversation would lose what they share
-		return fix{advice + " compare --sweep finds the best number.", "key=shards:4"}
-	}
-	return fix{advice, "key=conversation"}
+	step := stepFor(f.keeps)
+	advice := fmt.Sprintf("The client keeps a sliding window of %s. Drop %d at a time, so that most turns only append.",
+		units.Plural(f.keeps, "turn"), step)
+	return advise(advice, edit.Window(f.keeps, step)).or(edit.History())
 }
 
-func fixBreakpoint(r *Reason) fix {
+// stepFor returns how many turns or results to drop at once, where n are kept. Each turn then
+// rewrites n/step of them and reads step/2 more, and a rewrite costs about ten reads.
+func stepFor(n int) int {
+	const readsPerRewrite = 10
+	return int(math.Ceil(math.Sqrt(2 * readsPerRewrite * float64(max(1, n)))))
+}
+
+func fixExpired(f *finding) fix {
+	r, now := &f.example, f.example.later
+	keepAlive := edit.KeepAlive(now.shortLife*5/6, 0, edit.AnyTarget)
 	switch {
-	case !r.later.model.Cache.Breakpoints, r.Change == betweenSteps:
-		return fix{"This model caches only at fixed steps, so the end of a shared prefix is billed in full.", ""}
-	case r.Avoidable == 0 && r.Tokens > 0:
-		return fix{"The shared text ends in a reply, which takes no breakpoint.", ""}
-	case r.later.request.Options.Explicit && r.sameThread():
-		return fix{"Mark the last message of every turn, and keep the earlier markers; or use implicit mode.", "mode=implicit"}
-	case r.leading && r.Path == pathInstructions:
-		return fix{"Send the instructions as a developer message, and put a breakpoint at its end.", "instructions=developer,breakpoints=leading"}
-	case r.leading && r.later.marked && r.later.request.Options.Explicit:
-		return fix{"Put a breakpoint at the end of the leading developer block too.", "breakpoints=leading+last"}
-	case r.leading:
-		return fix{"Put a breakpoint at the end of the leading developer block.", "breakpoints=leading"}
+	case !now.model.Cache.Breakpoints && now.canExtend():
+		return advise(`Ask for prompt_cache_retention "24h".`, edit.Retention(prompt.Extended))
+	case !now.model.Cache.Breakpoints, now.chat():
+		return advise("Touching a prefix while it is idle keeps it, and pays if it is long and comes back soon.", keepAlive)
+	case r.earlier != nil && r.earlier.longLived():
+		return advise("12h coverage ended; a read does not restart it.")
+	case r.leading && now.detail == prompt.Messages && r.Path != pathInstructions:
+		return advise("Keep the shared prefix for 12 hours, which pays from its third use.",
+			edit.Breakpoints(edit.Rule{At: edit.AtLeading, TTL: ttl.Long}))
 	}
-	return fix{"End a text block where the shared text ends, and put a breakpoint there.", "breakpoints=shared"}
+	return advise("Keep the prefix for 12 hours, or touch it while it is idle. Either pays only if enough of it comes back.",
+		edit.TTL(ttl.Long)).or(keepAlive)
 }
 
-func fixWindow(*Reason) fix {
-	return fix{"Too many boundaries lie after the cached one for it to be looked up. Add fewer a turn, or mark it and few others.", "breakpoints=leading+shared+last"}
+func fixSpilled(f *finding) fix {
+	r := &f.example
+	if f.key.change == RandomMiss {
+		return advise("--miss-rate sends this share of requests to a cold machine, whatever the client does.")
+	}
+	rate := units.Plural(r.later.spillRate, "request")
+	if r.later.model.Cache.Breakpoints {
+		return advise("Above " + rate + " a minute, a prefix is written once on each machine that it spreads to. The router is an assumption.")
+	}
+	advice := "Spread busy traffic over cache keys, so that each stays under " + rate + " a minute."
+	if r.leading || !r.sameThread() && !r.inHistory { // a key for each conversation would lose what they share
+		const shards = 4
+		return advise(advice+" compare --sweep finds the best number.", edit.KeyShards(shards))
+	}
+	return advise(advice, edit.KeyByConversation())
+}
+
+func fixBreakpoint(f *finding) fix {
+	switch r := &f.example; {
+	case !r.later.model.Cache.Breakpoints, r.Change == BetweenSteps:
+		return advise("This model caches only at fixed steps, so the end of a shared prefix is billed in full.")
+	case r.Avoidable == 0 && r.Tokens > 0:
+		return advise("The shared text ends in a reply, which takes no breakpoint.")
+	case r.later.options.Explicit && r.sameThread():
+		return advise("Mark the last message of every turn, and keep the earlier markers; or use implicit mode.", edit.Mode(false))
+	case r.leading && r.Path == pathInstructions:
+		return advise("Send the instructions as a developer message, and put a breakpoint at its end.",
+			edit.Instructions(), breakpoints(edit.AtLeading))
+	case r.leading && r.later.marked && r.later.options.Explicit:
+		return advise("Put a breakpoint at the end of the leading developer block too.", breakpoints(edit.AtLeading, edit.AtLast))
+	case r.leading:
+		return advise("Put a breakpoint at the end of the leading developer block.", breakpoints(edit.AtLeading))
+	}
+	return advise("End a text block where the shared text ends, and put a breakpoint there.", breakpoints(edit.AtShared))
 }

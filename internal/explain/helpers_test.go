@@ -2,9 +2,10 @@ package explain_test
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/v2"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,6 @@ import (
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/summary"
 )
 
 type object = map[string]any
@@ -60,15 +60,26 @@ type line struct {
 	at           time.Duration
 	body         object
 	conversation string
+	more         object // of the envelope
 }
 
-func logOf(t testing.TB, lines []line) []byte {
-	var log bytes.Buffer
+var start = time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
+
+func open(t testing.TB, settings plan.Text, keepText bool, lines []line) *run.Log {
+	var text bytes.Buffer
 	for _, l := range lines {
-		at := time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC).Add(l.at)
-		require.NoError(t, json.NewEncoder(&log).Encode(object{"timestamp": at, "request": l.body, "conversation": l.conversation}))
+		envelope := object{"timestamp": start.Add(l.at), "conversation": l.conversation}
+		if l.body != nil {
+			envelope["request"] = l.body
+		}
+		maps.Copy(envelope, l.more)
+		require.NoError(t, json.MarshalWrite(&text, envelope, json.Deterministic(true)))
+		text.WriteByte('\n')
 	}
-	return log.Bytes()
+	log, err := run.Input{Paths: []string{"-"}, Stdin: &text, KeepText: keepText}.Open(t.Context(), plan.MustParse(settings))
+	require.NoError(t, err)
+	t.Cleanup(func() { log.Close() })
+	return log
 }
 
 // An explained is one request's causes, and how many tokens it did not read.
@@ -77,28 +88,45 @@ type explained struct {
 	unread int
 }
 
-// inputCost replays a log, and returns what its input cost.
-func inputCost(t testing.TB, settings plan.Text, lines []line) summary.USD {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines))}.Open(t.Context(), plan.MustParse(settings))
-	require.NoError(t, err)
-	defer log.Close()
-	summary, err := log.Replay(t.Context())
-	require.NoError(t, err)
-	return summary.Cost.Input
-}
-
 // replayed explains a log, by line from 1.
 func replayed(t testing.TB, settings plan.Text, keepText bool, lines []line) (map[int]explained, *explain.Report) {
-	log, err := run.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(logOf(t, lines)), KeepText: keepText}.Open(t.Context(), plan.MustParse(settings))
-	require.NoError(t, err)
-	defer log.Close()
-	x, byLine := explain.New(explain.Options{}), map[int]explained{}
-	_, err = log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {
+	return explainWith(t, explain.New(explain.Options{}), open(t, settings, keepText, lines))
+}
+
+func explainWith(t testing.TB, x *explain.Explainer, log *run.Log) (map[int]explained, *explain.Report) {
+	byLine := map[int]explained{}
+	_, err := log.Run(t.Context(), run.Variant{Observe: func(c *run.Call) error {
 		if e := x.Explain(c); e != nil {
-			byLine[e.Line] = explained{append([]explain.Reason(nil), e.Causes...), c.Result.Tokens.Input() - c.Result.Tokens.Read}
+			byLine[e.Line] = explained{slices.Clone(e.Causes), c.Result.Tokens.Input() - c.Result.Tokens.Read}
 		}
 		return nil
 	}})
 	require.NoError(t, err)
 	return byLine, x.Report()
+}
+
+// verified explains a log with its text shown, and replays the fixes.
+func verified(t testing.TB, settings plan.Text, lines []line) (*run.Log, *explain.Report) {
+	log := open(t, settings, true, lines)
+	_, report := explainWith(t, explain.New(explain.Options{ShowText: true}), log)
+	require.NoError(t, explain.Verify(t.Context(), log, report))
+	return log, report
+}
+
+// withoutW2 leaves the leading developer block unwritten, so that sharing it is not enough.
+var withoutW2 = plan.Text{"leading_write": "off"}
+
+func parseTry(t testing.TB, log *run.Log, try string) plan.Change {
+	_, text, err := plan.ParseTry(try)
+	require.NoError(t, err, try)
+	change, err := log.Plan().ParseChange(text)
+	require.NoError(t, err, try)
+	return change
+}
+
+// savingOf replays a value of --try, as a user would.
+func savingOf(t testing.TB, log *run.Log, try string) float64 {
+	both, err := log.Run(t.Context(), run.Variant{}, run.Variant{Change: parseTry(t, log, try)})
+	require.NoError(t, err, try)
+	return float64(both[0].Cost.Total - both[1].Cost.Total)
 }

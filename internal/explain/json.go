@@ -52,7 +52,7 @@ func (r *Reason) descendObject(a, b gjson.Result, inSchema bool) bool {
 	oldKeys, keys := keysOf(a), keysOf(b)
 	if inSchema && !slices.Equal(oldKeys, keys) {
 		if slices.Equal(slices.Sorted(slices.Values(oldKeys)), slices.Sorted(slices.Values(keys))) {
-			r.Change = keysReordered
+			r.Change = SchemaKeysReordered
 		}
 		return true
 	}

@@ -40,7 +40,7 @@ func randomLines(rng *rand.Rand) (lines []line) {
 				b[key] = value
 			}
 		}
-		lines = append(lines, line{at, b, pick(rng, "", "", "chat")})
+		lines = append(lines, line{at: at, body: b, conversation: pick(rng, "", "", "chat")})
 	}
 	return lines
 }
@@ -49,13 +49,17 @@ func TestCausesAddUpToWhatWasNotRead(t *testing.T) {
 	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		settings := plan.Text{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
-		byLine, report := replayed(t, settings, seed%2 == 0, randomLines(rng))
+		lines := randomLines(rng)
+		if seed%3 == 0 {
+			lines = withRandomUsage(rng, lines)
+		}
+		byLine, report := replayed(t, settings, seed%2 == 0, lines)
 		all := 0
 		for n, e := range byLine {
 			total := 0
 			for i, r := range e.causes {
 				require.GreaterOrEqual(t, r.Tokens, 0, "seed %d, line %d", seed, n)
-				require.LessOrEqual(t, r.Avoidable, r.Cost, "seed %d, line %d", seed, n)
+				require.True(t, r.Avoidable <= r.Cost || r.Change == explain.TurnRewritten, "seed %d, line %d", seed, n)
 				require.True(t, r.Cause != explain.FirstSeen || i == len(e.causes)-1, "seed %d, line %d: first_seen is not last", seed, n)
 				require.True(t, r.ComparedWith == nil || r.ComparedWith.Line < n, "seed %d, line %d", seed, n)
 				total += r.Tokens
@@ -76,7 +80,7 @@ func TestFindingsAreRankedByAvoidableDollars(t *testing.T) {
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: body(preamble, question(fmt.Sprint(i)))})
 	}
 	lines = append(lines, line{at: time.Hour, body: body(preamble, question("3"))})
-	_, report := replayed(t, nil, true, lines)
+	_, report := verified(t, withoutW2, lines)
 
 	// A write costs $2.50 a million, and a read $0.10.
 	first, next := report.Findings[0], report.Findings[1]
@@ -112,4 +116,14 @@ func TestContentThatComesRoundAgainIsNoChange(t *testing.T) {
 	byLine, _ := replayed(t, nil, true, second(body(turn...), body(append(turn, answer("b"), file)...)))
 	require.Len(t, byLine[2].causes, 1)
 	assert.Equal(t, explain.FirstSeen, byLine[2].causes[0].Cause)
+}
+
+func TestTheExampleIsTheMostExpensive(t *testing.T) {
+	var lines []line
+	for i, size := range []int{1500, 4000, 2000} {
+		request := body(say("user", words(fmt.Sprint("own", i), size)))
+		lines = append(lines, line{at: time.Duration(2*i) * time.Hour, body: request}, line{at: time.Duration(2*i+1) * time.Hour, body: request})
+	}
+	_, report := replayed(t, nil, true, lines)
+	assert.Equal(t, "expired 3 4", fmt.Sprint(report.Findings[0].Cause, " ", report.Findings[0].Requests, " ", report.Findings[0].Example.Line))
 }

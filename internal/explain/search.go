@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -23,6 +24,8 @@ type search struct {
 	now   *record
 	ends  []prompt.Boundary
 	owner prompt.Hash // organization and region, across which nothing is compared
+	// previous is the latest request of the same conversation, or nil.
+	previous *record
 
 	// known is how many of ends an earlier request had too, with the same scope
 	// and settings; the rest are new. shared is the tokens that they had in
@@ -36,19 +39,17 @@ type search struct {
 }
 
 func newSearch(m *memory, c *run.Call) search {
-	o := &c.Request.Options
-	s := search{memory: m, call: c, now: newRecord(c), ends: c.Result.Layout.Ends}
-	s.owner = prompt.HashString(o.Organization).Then(prompt.HashString(o.Region))
-	for s.known = len(s.ends); s.known > 0; s.known-- {
-		if earlier, at := m.find(byPrefix, s.ends[s.known-1].Key); earlier != nil {
-			s.nearest, s.shared = earlier, s.start(s.known)
-			s.extends = s.hasBlocks() && earlier.request.Thread == c.Request.Thread && int(at.item) == len(earlier.request.Input)-1 &&
-				(surelyOneThread(&earlier.request, c.Request, len(earlier.request.Input)) || oneTurn(c.Request.Input[at.item+1:]))
-			break
-		}
-	}
-	if s.known < len(s.ends) && s.hasBlocks() {
-		if s.findInsideBlock(); !s.extends {
+	r := c.Request
+	s := search{memory: m, call: c, ends: c.Result.Layout.Ends}
+	s.owner = prompt.HashString(r.Options.Organization).Then(prompt.HashString(r.Options.Region))
+	s.previous, _ = m.find(byThread, s.owner.Then(r.Thread))
+	start := s.findPrefix()
+	s.now = newRecord(c, cmp.Or(s.previous, m.bySerial(m.nextSerial()-1)), start)
+	s.now.serial = m.nextSerial()
+	s.extends = start != nil && (surelyOneThread(start, s.now, start.items) || oneTurn(r.Input[start.items:]))
+	if s.known < len(s.ends) && s.now.detail == prompt.Messages {
+		s.findInsideBlock()
+		if !s.extends {
 			s.sample = sampleOf(s.block(s.known).Text)
 		}
 	}
@@ -56,12 +57,32 @@ func newSearch(m *memory, c *run.Call) search {
 	return s
 }
 
+// findPrefix finds the longest prefix that was sent before. It returns the request
+// that sent it, if that is of this conversation and sent nothing more.
+func (s *search) findPrefix() *record {
+	for s.known = len(s.ends); s.known > 0; s.known-- {
+		end := &s.ends[s.known-1]
+		earlier, at := s.find(byPrefix, end.Key)
+		if earlier == nil {
+			continue
+		}
+		s.nearest, s.shared = earlier, int(end.Position)
+		if earlier.thread != s.call.Request.Thread || earlier.items == 0 || at.item != earlier.items-1 || at.item != end.Item {
+			return nil
+		}
+		if earlier.content != nil && earlier.input[at.item].ID != s.call.Request.Input[at.item].ID {
+			return nil // one of the two goes on to another block
+		}
+		return earlier
+	}
+	return nil
+}
+
 // surelyOneThread reports whether two requests that agree on some items of input
 // are of one conversation. One that the log does not name is inferred, which a
 // stock opening question misleads.
-func surelyOneThread(a, b *prompt.Request, agreed int) bool {
-	named := b.Conversation != "" || b.Inherited > 0 || b.Grade == prompt.UsageOnly
-	return a.Thread == b.Thread && (named || slices.ContainsFunc(b.Input[:max(0, agreed)], isReply))
+func surelyOneThread(earlier, later *record, agreed int32) bool {
+	return earlier.thread == later.thread && (later.named || hasReply(later.input[:max(0, agreed)]))
 }
 
 // oneTurn reports whether some items hold at most one user message.
@@ -70,9 +91,9 @@ func oneTurn(items []*prompt.Item) bool {
 }
 
 // hasBlocks is false for a block-hash trace, which has only prefixes.
-func (s *search) hasBlocks() bool { return s.call.Request.Trace.BlockTokens == 0 }
+func (s *search) hasBlocks() bool { return s.now.detail != prompt.BlockHashes }
 
-func (s *search) block(end int) *prompt.Block { return blockAt(s.call.Request, &s.ends[end]) }
+func (s *search) block(end int) *prompt.Block { return s.ends[end].Place().In(s.call.Request) }
 
 // start returns the position of the end before ends[i].
 func (s *search) start(i int) int {
@@ -92,12 +113,12 @@ func (s *search) findInsideBlock() {
 	var best *record
 	var at mention
 	for key := range s.cuts(s.known) {
-		if earlier, where := s.find(byPrefix, key); earlier != nil {
+		if earlier, where := s.find(byPrefix, key); earlier != nil && earlier.content != nil {
 			best, at = earlier, where
 		}
 	}
 	if best != nil {
-		common := s.block(s.known).SharedTokens(&best.request.ItemAt(at.item).Blocks[at.block])
+		common := s.block(s.known).SharedTokens(&best.itemAt(at.item).Blocks[at.block])
 		s.nearest, s.shared, s.extends = best, s.within(s.known, common), false
 	}
 }
@@ -106,41 +127,46 @@ func (s *search) findInsideBlock() {
 // doubling depths.
 func (s *search) cuts(i int) iter.Seq[prompt.Hash] {
 	return func(yield func(prompt.Hash) bool) {
-		before := s.call.Result.Scope.Then(s.call.Request.Hidden(s.call.Result.Model))
+		var before prompt.Hash
 		if i > 0 {
 			before = s.ends[i-1].Key
+		} else {
+			before = s.call.Result.Scope.Then(s.call.Request.Hidden(s.now.model))
 		}
 		before = before.Then(prompt.Hash(s.call.Request.ItemAt(s.ends[i].Item).Role))
-		for b, n := s.block(i), notable; n*prompt.TokenHashBytes <= len(b.TokenHashes) && yield(before.Then(b.Cut(n))); {
-			n *= 2
+		b := s.block(i)
+		for n := notable; n*prompt.TokenHashBytes <= len(b.TokenHashes); n *= 2 {
+			if !yield(before.Then(b.Cut(n))) {
+				return
+			}
 		}
 	}
 }
 
 // contents yields keys that the block at ends[i] would have in other prompts
-// within a realm, the most telling first.
-func (s *search) contents(i int, realm prompt.Hash) iter.Seq[prompt.Hash] {
+// within a scope, the most telling first.
+func (s *search) contents(i int, scope prompt.Hash) iter.Seq[prompt.Hash] {
 	return func(yield func(prompt.Hash) bool) {
 		b, before := s.block(i), prompt.Hash(0)
 		if i > 0 {
 			before = s.block(i - 1).ID
 		}
-		if !yield(realm.Then(before).Then(b.ID)) || b.Tokens < telling || !yield(realm.Then(b.ID)) || b.Tokens < notable {
+		if !yield(scope.Then(before).Then(b.ID)) || b.Tokens < telling || !yield(scope.Then(b.ID)) || b.Tokens < notable {
 			return
 		}
-		if b.Kind == prompt.Text && b.Link != 0 && !yield(realm.Then(b.Link)) {
+		if b.Kind == prompt.Text && b.Link != 0 && !yield(scope.Then(b.Link)) {
 			return
 		}
-		if yield(realm.Then(b.Cut(notable))) && i == s.known && s.sample != 0 {
-			yield(realm.Then(s.sample))
+		if yield(scope.Then(b.Cut(notable))) && i == s.known && s.sample != 0 {
+			yield(scope.Then(s.sample))
 		}
 	}
 }
 
-// withContent returns the latest request in a realm that had something like the
+// withContent returns the latest request in a scope that had something like the
 // block at ends[i], or nil.
-func (s *search) withContent(i int, realm prompt.Hash) *record {
-	for key := range s.contents(i, realm) {
+func (s *search) withContent(i int, scope prompt.Hash) *record {
+	for key := range s.contents(i, scope) {
 		if r, _ := s.find(byContent, key); r != nil {
 			return r
 		}
@@ -164,15 +190,15 @@ func (s *search) largestNew() int {
 func (s *search) candidates() []*record {
 	var found []*record
 	add := func(r *record) {
-		if r != nil && !slices.Contains(found, r) {
+		if r != nil && r.content != nil && !slices.Contains(found, r) {
 			found = append(found, r)
 		}
 	}
-	previous, _ := s.find(byThread, s.owner.Then(s.call.Request.Thread))
-	if add(previous); s.extends && previous == s.nearest {
-		return found // the conversation has only grown
-	}
+	add(s.previous)
 	add(s.nearest)
+	if s.now.detail != prompt.Messages {
+		return found
+	}
 	largest := s.largestNew()
 	add(s.withContent(largest, s.call.Result.Scope))
 	for i, deepest := len(s.ends)-1, (*record)(nil); i >= s.known && deepest == nil; i-- {
@@ -184,7 +210,7 @@ func (s *search) candidates() []*record {
 	// The latest with some content may itself have strayed from a request that is
 	// closer to this one.
 	for _, r := range found {
-		if basis := s.basisOf(r); basis != nil && len(settingChanges(basis, s.now)) < len(settingChanges(r, s.now)) {
+		if basis := s.bySerial(r.basis); basis != nil && basis.content != nil && len(settingChanges(basis, s.now)) < len(settingChanges(r, s.now)) {
 			add(basis)
 		}
 	}
@@ -193,8 +219,9 @@ func (s *search) candidates() []*record {
 
 // remember adds the request to memory.
 func (s *search) remember() {
+	const blockBytes = 200 // with its item
 	for i := s.known; i < len(s.ends) && s.hasBlocks(); i++ {
-		s.now.bytes += len(s.block(i).Text) + len(s.block(i).TokenHashes)
+		s.now.bytes += int32(blockBytes + len(s.block(i).Text) + len(s.block(i).TokenHashes))
 	}
 	s.add(s.now)
 	s.note(byThread, s.owner.Then(s.call.Request.Thread), &prompt.Boundary{})
@@ -203,7 +230,7 @@ func (s *search) remember() {
 	}
 	for i := max(0, s.known-1); i < len(s.ends); i++ {
 		s.note(byPrefix, s.ends[i].Key, &s.ends[i])
-		if !s.hasBlocks() {
+		if s.now.detail != prompt.Messages {
 			continue
 		}
 		for key := range s.cuts(i) {
@@ -214,7 +241,7 @@ func (s *search) remember() {
 		}
 	}
 	res := s.call.Result
-	if s.known < len(s.ends) && s.hasBlocks() && !s.extends {
+	if s.known < len(s.ends) && s.now.detail == prompt.Messages && !s.extends {
 		largest := s.largestNew()
 		for key := range s.contents(largest, res.Scope) {
 			s.note(byContent, key, &s.ends[largest])

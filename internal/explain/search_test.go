@@ -8,10 +8,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/plan"
 )
 
 // changesOf lists a request's causes that are changes, each with the line that it was compared with.
@@ -131,11 +130,37 @@ func TestTheTrySavesWhatIsAvoidable(t *testing.T) {
 			for i := range 30 {
 				lines = append(lines, line{at: time.Duration(i) * time.Minute, body: request(i, question(fmt.Sprint(i)))})
 			}
-			_, before := replayed(t, nil, true, lines)
-			fixed, err := run.ParseVariant(before.Findings[0].Try)
-			require.NoError(t, err)
-			saved := inputCost(t, nil, lines) - inputCost(t, fixed.Settings, lines)
-			assert.InEpsilon(t, float64(before.Findings[0].Avoidable), float64(saved), 0.1, before.Findings[0].Try)
+			log, report := verified(t, withoutW2, lines)
+			f := report.Findings[0]
+			assert.InEpsilon(t, float64(f.Avoidable), float64(f.Saving), 0.1, f.Try)
+			assert.InEpsilon(t, savingOf(t, log, f.Try), float64(f.Saving), 1e-9, f.Try)
 		})
 	}
+}
+
+// Each conversation comes back once, after an hour. A 12h write costs more than the write that it
+// saves, since it is paid on the second turn too, and so do touches for four idle hours.
+func TestAFixThatLosesMoneyIsNotOffered(t *testing.T) {
+	var lines []line
+	for i := range 10 {
+		first := []object{say("user", words(fmt.Sprint("own", i), 3000))}
+		at := time.Duration(i) * 6 * time.Hour
+		lines = append(lines, line{at: at, body: body(first...)},
+			line{at: at + 5*time.Hour, body: body(append(first, answer("a"), question("r"))...)})
+	}
+	_, report := verified(t, nil, lines)
+	f := report.Findings[0]
+	assert.Equal(t, explain.Expired, f.Cause)
+	assert.Equal(t, explain.Trial{Tried: true}, f.Trial)
+	assert.Nil(t, report.Best())
+}
+
+func TestTheSpillRateIsTheOneThatWasSet(t *testing.T) {
+	var lines []line
+	for i := range 6 {
+		lines = append(lines, line{at: time.Duration(i) * time.Second, body: with(body(preamble, question("q")), "model", "gpt-5.4")})
+	}
+	_, report := replayed(t, plan.Text{"spill_rpm": "4"}, true, lines)
+	assert.Equal(t, explain.Spilled, report.Findings[0].Cause)
+	assert.Contains(t, report.Findings[0].Fix, "under 4 requests a minute")
 }

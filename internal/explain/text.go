@@ -1,8 +1,9 @@
 package explain
 
 import (
+	"bytes"
+	"encoding/json/jsontext"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ import (
 // A volatileText is a kind of text that changes from request to request. Its
 // pattern is also what the suggested move_to_end edit takes.
 type volatileText struct {
-	change string
+	change Change
 	// hint is in every match, once its digits are zeros. It spares most texts the pattern.
 	hint    string
 	pattern *regexp.Regexp
@@ -25,54 +26,61 @@ const (
 )
 
 var volatile = []volatileText{
-	{uuid, "-", regexp.MustCompile(`[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)},
-	{timestamp, "0000-00-00", regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.+Z-]*[\dZ]`)},
-	{timestamp, "0000-00-00", regexp.MustCompile(`\d{4}-\d\d-\d\d`)},
-	{timestamp, "0:00", regexp.MustCompile(`\d\d?:\d\d(?::\d\d)?(?: [AP]M)?`)},
-	{timestamp, "0/0000", regexp.MustCompile(`\d\d?/\d\d?/\d{4}`)},
-	{timestamp, " 0000", regexp.MustCompile(weekday + month + ` \d\d?,? \d{4}`)},
-	{timestamp, " 0000", regexp.MustCompile(weekday + `\d\d? ` + month + `,? \d{4}`)},
-	{timestamp, "0000000000", regexp.MustCompile(`\b1\d{9,12}(?:\.\d+)?\b`)},
+	{UUID, "-", regexp.MustCompile(`[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)},
+	{Timestamp, "0000-00-00", regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.+Z-]*[\dZ]`)},
+	{Timestamp, "0000-00-00", regexp.MustCompile(`\d{4}-\d\d-\d\d`)},
+	{Timestamp, "0:00", regexp.MustCompile(`\d\d?:\d\d(?::\d\d)?(?: [AP]M)?`)},
+	{Timestamp, "0/0000", regexp.MustCompile(`\d\d?/\d\d?/\d{4}`)},
+	{Timestamp, " 0000", regexp.MustCompile(weekday + month + ` \d\d?,? \d{4}`)},
+	{Timestamp, " 0000", regexp.MustCompile(weekday + `\d\d? ` + month + `,? \d{4}`)},
+	{Timestamp, "0000000000", regexp.MustCompile(`\b1\d{9,12}(?:\.\d+)?\b`)},
 }
 
 // A textChange is the first difference between two texts.
 type textChange struct {
-	change  string
-	offset  int    // in characters
-	pattern string // that matches the volatile text there and at the next differences, if any
-	// earlier and later are short excerpts around it.
-	earlier, later string
+	change   Change
+	offset   int // in characters
+	excerpts Excerpts
 }
 
 func diffText(earlier, later string) textChange {
 	at := commonPrefix(earlier, later)
-	c := textChange{change: textChanged, offset: utf8.RuneCountInString(later[:at])}
-	c.earlier, _ = excerpt(earlier, at)
-	c.later, _ = excerpt(later, at)
-	const mostEdits = 4
-	var patterns []string
-	for a, b, at, n := earlier, later, at, 0; a != b && n < mostEdits; at, n = commonPrefix(a, b), n+1 {
-		v, end := volatileAt(b, at)
-		if v == nil {
-			break
-		}
-		if n == 0 {
-			c.change = v.change
-		}
-		if !slices.Contains(patterns, v.pattern.String()) {
-			patterns = append(patterns, v.pattern.String())
-		}
-		// Most keep their length, which spares a second search.
-		oldEnd := end
-		if end > len(a) || a[end:] != b[end:] {
-			_, oldEnd = volatileAt(a, at)
-		}
-		a, b = a[oldEnd:], b[end:]
-	}
-	if c.pattern = strings.Join(patterns, "|"); c.pattern == "" && sameButForSpace(earlier[at:], later[at:]) {
-		c.change = whitespace
+	c := textChange{change: TextChanged, offset: utf8.RuneCountInString(later[:at])}
+	c.excerpts.Earlier, _ = excerpt(earlier, at)
+	c.excerpts.Later, _ = excerpt(later, at)
+	if v, _ := volatileAt(later, at); v != nil {
+		c.change = v.change
+	} else if sameButForSpace(earlier[at:], later[at:]) {
+		c.change = Whitespace
+	} else if rearranged(earlier[at:], later[at:]) {
+		c.change = TextReordered
 	}
 	return c
+}
+
+// rearranged reports whether two texts hold the same bytes in another order, over a
+// stretch that is too long for that to be chance.
+func rearranged(a, b string) bool {
+	const shortest = 32
+	if len(a) != len(b) || len(a)-commonSuffix(a, b) < shortest {
+		return false
+	}
+	var counts [256]int
+	for i := range len(a) {
+		counts[a[i]]++
+		counts[b[i]]--
+	}
+	return counts == [256]int{}
+}
+
+// sameJSON reports whether two texts are one JSON value, with its keys in two orders.
+func sameJSON(earlier, later string) bool {
+	if len(earlier) != len(later) {
+		return false
+	}
+	a, b := jsontext.Value(earlier), jsontext.Value(later)
+	sorted := jsontext.ReorderRawObjects(true)
+	return a.Format(sorted) == nil && b.Format(sorted) == nil && bytes.Equal(a, b)
 }
 
 // volatileAt returns the kind of volatile text at a byte offset and where it
@@ -155,12 +163,18 @@ func commonPrefix(a, b string) int {
 	return runeStart(b, n)
 }
 
-// commonSuffix returns about how many bytes two texts end with.
+// commonSuffix returns the bytes in the whole characters that two texts end with.
 func commonSuffix(a, b string) int {
-	const stride = 16
-	n := 0
-	for n+stride <= min(len(a), len(b)) && a[len(a)-n-stride:len(a)-n] == b[len(b)-n-stride:len(b)-n] {
+	const stride = 64
+	n, limit := 0, min(len(a), len(b))
+	for n+stride <= limit && a[len(a)-n-stride:len(a)-n] == b[len(b)-n-stride:len(b)-n] {
 		n += stride
+	}
+	for n < limit && a[len(a)-n-1] == b[len(b)-n-1] {
+		n++
+	}
+	for n > 0 && !utf8.RuneStart(b[len(b)-n]) {
+		n--
 	}
 	return n
 }

@@ -54,7 +54,7 @@ type watched struct {
 func (w watch) add(c *run.Call, e *Explanation) {
 	var spoiled billing.Amount
 	for i := range e.Causes {
-		if e.Causes[i].Cause.changed() {
+		if cause := e.Causes[i].Cause; cause.changed() || cause == PrefixBroken {
 			spoiled += e.Causes[i].Avoidable
 		}
 	}
@@ -80,8 +80,12 @@ func (w watch) add(c *run.Call, e *Explanation) {
 
 func (w watch) warnings() []Warning {
 	var losing, rewriting []Warning
+	if len(w) == 0 {
+		return []Warning{}
+	}
+	all := w[prompt.Label{}].totals.Figures()
 	for key, group := range w {
-		f, all := group.totals.Figures(), w[prompt.Label{}].totals.Figures()
+		f := group.totals.Figures()
 		warning := Warning{Field: key.Name, Value: key.Value, Requests: f.Requests.Replayed, HitRatio: f.HitRatio}
 		name := key.Name + "=" + key.Value
 		if key.Name == "" && warning.Requests > 1 {
@@ -89,26 +93,39 @@ func (w watch) warnings() []Warning {
 		} else if warning.Requests < leastRequests || warning.Requests == all.Requests.Replayed {
 			continue
 		}
-		if warning.Kind, warning.USD = CachingLoses, -f.Cost.Saving(); warning.USD > 0 && (key.Name == "" || all.Cost.Saving() >= 0) {
-			warning.Text = fmt.Sprintf("%s costs %s more with caching than with none (%s, hit ratio %s). Mend its causes, or turn caching off with explicit mode and no breakpoint.",
+		if loss := -f.Cost.Saving(); loss > 0 && (key.Name == "" || all.Cost.Saving() >= 0) {
+			warning.Kind, warning.USD = CachingLoses, loss
+			warning.Text = fmt.Sprintf("%s costs %s more with caching than with none (%s, hit ratio %s). "+
+				"Fix its causes, or turn caching off with explicit mode and no breakpoint.",
 				name, units.USD(warning.USD), units.Plural(warning.Requests, "request"), units.Percent(f.HitRatio))
 			losing = append(losing, warning)
 		}
 		if all.HitRatio >= healthyRatio && f.HitRatio < all.HitRatio*3/4 && 3*group.changes >= warning.Requests {
 			warning.Kind, warning.USD = Rewriting, summary.USD(group.avoidable.USD())
 			warning.Text = fmt.Sprintf("%s keeps rewriting its prefix: %s of %s changed it, for %s. Its hit ratio is %s against %s overall.",
-				name, units.Count(group.changes), units.Plural(warning.Requests, "request"), units.USD(warning.USD), units.Percent(f.HitRatio), units.Percent(all.HitRatio))
+				name, units.Count(group.changes), units.Plural(warning.Requests, "request"), units.USD(warning.USD),
+				units.Percent(f.HitRatio), units.Percent(all.HitRatio))
 			rewriting = append(rewriting, warning)
 		}
 	}
 	return append(append([]Warning{}, worst(losing)...), worst(rewriting)...)
 }
 
-// worst returns the dearest warnings, without those that name the same requests twice.
+// worst returns the most expensive warnings, without those that name the same requests twice.
 func worst(warnings []Warning) []Warning {
 	slices.SortFunc(warnings, func(a, b Warning) int {
 		return cmp.Or(cmp.Compare(b.USD, a.USD), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Value, b.Value))
 	})
-	warnings = slices.CompactFunc(warnings, func(a, b Warning) bool { return a.Field != b.Field && a.USD == b.USD && a.Requests == b.Requests })
+	warnings = slices.CompactFunc(warnings, func(a, b Warning) bool {
+		return a.Field != b.Field && a.USD == b.USD && a.Requests == b.Requests
+	})
 	return warnings[:min(len(warnings), maxWarnings)]
+}
+
+// requests returns how many requests had a label, or 0 if it was not watched.
+func (w watch) requests(label prompt.Label) int {
+	if w[label] == nil {
+		return 0
+	}
+	return w[label].totals.Figures().Requests.Replayed
 }

@@ -80,7 +80,7 @@ func (p Page) Byline() (b report.Byline) {
 
 // nextStep says where to start.
 func nextStep(e Explained) report.Document {
-	if e.avoidable() == 0 {
+	if e.Avoidable() == 0 {
 		return nil
 	}
 	f := e.Findings[0]
@@ -102,7 +102,7 @@ func keyFigures(e Explained) report.Tiles {
 	return report.Tiles{
 		{Label: "Hit ratio", Value: units.Percent(e.HitRatio), Note: "of " + units.Plural(e.Tokens.Input, "input token")},
 		cost, saving,
-		{Label: "Avoidable, at most", Value: units.USD(e.avoidable()), Note: units.Percent(units.Ratio(e.avoidable(), e.Cost.Input)) + " of the input cost"},
+		{Label: "Avoidable, at most", Value: units.USD(e.Avoidable()), Note: units.Percent(units.Ratio(e.Avoidable(), e.Cost.Input)) + " of the input cost"},
 	}
 }
 

@@ -84,7 +84,7 @@ func onsets(e Explained) (marks []report.Mark) {
 	const leastShare, firstSteps = 0.1, 2 // of what is avoidable; of the timeline
 	for i, f := range e.Findings[:min(len(e.Findings), shownPanels)] {
 		step := int(f.Began.Sub(e.Timeline[0].Start) / e.Timeline[0].Width)
-		if units.Ratio(f.Avoidable, e.avoidable()) >= leastShare && step >= max(firstSteps, len(e.Timeline)/10) {
+		if units.Ratio(f.Avoidable, e.Avoidable()) >= leastShare && step >= max(firstSteps, len(e.Timeline)/10) {
 			marks = append(marks, report.Mark{Label: fmt.Sprintf("%d. %s", i+1, f.Cause), At: float64(step), Between: true})
 		}
 	}

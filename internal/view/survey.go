@@ -192,7 +192,7 @@ func (s *Survey) enterPrefix(c *run.Call, e *explain.Explanation, avoidable bill
 func changeOfContent(e *explain.Explanation) string {
 	for i := range e.Causes {
 		if why := &e.Causes[i]; why.Tokens > 0 && (why.Cause == explain.ToolsChanged || why.Cause == explain.InputChanged) {
-			return cmp.Or(why.Change, why.Cause.String())
+			return cmp.Or(string(why.Change), why.Cause.String())
 		}
 	}
 	return ""

@@ -12,8 +12,8 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// A Story is all that happened to one request.
-type Story struct {
+// Details are all that happened to one request.
+type Details struct {
 	Explanation
 	Time time.Time `json:"time"`
 	// Dated says that the log gave the time, with a date.
@@ -28,13 +28,16 @@ type Story struct {
 	Match int `json:"match"`
 	// Steps counts the boundaries of a model that caches on a grid, all of which
 	// are looked up and written. It is 0 for breakpoints.
-	Steps  int          `json:"steps"`
-	Blocks []StoryBlock `json:"blocks"`
+	Steps  int            `json:"steps"`
+	Blocks []BlockDetails `json:"blocks"`
 	summary.Figures
 }
 
-// A StoryBlock is one block of the prompt, and the boundary at its end.
-type StoryBlock struct {
+// AtMarker is the Boundary of a block with an explicit breakpoint.
+const AtMarker = "marker"
+
+// BlockDetails describe one block of the prompt, and the boundary at its end.
+type BlockDetails struct {
 	Path   string `json:"path"`
 	Role   string `json:"role"`
 	Tokens int    `json:"tokens"` // with the framing before it
@@ -48,55 +51,56 @@ type StoryBlock struct {
 	Write string `json:"write,omitempty"` // the TTL of a selected write
 }
 
-// Tell is like Explain, but returns the call's whole story, which stays valid.
-func (x *Explainer) Tell(c *run.Call) *Story {
+// Inspect is like Explain, but returns the call's details, which stay valid.
+func (x *Explainer) Inspect(c *run.Call) *Details {
 	if c.Result.Outcome != sim.Replayed {
 		return skipped(c)
 	}
 	x.account(c)
-	story := x.story()
-	x.search.remember()
-	return story
+	details := x.details()
+	x.remember()
+	return details
 }
 
-func skipped(c *run.Call) *Story {
-	return &Story{
+func skipped(c *run.Call) *Details {
+	return &Details{
 		Explanation: Explanation{Source: c.Request.Source, Causes: []Reason{}},
 		Time:        c.Request.Time.UTC(), Outcome: c.Result.Outcome.String(), Why: c.Result.Reason,
 	}
 }
 
-func (x *Explainer) story() *Story {
+func (x *Explainer) details() *Details {
 	s, res := &x.search, x.search.call.Result
-	var totals totals.Totals
-	totals.Add(res)
-	story := &Story{
-		Explanation: x.latest, Time: s.call.Request.Time.UTC(), Outcome: res.Outcome.String(), Figures: totals.Figures(),
-		Model: res.Model.Name, Router: s.call.Engine.Config().Policy(res.Model, s.call.Request).String(), Machine: res.Machine, Match: res.Overlap.Match,
+	var one totals.Totals
+	one.Add(res)
+	d := &Details{
+		Explanation: x.latest, Time: s.call.Request.Time.UTC(), Outcome: res.Outcome.String(), Figures: one.Figures(),
+		Model: res.Model.Name, Router: s.call.Engine.Config().Policy(res.Model, s.call.Request).String(),
+		Machine: res.Machine, Match: res.Overlap.Match,
 	}
-	story.Causes, story.Dated = slices.Clone(story.Causes), s.call.Request.Clock == prompt.Dated
+	d.Causes, d.Dated = slices.Clone(d.Causes), s.call.Request.Clock == prompt.Dated
 	if res.Plan.Dense {
-		story.Steps = len(res.Plan.Boundaries)
+		d.Steps = len(res.Plan.Boundaries)
 	}
 	for i := range s.ends {
 		end := &s.ends[i]
-		block := StoryBlock{Path: blockPath(s.call.Request, end.Item, end.Block), Tokens: int(end.Position) - s.start(i), End: int(end.Position)}
+		block := BlockDetails{Path: end.Place().Path(s.call.Request), Tokens: int(end.Position) - s.start(i), End: int(end.Position)}
 		if s.hasBlocks() {
 			block.Role = s.call.Request.ItemAt(end.Item).Role.String()
 		}
 		if !res.Plan.Dense {
 			s.describeBoundary(&block, end)
 		}
-		story.Blocks = append(story.Blocks, block)
+		d.Blocks = append(d.Blocks, block)
 	}
-	return story
+	return d
 }
 
-func (s *search) describeBoundary(block *StoryBlock, end *prompt.Boundary) {
+func (s *search) describeBoundary(block *BlockDetails, end *prompt.Boundary) {
 	res, now := s.call.Result, s.call.Engine.Now()
 	switch {
 	case end.Marked:
-		block.Boundary = "marker"
+		block.Boundary = AtMarker
 	case end.Leading:
 		block.Boundary = "leading block"
 	case end.Eligible:

@@ -1,0 +1,148 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
+)
+
+// A Remedy is some edits that test a fix together.
+type Remedy struct {
+	Edits []edit.Edit
+	// QuotesPrompt says that an edit's pattern holds a few words of a prompt.
+	QuotesPrompt bool
+}
+
+// with returns the edits of both remedies. Of two of a kind that does not repeat, the later stays.
+func (r Remedy) with(more Remedy) Remedy {
+	edits := slices.DeleteFunc(slices.Clone(r.Edits), func(old edit.Edit) bool {
+		return slices.ContainsFunc(more.Edits, func(e edit.Edit) bool {
+			return e.Definition() == old.Definition() && (!e.Definition().Repeats || e.Value() == old.Value())
+		})
+	})
+	return Remedy{append(edits, more.Edits...), r.QuotesPrompt || more.QuotesPrompt}
+}
+
+// remedies returns the ways to test a finding's fix, each with the fixes of the causes that
+// hide behind it, and a caveat for each of those causes.
+func (f *finding) remedies() (remedies []Remedy, caveats []string) {
+	// A longer life and prewarming have a price, so they must fix most of it.
+	const leastShare, leastPricedShare = 0.05, 0.5
+	var structural, priced Remedy
+	for _, hidden := range slices.SortedFunc(maps.Keys(f.behind), compareFindings) {
+		share, cause, found := f.behind[hidden].USD()/f.avoidable.USD(), hidden.key.cause, hidden.fix()
+		if share < leastShare {
+			continue
+		}
+		what := cause.String()
+		if cause == InputChanged {
+			what = "another change (" + string(hidden.key.change) + ")"
+		}
+		caveats = append(caveats, fmt.Sprintf("%s of the avoidable cost would then be lost to %s. %s", units.Percent(share), what, found.advice))
+		switch {
+		case len(found.remedies) == 0, f.key.cause == ModelChanged: // another model has other fixes
+		case !cause.timed():
+			structural = found.remedies[0].with(structural)
+		case share >= leastPricedShare && hidden.example.leading: // only a shared prefix is cheap to keep warm
+			priced = priced.with(found.remedies[0])
+		}
+	}
+	for i, own := range f.fix().remedies {
+		if i == 0 && len(priced.Edits) > 0 {
+			remedies = append(remedies, own.with(structural).with(priced))
+		}
+		remedies = append(remedies, structural.with(own))
+	}
+	return remedies, caveats
+}
+
+// A Trial is what a replay showed of a finding's remedies.
+type Trial struct {
+	// Tried says that one was replayed, whatever it saved.
+	Tried bool `json:"tried,omitzero"`
+	// Saving is what the best one takes off the whole bill at today's prices, or 0 if none saves money.
+	Saving summary.USD `json:"saving_usd,omitzero"`
+	// Try is that one as a value of --try. It is "" if it would quote a prompt without Options.ShowText.
+	Try string `json:"try,omitempty"`
+}
+
+// Best returns the finding whose remedy saved the most in Verify, or nil if none saved money.
+func (r *Report) Best() *Finding {
+	var best *Finding
+	for i := range r.Findings {
+		if f := &r.Findings[i]; f.Saving > 0 && (best == nil || f.Saving > best.Saving) {
+			best = f
+		}
+	}
+	return best
+}
+
+// Verify replays the remedies of the report's first findings, on the log that gave it, and sets their Trial.
+func Verify(ctx context.Context, log *run.Log, r *Report) error {
+	all := make([]*Finding, len(r.Findings))
+	for i := range all {
+		all[i] = &r.Findings[i]
+	}
+	return r.Verify(ctx, log, all)
+}
+
+// Verify replays the remedies of some findings, the most important first. Replays take time, so it
+// tries only the first few that have a twentieth of the first's avoidable cost, and a finding's next
+// remedy only while the best so far saves under half of that cost.
+func (r *Report) Verify(ctx context.Context, log *run.Log, findings []*Finding) error {
+	const most, leastShare = 3, 0.05
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool {
+		return len(f.Fixes) == 0 || f.Avoidable == 0 || f.Avoidable < leastShare*findings[0].Avoidable
+	})
+	findings = findings[:min(len(findings), most)]
+	trials, today := run.NewTrials(log, run.Unobserved), log.TodaysPrices()
+	for round := 0; ; round++ {
+		findings = slices.DeleteFunc(findings, func(f *Finding) bool {
+			return round >= len(f.Fixes) || f.Saving > 0 && 2*f.Saving >= f.Avoidable
+		})
+		if len(findings) == 0 {
+			return nil
+		}
+		changes := []plan.Change{today}
+		for _, f := range findings {
+			changes = append(changes, today.With(plan.Edits(f.Fixes[round].Edits...)))
+		}
+		results, err := trials.Run(ctx, changes...)
+		if err != nil {
+			return err
+		}
+		if results[0].Err != nil {
+			return results[0].Err
+		}
+		for i, f := range findings {
+			if result := results[i+1]; result.Err == nil {
+				f.record(f.Fixes[round], results[0].Summary, result.Summary, r.showText)
+			}
+		}
+	}
+}
+
+// record keeps a remedy if it is the best so far, and its saving can be believed.
+func (f *Finding) record(remedy Remedy, before, after *summary.Summary, showText bool) {
+	needsWholeLog := slices.ContainsFunc(remedy.Edits, func(e edit.Edit) bool { return e.Definition().Alters.Has(edit.Lifetime) })
+	refused := after.Requests.Rejected+after.Requests.LeftOut > before.Requests.Rejected+before.Requests.LeftOut
+	if refused || needsWholeLog && before.MissingTurns {
+		return
+	}
+	// Less than this would print as 0.0% of the bill.
+	const leastShare = 0.0005
+	f.Tried = true
+	if saving := before.Cost.Total - after.Cost.Total; saving > max(f.Saving, leastShare*before.Cost.Input) {
+		f.Saving, f.Try = saving, ""
+		if showText || !remedy.QuotesPrompt {
+			f.Try = plan.Edits(remedy.Edits...).String()
+		}
+	}
+}
