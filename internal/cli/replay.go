@@ -53,7 +53,7 @@ So does csv, unless --by asks for totals.`,
 		if output.format == "json" {
 			printNotes(cmd, view.Notes(summary))
 		}
-		return output.print(cmd, inputs, summary, view.Summary(summary))
+		return output.print(cmd, inputs, summary, append(view.Summary(summary), view.NextStep(summary)))
 	}
 	return cmd
 }

@@ -182,3 +182,15 @@ func TestDollarsHaveAtLeastSixDecimals(t *testing.T) {
 		assert.Equal(t, want, string(amount.Append(nil)))
 	}
 }
+
+func TestTheRegionalFeeIsAnnounced(t *testing.T) {
+	s := forecast(t, nil, entry(0, "gpt-6.1-sol", `,"region":"us-east-1"`, turn("user", "one")))
+	require.Len(t, s.Notes, 1)
+	assert.Contains(t, s.Notes[0].Text, "$0.0000204 of regional fee") // a tenth of 102 tokens at $2 a million
+	assert.Empty(t, forecast(t, nil, entry(0, "gpt-6.1-sol", `,"region":"global"`, turn("user", "one"))).Notes)
+}
+
+func TestARequestThatMissesByChanceHasNotSpilled(t *testing.T) {
+	s := forecast(t, plan.Text{"miss_rate": "100%"}, entry(0, "gpt-6.1-sol", "", preamble))
+	assert.Zero(t, s.Load.SpilledShare)
+}

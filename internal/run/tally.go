@@ -43,7 +43,10 @@ type tally struct {
 	requests int                // in minute
 	tokens   int                // in minute
 
-	routes     totals.Routes
+	routes   totals.Routes
+	regional totals.Totals // of the requests that pay the regional fee
+	region   string        // of the first of them
+
 	reconciler reconciler
 	grouper    grouper
 }
@@ -91,13 +94,17 @@ func (t *tally) add(c *Call, opens bool) {
 	t.logged += res.Layout.Logged
 	t.estimated += res.Layout.Estimated
 	t.addLoad(res)
+	if res.RegionalFee {
+		t.regional.Add(res)
+		t.region = cmp.Or(t.region, r.Options.Region)
+	}
 	t.routes.Add(r, res)
 	t.reconciler.add(c, &one)
 }
 
 func (t *tally) addLoad(res *sim.Result) {
 	t.load.Machines = max(t.load.Machines, res.Machine+1, 1)
-	if res.Machine != 0 {
+	if res.Machine > 0 {
 		t.spilled++
 	}
 	for tokens, ok := t.minute.Leave(t.last); ok; tokens, ok = t.minute.Leave(t.last) {
@@ -163,6 +170,11 @@ func (t *tally) summarize() *summary.Summary {
 		if f := t.added[origin].Figures(); f.Requests != (summary.Requests{}) {
 			s.Added = append(s.Added, summary.Added{Kind: prompt.Origin(origin).String(), Figures: f})
 		}
+	}
+	if f := t.regional.Figures(); f.Requests.Replayed > 0 {
+		s.Notes = append(s.Notes, summary.Notef(`The cost has %s of regional fee (10%%), for %s with a region such as %.40q. `+
+			`If that is only where your service runs, log the region as "global".`,
+			units.USD(f.Cost.Total*(1-1/catalog.RegionalFactor)), units.Plural(f.Requests.Replayed, "request"), t.region))
 	}
 	for _, skipped := range t.skipped {
 		s.Skipped = append(s.Skipped, *skipped)

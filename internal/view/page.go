@@ -141,7 +141,7 @@ func (p Page) assumptions() report.Document {
 	if notes := Notes(p.Summary); len(notes) > 0 {
 		d = append(d, report.Panel{Title: "Notes", Body: report.Document{report.List(notes)}, Wide: true})
 	}
-	return append(d, report.Panel{Title: "The log", Body: report.Document{facts(p.Summary)}}, report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
+	return append(d, report.Panel{Title: "The log", Body: report.Document{facts(p.Summary), details(p.Summary)}}, report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
 }
 
 var ruleMeanings = [...]string{

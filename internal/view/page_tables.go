@@ -48,7 +48,7 @@ func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
 
 // shareTable is a groupTable that says what its costs and bars are.
 func shareTable(name string, rows []summary.Group, summary *summary.Summary) report.Table {
-	t := groupTable([]string{name}, rows, summary.Cost.Total)
+	t := groupTable([]string{name}, rows, summary)
 	t.Columns[slices.Index(t.Columns, numberColumn("cost"))].Title = costTitle(summary.Requests)
 	t.Columns[len(t.Columns)-1].Title = "cost share"
 	return t

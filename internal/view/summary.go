@@ -22,14 +22,20 @@ const (
 // Summary returns the bill of one replay.
 func Summary(s *summary.Summary) report.Document {
 	d := report.Document{report.Lead(verdict(s)), bill(s.Figures)}
+	if s.Logged.Compared > 0 {
+		d = append(d, report.Paragraph(blindForecast(s.Logged)))
+	}
 	if len(s.Timeline) > 1 {
 		d = append(d, hitRatioLine(s))
 	}
-	d = append(d, facts(s))
-	d = append(d, groups(s)...)
-	d = append(d, gaps(s)...)
-	d = append(d, noteBlocks(notesOf(s))...)
-	return append(d, assumptions(s)...)
+	d = append(d, facts(s), report.Verbose{report.Heading("Details"), details(s)}, report.Verbose(gaps(s)))
+	return slices.Concat(d, groups(s), noteBlocks(notesOf(s)), assumptions(s))
+}
+
+// NextStep says which commands go on from a summary.
+func NextStep(s *summary.Summary) report.Paragraph {
+	return report.Paragraph(fmt.Sprintf("Next, on the same log: explain says why %s were not read, and advise what to change.",
+		units.Plural(s.Tokens.Input-s.Tokens.Cached, "input token")))
 }
 
 func verdict(s *summary.Summary) string {
@@ -41,11 +47,40 @@ func verdict(s *summary.Summary) string {
 	}
 	effect, saving := "Caching changes nothing", s.Cost.Saving()
 	if part := units.Ratio(saving, s.Cost.InputWithoutCache); saving > 0 {
-		effect = fmt.Sprintf("Caching saves %s (%s of the input cost)", units.USD(saving), units.Percent(part))
+		effect = fmt.Sprintf("Caching saves %s (%s less for input than with none)", units.USD(saving), units.Percent(part))
 	} else if saving < 0 {
 		effect = fmt.Sprintf("Caching loses %s (%s more for input than with none)", units.USD(-saving), units.Percent(-part))
 	}
-	return fmt.Sprintf("Hit ratio %s, %s. %s.", units.Percent(s.HitRatio), cost, effect)
+	return fmt.Sprintf("Hit ratio %s, %s%s. %s.", units.Percent(s.HitRatio), cost, costBasis(s), effect)
+}
+
+// costBasis says how much of a cost is the log's own bill, if any is.
+func costBasis(s *summary.Summary) string {
+	edited := slices.ContainsFunc(s.Edits, func(e summary.Effect) bool { return e.Changed > 0 })
+	switch {
+	case !s.Logged.Followed:
+		return ""
+	case edited:
+		return " after edits to the logged bill"
+	case s.Logged.Compared < s.Requests.Replayed:
+		return fmt.Sprintf(" (%s of %s requests as logged)", units.Count(s.Logged.Compared), units.Count(s.Requests.Replayed))
+	}
+	return " as logged"
+}
+
+// blindForecast says how close the model comes without the log's cached counts, which
+// is how far to trust a what-if.
+func blindForecast(l summary.Logged) string {
+	if l.ForecastInputUSD == l.InputUSD {
+		return fmt.Sprintf("A blind forecast matches the logged input cost of %s.", units.USD(l.InputUSD))
+	}
+	line := fmt.Sprintf("A blind forecast puts the logged input cost of %s at %s (%s)",
+		units.USD(l.InputUSD), units.USD(l.ForecastInputUSD), change(l.ForecastInputUSD, l.InputUSD).Text)
+	if len(l.Gaps) > 0 {
+		g := l.Gaps[0]
+		line += fmt.Sprintf("; the widest gap is on %s=%.40s (%s against %s)", g.Field, g.Value, units.USD(g.ForecastInputUSD), units.USD(g.InputUSD))
+	}
+	return line + "."
 }
 
 func bill(s summary.Figures) report.Table {
@@ -88,33 +123,44 @@ func period(p summary.Period) string {
 	return over
 }
 
-// facts lists what is not a line of the bill.
+// A factTable is names, each with a line of text.
+type factTable report.Table
+
+func newFactTable() *factTable { return &factTable{Columns: []report.Column{{}, {}}} }
+
+func (t *factTable) add(name, format string, args ...any) {
+	t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
+}
+
+// facts lists what a reader needs that is not a line of the bill.
 func facts(s *summary.Summary) report.Table {
-	t := report.Table{Columns: []report.Column{{}, {}}}
-	add := func(name, format string, args ...any) {
-		t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
-	}
-	r := s.Requests
-	add("Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"),
-		listCounts("; ", counted{r.Rejected, "rejected"}, counted{r.LeftOut, "left out"}, counted{r.Uncounted, "not counted (--where, --warmup)"}))
+	t, r := newFactTable(), s.Requests
+	others := listCounts("; ",
+		counted{r.Rejected, "rejected"}, counted{r.LeftOut, "left out"}, counted{r.Uncounted, "not counted (--where, --warmup)"})
+	t.add("Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"), others)
 	for _, added := range s.Added {
-		add("Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
+		t.add("Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
 	}
-	add("Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
+	t.add("Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
 	if s.Tokens.Write30m+s.Tokens.Write12h > 0 {
-		add("Unread writes", "%s expired unread, %s still live at the end", units.USD(s.Unread.Expired), units.USD(s.Unread.Live))
+		t.add("Unread writes", "%s expired unread, %s still live at the end", units.USD(s.Unread.Expired), units.USD(s.Unread.Live))
 	}
-	add("Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
-	add("Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
-	add("Evidence", "%s", evidence(s))
+	t.add("Evidence", "%s", evidence(s))
+	return report.Table(*t)
+}
+
+// details lists the rest.
+func details(s *summary.Summary) report.Table {
+	t := newFactTable()
+	t.add("Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
+	t.add("Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
 	if l := s.Logged; l.Compared > 0 {
-		add("Logged usage", "hit ratio %s and input cost %s on %s; forecast %s and %s (%s), exact on %s",
-			units.Percent(l.HitRatio), units.USD(l.InputUSD), units.Plural(l.Compared, "request"), units.Percent(l.ForecastHitRatio),
-			units.USD(l.ForecastInputUSD), change(l.ForecastInputUSD, l.InputUSD).Text, units.Percent(l.ExactShare))
+		t.add("Blind forecast", "hit ratio %s against %s logged, on %s; exact on %s of them",
+			units.Percent(l.ForecastHitRatio), units.Percent(l.HitRatio), units.Plural(l.Compared, "request"), units.Percent(l.ExactShare))
 	} else if l.Requests > 0 {
-		add("Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
+		t.add("Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
 	}
-	return t
+	return report.Table(*t)
 }
 
 // evidence says how much of the requests and their sizes the log gave.
@@ -153,21 +199,28 @@ func groups(s *summary.Summary) report.Document {
 	if len(s.By) == 0 {
 		return nil
 	}
-	d := report.Document{report.Heading("By " + strings.Join(s.By, " and ")), groupTable(s.By, s.Groups[:min(len(s.Groups), shownGroups)], s.Cost.Total)}
+	shown := s.Groups[:min(len(s.Groups), shownGroups)]
+	d := report.Document{report.Heading("By " + strings.Join(s.By, " and ")), groupTable(s.By, shown, s)}
 	if more := len(s.Groups) - shownGroups; more > 0 {
 		d = append(d, report.Paragraph(units.Count(more)+" more are in --format csv or json."))
 	}
 	return d
 }
 
-func groupTable(by []string, groups []summary.Group, total summary.USD) report.Table {
+func groupTable(by []string, groups []summary.Group, s *summary.Summary) report.Table {
+	total, followed := s.Cost.Total, s.Logged.Followed
 	var t report.Table
 	for _, name := range by {
 		t.Columns = append(t.Columns, textColumn(name))
 	}
 	t.Columns = append(t.Columns, numberColumn("requests"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("caching saves"))
+	// Where the hit ratio is the logged one, the other figure is the blind forecast's.
 	logged := slices.ContainsFunc(groups, func(g summary.Group) bool { return g.Logged.Compared > 0 })
-	if logged {
+	other := func(c summary.Comparison) float64 { return c.HitRatio }
+	if logged && followed {
+		t.Columns = append(t.Columns, extraColumn("blind forecast"))
+		other = func(c summary.Comparison) float64 { return c.ForecastHitRatio }
+	} else if logged {
 		t.Columns = append(t.Columns, extraColumn("logged hit ratio"))
 	}
 	t.Columns = append(t.Columns, barColumn())
@@ -182,7 +235,7 @@ func groupTable(by []string, groups []summary.Group, total summary.USD) report.T
 		}
 		row = append(row, count(g.Requests.Replayed), percent(g.HitRatio), dollars(g.Cost.Total), dollars(g.Cost.Saving()))
 		if g.Logged.Compared > 0 {
-			row = append(row, percent(g.Logged.HitRatio))
+			row = append(row, percent(other(g.Logged)))
 		} else if logged {
 			row = append(row, report.Cell{})
 		}
@@ -195,13 +248,16 @@ func gaps(s *summary.Summary) report.Document {
 	if len(s.Logged.Gaps) == 0 {
 		return nil
 	}
-	t := report.Table{Columns: []report.Column{textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by")}}
+	t := report.Table{Columns: []report.Column{
+		textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by"),
+	}}
 	for _, g := range s.Logged.Gaps[:min(len(s.Logged.Gaps), shownGaps)] {
 		t.Rows = append(t.Rows, []report.Cell{
-			text(g.Field + "=" + g.Value), count(g.Compared), dollars(g.InputUSD), dollars(g.ForecastInputUSD), change(g.ForecastInputUSD, g.InputUSD),
+			text(g.Field + "=" + g.Value), count(g.Compared),
+			dollars(g.InputUSD), dollars(g.ForecastInputUSD), change(g.ForecastInputUSD, g.InputUSD),
 		})
 	}
-	return report.Document{report.Heading("Where the forecast parts most from the log"), t}
+	return report.Document{report.Heading("Where the blind forecast parts most from the log"), t}
 }
 
 // Notes returns, a sentence each, what a reader must know to trust a summary.
@@ -247,7 +303,9 @@ func notesOf(s *summary.Summary) []summary.Note {
 		notes = append(notes, summary.Notef("The output of %s was not logged, so its cost is unknown and not in the total.", units.Plural(n, "request")))
 	}
 	if n := s.Logged.WritesUnknown; n > 0 {
-		notes = append(notes, summary.Notef("The log has no write count for %s; their misses are taken to be written, at 1.25×.", units.Plural(n, "request")))
+		note := summary.Notef("The log has no write count for %s; their misses are taken to be written.", units.Plural(n, "request"))
+		note.Minor = s.Cost.Write30m+s.Cost.Write12h < s.Cost.Input/100
+		notes = append(notes, note)
 	}
 	return slices.Concat(notes, editNotes(s), s.Notes)
 }
