@@ -27,7 +27,7 @@ func Usage(data []byte, u *prompt.Usage) (n int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return n, checkUsage(u)
+	return n, CheckUsage(u)
 }
 
 func inputDetails(data []byte, u *prompt.Usage) (n int, err error) {
@@ -72,7 +72,8 @@ func Count(data []byte, count *prompt.Count) (n int, err error) {
 	return n, nil
 }
 
-func checkUsage(u *prompt.Usage) error {
+// CheckUsage returns an error if a count is larger than the total that it is part of.
+func CheckUsage(u *prompt.Usage) error {
 	exceeds := func(part int32, parts string, whole prompt.Count, wholes string) error {
 		return &rawjson.ValueError{Problem: fmt.Sprintf("has %d %s tokens; want at most its %d %s tokens", part, parts, whole.N, wholes)}
 	}

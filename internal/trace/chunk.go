@@ -37,7 +37,7 @@ func newLargeBuffer(l limits) *largeBuffer {
 func (c content) clone() content {
 	c.records = slices.Clone(c.records)
 	for i := range c.records {
-		c.records[i].Data = slices.Clone(c.records[i].Data)
+		c.records[i] = c.records[i].Clone()
 	}
 	return c
 }

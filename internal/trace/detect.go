@@ -2,6 +2,11 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -9,7 +14,8 @@ import (
 	"github.com/cachecast/cachecast/internal/trace/format"
 )
 
-// Detection looks at a file's first records, within both of these bounds.
+// Detection looks at a file's first sampleRecords, and goes on within sampleBytes
+// until one shows a format: an application may log much else before its first call.
 const (
 	sampleRecords = 20
 	sampleBytes   = 16 << 20
@@ -17,39 +23,77 @@ const (
 
 // A sample is what detection has learnt from a file's first records.
 type sample struct {
+	fields         *format.FieldMap
 	records, bytes int
 	// objects counts the records that begin as objects do, and likely those of
 	// them that a format accepted or that are too broken to tell.
 	objects, likely int
-	format          *format.Format
-	accepted        gjson.Result // the record that showed the format
+	unusable        string // why the file is no log, if a record shows that
+
+	format   *format.Format
+	accepted gjson.Result // the record that showed the format
+	// wrapped says that it was in a logger's line, and stamped that the line had a time.
+	wrapped, stamped bool
+	unwrapper        format.Unwrapper
 }
 
 func (s *sample) enough() bool {
-	return s.records == 1 && s.format != nil || s.records == sampleRecords || s.bytes >= sampleBytes
+	return s.format != nil && (s.records == 1 || s.records >= sampleRecords) || s.unusable != "" || s.bytes >= sampleBytes
 }
 
-func (s *sample) add(record []byte, fields *format.FieldMap) {
-	s.records++
-	s.bytes += len(record)
-	if record[0] != '{' {
+func (s *sample) add(record format.Record) {
+	const leastBytes = 256 // what a record counts for, which bounds their number
+	s.bytes += max(len(record.Data), leastBytes)
+	if errors.Is(record.Fault, format.ErrNoCall) {
 		return
 	}
-	s.objects++
-	short, _, err := outline(nil, record, 0)
+	s.records++
+	if record.Fault != nil {
+		s.likely++
+		return
+	}
+	if record.Data[0] == '{' {
+		s.objects++
+		s.identify(record.Data)
+	}
+	if s.format != nil {
+		return
+	}
+	for _, inner := range s.unwrapper.Append(nil, record) {
+		if s.format == nil && inner.Fault == nil && len(inner.Data) != len(record.Data) {
+			s.identify(inner.Data)
+			s.wrapped, s.stamped = s.format != nil, inner.LoggerTime() != 0
+		}
+	}
+}
+
+func (s *sample) identify(object []byte) {
+	short, _, err := outline(nil, object, 0)
 	if err != nil {
-		if bytes.HasPrefix(bytes.TrimSpace(record[1:]), []byte(`"`)) {
+		if rawjson.KindOf(object[1:]) == rawjson.KindString {
 			s.likely++
 		}
 		return
 	}
 	parsed := gjson.ParseBytes(short)
-	if found := format.Detect(parsed, fields); found != nil {
+	if s.format == nil {
+		s.unusable = format.Unusable(parsed)
+	}
+	if found := format.Detect(parsed, s.fields); found != nil {
 		s.likely++
 		if s.format == nil {
 			s.format, s.accepted = found, parsed
 		}
 	}
+}
+
+// isStray reports whether a file that was found in a folder is something else
+// than a log, such as a README with an example.
+func (s *sample) isStray(name string) bool {
+	if s.wrapped {
+		return !s.stamped && !strings.Contains(filepath.Base(name), ".log")
+	}
+	return 2*s.likely < s.records && (s.format == nil || 2*s.objects < s.records)
 }
 
 // outline appends a JSON value to dst without the late elements of its large
@@ -92,32 +136,35 @@ func outline(dst, data []byte, depth int) (extended []byte, n int, err error) {
 // detect reads the start of a file into c and f.held, and sets the file's
 // format or marks it as a stray. It returns the record that showed the format.
 func (r *reader) detect(f *file, c *chunk) gjson.Result {
-	var s sample
-	for !s.enough() {
+	s := sample{fields: r.fields, unwrapper: format.Unwrapper{MaxBytes: r.limits.record}}
+	var err error // it comes again after the held chunks
+	for err == nil && !s.enough() {
 		if len(c.records) > 0 {
 			f.held = append(f.held, c.clone())
 		}
-		if f.splitter.next(c) != nil {
-			break // the error comes again after the held chunks
-		}
+		err = f.source.next(c)
 		for i := 0; i < len(c.records) && !s.enough(); i++ {
-			s.add(c.records[i].Data, r.fields)
+			s.add(c.records[i])
 		}
 	}
 	mayStray := f.found && !namedAsLog(f.name)
 	switch {
 	case s.records == 0:
-		if mayStray && f.splitter.atEnd() {
+		if mayStray && errors.Is(err, io.EOF) {
 			f.stray = "empty"
 		}
-	case mayStray && 2*s.likely < s.records && (s.format == nil || 2*s.objects < s.records):
+		if len(f.held) > 0 {
+			f.format = format.Envelope // a table without a row
+		}
+	case s.unusable != "":
+		f.stray = s.unusable
+	case mayStray && s.isStray(f.name):
 		f.stray = "in no known format"
-	case r.format != nil:
-		f.format = r.format
-	case s.format != nil:
-		f.format = s.format
 	default:
-		f.format = format.Envelope // whose errors say what the lines lack
+		f.format = cmp.Or(r.format, s.format, format.Envelope) // whose errors say what the lines lack
+	}
+	if s.wrapped {
+		f.unwrapper = &format.Unwrapper{MaxBytes: r.limits.record}
 	}
 	return s.accepted
 }

@@ -25,14 +25,15 @@ type file struct {
 	stream bool // it can be read only once, and may block
 	found  bool // it lay in a folder, and may be no log at all
 
-	input    *input // nil unless open
-	splitter splitter
-	held     []content // read ahead for detection
-	reported int64     // the bytes that progress has counted
+	input     *input // nil unless open
+	source    source
+	unwrapper *format.Unwrapper // nil unless its records are in a logger's lines
+	held      []content         // read ahead for detection
+	reported  int64             // the bytes that progress has counted
 
 	format   *format.Format // nil if the file has no record
 	rank     int64          // see sequence
-	stray    string         // why a file found in a folder was skipped
+	stray    string         // why it was skipped
 	key      redact.KeyID   // of a redacted trace
 	dropped  redact.Dropped // likewise
 	segments []*segment     // in order
@@ -42,7 +43,7 @@ func (f *file) close() {
 	if f.input != nil {
 		f.input.close()
 	}
-	f.input, f.splitter, f.held = nil, splitter{}, nil
+	f.input, f.source, f.held = nil, nil, nil
 }
 
 // A listing gathers the files that paths name.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -24,12 +25,16 @@ const (
 	maxWindow     = 256 << 20 // bytes; zstd --long needs half of it
 )
 
+// peekBytes is how much of a file's start shows whether it is CSV.
+const peekBytes = 16 << 10
+
 // errCutShort ends compressed text whose writer has not finished it.
 var errCutShort = errors.New("the compressed data ends early")
 
 // An input is the text of an open file.
 type input struct {
-	io.Reader
+	// Each reader beneath repeats its error, so one that Peek meets comes again.
+	*bufio.Reader
 	stored  countingReader // the bytes ahead of decompression
 	closers []func()
 }
@@ -53,19 +58,12 @@ func openInput(ctx context.Context, f *file, stdin io.Reader) (*input, error) {
 		in.close()
 		return nil, err
 	}
-	in.Reader = asUTF8(text)
-	return in, nil
-}
-
-// asUTF8 decodes text that has a UTF-16 byte order mark. The rest is spared the
-// decoder's copying, since the splitter passes over a UTF-8 mark.
-func asUTF8(text io.Reader) io.Reader {
-	buffered := bufio.NewReader(text)
-	// Each reader beneath repeats its error, so the next Read reports it.
-	if mark, _ := buffered.Peek(2); string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
-		return textfile.Reader(buffered)
+	in.Reader = bufio.NewReaderSize(text, peekBytes)
+	// Text that begins in ASCII has no byte order mark, and is spared the decoder's copying.
+	if first, _ := in.Peek(1); len(first) > 0 && first[0] >= utf8.RuneSelf {
+		in.Reader = bufio.NewReaderSize(textfile.Reader(in.Reader), peekBytes)
 	}
-	return buffered
+	return in, nil
 }
 
 func (in *input) close() {

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"errors"
+
 	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/internal/trace/format"
 	"github.com/cachecast/cachecast/prompt"
@@ -46,7 +48,7 @@ func (o *output) fileOf(at prompt.Source) *file {
 }
 
 func (o *output) invalid(p *problem) {
-	if !o.options.SkipInvalid {
+	if _, misread := errors.AsType[format.Misread](p.err); misread || !o.options.SkipInvalid {
 		o.stop(p)
 		return
 	}

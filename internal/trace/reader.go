@@ -163,7 +163,7 @@ func (r *reader) openFile(ctx context.Context, f *file) (err error) {
 	if f.input, err = openInput(ctx, f, r.options.Stdin); err != nil {
 		return &problem{file: f, err: err}
 	}
-	f.splitter = splitter{text: f.input, limits: r.limits}
+	f.source = newSource(f.input.Reader, r.limits, r.fields)
 	return nil
 }
 
@@ -192,6 +192,7 @@ func (r *reader) start(ctx context.Context, f *file, c *chunk) error {
 		}
 	case len(f.held) == 0 && len(c.records) > 0:
 		r.advance(f, f.input.stored.n)
+		f.unwrap(c)
 		return nil
 	}
 	if len(c.records) > 0 {
@@ -209,24 +210,39 @@ func (r *reader) nextChunk(f *file, c *chunk) error {
 	if len(f.held) > 0 {
 		c.content = f.held[0]
 		f.held = slices.Delete(f.held, 0, 1)
+		f.unwrap(c)
 		return nil
 	}
-	err := f.splitter.next(c)
+	err := f.source.next(c)
 	r.advance(f, f.input.stored.n)
 	if err == nil {
+		f.unwrap(c)
 		return nil
+	}
+	if f.unwrapper != nil {
+		c.content = content{records: f.unwrapper.Flush(nil), unfinished: true}
+		if len(c.records) > 0 {
+			return nil // the error comes again
+		}
 	}
 	defer f.close()
 	if errors.Is(err, io.EOF) {
-		if f.splitter.arrays == 0 {
-			return io.EOF
-		}
-		err = errOpenArray
+		return io.EOF
 	}
-	return &problem{f, f.splitter.line + 1, withoutPath(err)}
+	return &problem{f, f.source.lines() + 1, withoutPath(err)}
 }
 
-var errOpenArray = errors.New("the file ends before its array does")
+// unwrap takes a chunk's records out of their logger's lines, if the file has such.
+func (f *file) unwrap(c *chunk) {
+	if f.unwrapper == nil {
+		return
+	}
+	records := make([]format.Record, 0, len(c.records))
+	for _, record := range c.records {
+		records = f.unwrapper.Append(records, record)
+	}
+	c.records = records
+}
 
 // advance reports that a file has been read up to a byte.
 func (r *reader) advance(f *file, position int64) {

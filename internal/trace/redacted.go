@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -16,9 +15,7 @@ import (
 var errRedacted = errors.New("the file is a redacted trace")
 
 func (in *input) isRedacted() bool {
-	buffered := bufio.NewReader(in.Reader)
-	in.Reader = buffered
-	start, _ := buffered.Peek(len(redact.Magic)) // the next Read repeats an error
+	start, _ := in.Peek(len(redact.Magic))
 	return string(start) == redact.Magic
 }
 

@@ -48,6 +48,10 @@ type splitter struct {
 	jsonl   bool // the last object was a line of its own
 }
 
+var errOpenArray = errors.New("the file ends before its array does")
+
+func (s *splitter) lines() int { return s.line }
+
 func (s *splitter) atEnd() bool { return errors.Is(s.err, io.EOF) || errors.Is(s.err, errCutShort) }
 
 // next fills c with one or more records. After the last it returns s.err.
@@ -66,6 +70,9 @@ func (s *splitter) next(c *chunk) error {
 		}
 		if s.err != nil {
 			s.rest = nil
+			if errors.Is(s.err, io.EOF) && s.arrays > 0 {
+				return errOpenArray
+			}
 			return s.err
 		}
 	}
@@ -148,10 +155,8 @@ func (s *splitter) cut(c *chunk) (used int) {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
 
-const (
-	byteOrderMark = "\ufeff"
-	deepestArrays = 2 // of records: an array of pages, at most
-)
+// deepestArrays bounds the arrays around records: an array of pages, at most.
+const deepestArrays = 2
 
 // skipSeparators passes over what may stand between records, from i on. It
 // returns where the next record starts, or len(data), and the arrays then open.
@@ -173,8 +178,6 @@ func skipSeparators(data []byte, i, arrays int, atEnd bool) (start, open int) {
 				return i, arrays
 			}
 			arrays++
-		case bytes.HasPrefix(data[i:], []byte(byteOrderMark)): // left by joining files
-			i += len(byteOrderMark) - 1
 		default:
 			return i, arrays
 		}

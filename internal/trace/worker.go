@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/internal/trace/format"
 )
@@ -89,18 +90,20 @@ func (w *worker) unfinished(line int, err error) {
 
 func (w *worker) parseChunk(d format.Decoder, c *chunk) {
 	for i := 0; i < len(c.records) && !w.halted; i++ {
-		if err := w.decode(d, &c.records[i]); err != nil {
-			w.retry(d, c.records[i], err, c.unfinished && i == len(c.records)-1)
+		record := &c.records[i]
+		if errors.Is(record.Fault, format.ErrNoCall) {
+			w.Skip(record.Fault.Error())
+		} else if record.Fault != nil {
+			w.invalid(&problem{w.file, record.Line, record.Fault})
+		} else if err := w.decode(d, record); err != nil {
+			w.retry(d, *record, err, c.unfinished && i == len(c.records)-1)
 		}
 	}
 }
 
-var errNotAnObject = errors.New("this is not a JSON object; want a log in JSON, plain or in gzip or zstd " +
-	"(remove a title or a comment, or pass --skip-invalid)")
-
 func (w *worker) decode(d format.Decoder, record *format.Record) error {
 	if record.Data[0] != '{' {
-		return errNotAnObject
+		return format.ErrNotAnObject
 	}
 	if err := w.file.format.Check(record); err != nil {
 		return err
@@ -111,7 +114,12 @@ func (w *worker) decode(d format.Decoder, record *format.Record) error {
 // retry deals with a record that could not be decoded. It may be several
 // objects on a line, or the torn end of a file; otherwise it is invalid.
 func (w *worker) retry(d format.Decoder, record format.Record, err error, last bool) {
-	for rest := record.Data; len(rest) > 0 && !w.halted; err = nil {
+	rest := record.Data
+	// A few lines may have text ahead of their object, as where two files were joined.
+	if start := bytes.IndexByte(rest, '{'); start > 0 && !bytes.ContainsAny(rest[:start], "\"\x00") && jsontree.Parse(rest[start:], 0) != nil {
+		rest, err = rest[start:], nil
+	}
+	for ; len(rest) > 0 && !w.halted; err = nil {
 		n, syntax := len(rest), error(nil)
 		if rest[0] == '{' {
 			n, syntax = rawjson.Skip(rest)

@@ -51,6 +51,7 @@ type batchResult struct {
 	created, completed                   ttl.Time
 	customID, model, responseID, failure string
 	usage                                prompt.Usage
+	diagnostics                          prompt.Diagnostics
 	api                                  prompt.API
 	joined                               bool
 }
@@ -105,6 +106,7 @@ func (b *batch) readResult(out *Sink, row *node, id string) error {
 	result := &batchResult{
 		source: r.Source, created: r.Time, completed: r.End, customID: id,
 		model: r.Options.Model, responseID: r.Response.ID, failure: r.Failure, usage: r.Response.Usage,
+		diagnostics: r.Response.Diagnostics,
 	}
 	if body.Get("choices") != nil {
 		result.api = prompt.Chat
@@ -170,7 +172,7 @@ func (result *batchResult) complete(r *prompt.Request) {
 	result.joined = true
 	r.Time, r.End, r.Failure = result.created, result.completed, result.failure
 	r.Options.Model = cmp.Or(result.model, r.Options.Model)
-	r.Response.ID, r.Response.Usage, r.Response.Succeeded = result.responseID, result.usage, result.failure == ""
+	r.Response = prompt.Response{ID: result.responseID, Usage: result.usage, Diagnostics: result.diagnostics, Succeeded: result.failure == ""}
 }
 
 // release emits the first n waiting requests, with a result or without.

@@ -13,8 +13,7 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// codexFormat reads the rollouts of OpenAI's Codex. They leave out the built-in
-// tools, so no prompt can be rebuilt and every request is usage-only.
+// codexFormat reads the rollouts of OpenAI's Codex.
 var codexFormat = &Format{
 	Name: "codex",
 	detect: func(record gjson.Result) bool {
@@ -43,8 +42,7 @@ const (
 // codex follows one rollout at a time.
 type codex struct {
 	inOrder
-	// template holds the thread's id, settings and labels so far.
-	template prompt.Request
+	session
 	// created is when the thread began, and copying says that it is a fork which
 	// has yet to make a call of its own.
 	created ttl.Time
@@ -75,7 +73,7 @@ func (c *codex) Decode(out *Sink, _ []byte) error {
 	if err != nil {
 		return err
 	}
-	now, err := ParseTime(line.Get("timestamp").JSON())
+	now, err := parseTime(line.Get("timestamp").JSON())
 	if err != nil {
 		return fmt.Errorf("timestamp: %w", err)
 	}
@@ -92,7 +90,7 @@ func (c *codex) Decode(out *Sink, _ []byte) error {
 	case "response_item":
 		c.readItem(payload, now)
 	case "compacted":
-		c.ready = now
+		c.ready, c.compacted = now, true
 	case "token_usage_record":
 		c.readUsage(out, usageRecord, payload.Get("usage"), payload.Get("response_id").Text(), now)
 	case "event_msg":
@@ -153,6 +151,7 @@ func (c *codex) readEvent(out *Sink, event *node, now ttl.Time) {
 	case "token_count":
 		if plan := event.Get("rate_limits").Get("plan_type"); plan != nil {
 			c.template.SetLabel("plan", plan.Text())
+			c.onPlan = true
 		}
 		// The thread's running total tells one call from the next.
 		info := event.Get("info").Open(2)
@@ -182,27 +181,16 @@ func (c *codex) readUsage(out *Sink, kind int, counts *node, id string, now ttl.
 	}
 	c.unpaired[kind] = true
 	start, end := cmp.Or(c.start, now), c.end
-	if c.copying = c.copying && (end.Sub(start) < quickestCall || now < c.created); c.copying {
+	c.copying = c.copying && (end.Sub(start) < quickestCall || now < c.created)
+	if end == 0 {
+		start, end = cmp.Or(c.ready, now), now
+	}
+	c.ready, c.end = max(c.ready, end), 0
+	if c.copying {
 		out.Skip("copied into a fork from its parent's rollout")
-	} else if end == 0 {
-		c.emit(out, usage, id, cmp.Or(c.ready, now), now)
-	} else {
-		c.emit(out, usage, id, start, end)
+		return
 	}
-	c.ready, c.end = max(c.ready, cmp.Or(end, now)), 0
-}
-
-func (c *codex) emit(out *Sink, usage prompt.Usage, id string, start, end ttl.Time) {
-	r := out.begin(0)
-	source := r.Source
-	r.Set(&c.template)
-	r.Source, r.Time, r.End, r.Grade = source, start, max(start, end), prompt.UsageOnly
-	r.Conversation = cmp.Or(r.Conversation, source.File)
-	// With an id, a rollout that is both live and archived counts once.
-	r.Response = prompt.Response{ID: r.Conversation + "/" + id, Usage: usage, Succeeded: true}
-	if r.Label("plan") != "" {
-		out.warn("some Codex requests ran on a ChatGPT plan, which caches by other rules than the API and is not billed by the token; " +
-			"the forecast is for the same traffic on the API")
-	}
-	out.Emit(r)
+	r := c.begin(out, 0)
+	r.Time, r.End = start, max(start, end)
+	c.emit(out, r, r.Conversation+"/"+id, usage)
 }

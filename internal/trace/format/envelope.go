@@ -33,10 +33,10 @@ func isEnvelope(record gjson.Result) (found bool) {
 			found = strings.Contains(value.Raw, `model`) || strings.Contains(value.Raw, `messages`) || strings.Contains(value.Raw, `input`)
 		case usageField:
 			found = value.IsObject()
-		case inputTokensField:
+		case inputTokensField, uncachedTokensField:
 			found = true
 		default:
-			found = key.Str == "messages" && value.IsArray() || key.Str == "input" && record.Get("model").Exists()
+			found = key.Str == "messages" && value.IsArray() || (key.Str == "input" || key.Str == "messages") && record.Get("model").Exists()
 		}
 		return !found
 	})
@@ -58,7 +58,7 @@ func listOfEnvelopes(record gjson.Result) (list gjson.Result) {
 // where it meets them, since they are most of the bytes, and notes where the
 // other fields are, to interpret them once it has seen which the line has.
 type envelope struct {
-	parser *openai.Parser
+	out    *Sink
 	fields *FieldMap
 	r      *prompt.Request
 	line   []byte // once it has been checked
@@ -73,6 +73,8 @@ type envelope struct {
 	responseFault error
 	// unitless says that the line has a latency that does not state its unit.
 	unitless bool
+	// ownOutput says that the line is one of replay's.
+	ownOutput bool
 	// mentionsUsage says that the line has a field for usage, if an empty one.
 	mentionsUsage bool
 }
@@ -88,10 +90,13 @@ type mappedLabel struct {
 	value []byte
 }
 
-var errNoPrompt = errors.New("no request")
+var (
+	errNoPrompt  = errors.New("no request")
+	errOwnOutput = errors.New(ownOutput)
+)
 
 func (e *envelope) Decode(out *Sink, record []byte) error {
-	e.parser, e.fields = out.Parser, out.Fields
+	e.out, e.fields = out, out.Fields
 	r := out.begin(0)
 	n, err := e.parse(record, r)
 	if syntax := rawjson.End(record[n:]); n > 0 && syntax != nil {
@@ -122,14 +127,18 @@ func (e *envelope) deliver(out *Sink, r *prompt.Request, err error) error {
 	switch {
 	case errors.Is(err, errOtherEndpoint):
 		out.Skip(notAPrompt)
+	case errors.Is(err, errOwnOutput):
+		out.Skip(ownOutput)
+	case errors.Is(err, errNoPrompt) && e.isOtherLogLine():
+		out.Skip(ErrNoCall.Error())
 	case errors.Is(err, errNoPrompt) && !out.SkipInvalid:
 		return fmt.Errorf("%w (if only some lines are calls, pass --skip-invalid)", err)
 	case err != nil:
 		return err
 	default:
 		e.noteAssumptions(out)
-		if r.Grade == prompt.Exact && fallsShort(r) {
-			e.gradeShort(out)
+		if r.Grade == prompt.Exact {
+			e.gradeText(out)
 		}
 		out.Emit(r)
 	}
@@ -140,7 +149,10 @@ func (e *envelope) deliver(out *Sink, r *prompt.Request, err error) error {
 func (e *envelope) noteAssumptions(out *Sink) {
 	r := e.r
 	if r.Clock == prompt.Relative {
-		out.warn("times before the year 2000 were read as seconds from the start of the log")
+		out.warn("times before the year 2000 were read as seconds from the start of the log, unless their name gives a unit")
+	}
+	if e.fields.mapped[inputTokensField] && !r.Response.Usage.Cached.Known {
+		out.warn("input_tokens was taken to include cached tokens; " + splitCountsHint)
 	}
 	if e.unitless && r.End == 0 {
 		out.mention("a latency without a unit was ignored; name it with --field latency_ms=… or --field latency_s=…")
@@ -159,21 +171,27 @@ func (e *envelope) noteAssumptions(out *Sink) {
 	}
 }
 
-// gradeShort grades a request whose text is far too little for its input count.
-func (e *envelope) gradeShort(out *Sink) {
-	if hasPlaceholder(e.line) || hasCutMark(e.line) {
-		out.warn(cutNote)
-		dropPrompt(e.r)
-		return
+// isOtherLogLine reports whether the line is an application's message about something else.
+func (e *envelope) isOtherLogLine() bool {
+	return (e.out.record.FromLogger || hasAny(gjson.ParseBytes(e.line), "level", "levelname", "severity")) && e.missingCall() == nil
+}
+
+// gradeText grades a request whose logger may have cut its text.
+func (e *envelope) gradeText(out *Sink) {
+	switch short := fallsShort(e.r); {
+	case e.body.cut, short && (hasPlaceholder(e.line) || hasCutMark(e.line)):
+		distrust(out, e.r, func(*prompt.Block) bool { return true })
+	case gradeMarkedText(out, e.r):
+	case short:
+		out.warn("some prompts are far shorter than their logged input counts, as if the logger cut them; the missing tokens count as uncached")
+		e.r.Grade, e.r.Lost = prompt.Lossy, lostPart
 	}
-	out.warn("some prompts are far shorter than their logged input counts, as if the logger cut them; the missing tokens count as uncached")
-	e.r.Grade, e.r.Lost = prompt.Lossy, lostPart
 }
 
 // parse reads the object at the start of data into an empty request. n is its
 // length if it is valid JSON, even with an error, and otherwise 0.
 func (e *envelope) parse(data []byte, r *prompt.Request) (n int, err error) {
-	*e = envelope{parser: e.parser, fields: e.fields, r: r, labels: e.labels[:0], path: e.path[:0]}
+	*e = envelope{out: e.out, fields: e.fields, r: r, labels: e.labels[:0], path: e.path[:0]}
 	if n, err = rawjson.Object(data, e.topField); err != nil {
 		return 0, err
 	}
@@ -188,7 +206,7 @@ func (e *envelope) topField(key, rest []byte) (n int, err error) {
 		}
 	}
 	s := lookUp(key)
-	if string(key) == "input" && rawjson.KindOf(rest) == rawjson.KindObject {
+	if string(key) == "input" && (rawjson.KindOf(rest) == rawjson.KindObject || bytes.HasPrefix(rest, []byte(`"{`)) && isBody(key, rest)) {
 		s = spelling{requestField, lastRank} // as tracing tools call a function's arguments
 	}
 	switch {
@@ -196,8 +214,10 @@ func (e *envelope) topField(key, rest []byte) (n int, err error) {
 		return e.take(s, key, rest)
 	case string(key) == "latency", string(key) == "duration":
 		e.unitless = rawjson.KindOf(rest) == rawjson.KindNumber
+	case string(key) == "output_known":
+		e.ownOutput = true
 	case s.field == noField && e.found[requestField].value == nil:
-		return e.bodyField(key, rest)
+		return e.column(key, rest)
 	}
 	return n, nil
 }
@@ -252,7 +272,7 @@ func (e *envelope) take(s spelling, key, rest []byte) (n int, err error) {
 	case s.field == requestField:
 		n, err = e.readBody(rest)
 	case s.field == responseField && m.value == nil && kind == rawjson.KindObject && e.found[requestField].value != nil:
-		n, e.times, e.responseFault = e.parser.Response(rest, e.r)
+		n, e.times, e.responseFault = e.out.Parser.Response(rest, e.r)
 		e.answered = true
 	case s.field == responseField && e.answered && kind != rawjson.KindObject:
 		return 0, nil

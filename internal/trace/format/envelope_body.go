@@ -22,14 +22,52 @@ type body struct {
 	// fault is the first field that could not be read. It is an error only if
 	// those fields turn out to be the request's.
 	fault error
+	// broken says that the body itself is no object.
+	broken bool
+	// cut says that its input is a list of messages which cannot be read as one.
+	cut bool
+	// extra is extra_body, whose members an SDK sends in place of the others.
+	extra []byte
 }
+
+// column reads a field of a bare body, or of a table's row. There, a list or an
+// object may be JSON in a string.
+func (e *envelope) column(key, rest []byte) (int, error) {
+	if string(key) != "input" || !bytes.HasPrefix(rest, []byte(`"[`)) {
+		return e.bodyField(key, rest)
+	}
+	text, n, _ := rawjson.Bytes(rest)
+	if holdsMessages(jsontree.Parse(text, 2)) {
+		_, err := e.bodyField(key, text)
+		return n, err
+	}
+	e.body.cut = printedMessages.Match(text)
+	return e.bodyField(key, rest)
+}
+
+var (
+	// printedMessages matches the start of a list of messages, as JSON or as Python prints it.
+	printedMessages = regexp.MustCompile(`^\[\s*\{\s*["']role["']`)
+	// structuredFields are those of a body that are never text.
+	structuredFields = []string{"messages", "tools", "functions", "text", "response_format", "reasoning", "prompt_cache_options"}
+)
 
 // bodyField reads what may be a field of the request body.
 func (e *envelope) bodyField(key, rest []byte) (int, error) {
 	if (string(key) == "input" || string(key) == "messages") && rawjson.KindOf(rest) != rawjson.KindNull {
 		e.body.hasInput = true
 	}
-	n, _, err := e.parser.Field(key, rest, e.r)
+	if isExtraBody(key) {
+		e.body.extra = jsontree.Object(rest)
+	}
+	if rest[0] == '"' && slices.Contains(structuredFields, string(key)) {
+		if held, n, _ := rawjson.Bytes(rest); rawjson.KindOf(held) >= rawjson.KindArray {
+			_, _, err := e.out.Parser.Field(key, held, e.r)
+			e.body.fault = cmp.Or(e.body.fault, rawjson.Within(string(key), heldError(err)))
+			return n, nil
+		}
+	}
+	n, _, err := e.out.Parser.Field(key, rest, e.r)
 	if err != nil {
 		e.body.fault = cmp.Or(e.body.fault, rawjson.Within(string(key), err))
 		return 0, nil // skipping the value reports it if it is broken
@@ -51,9 +89,10 @@ func (e *envelope) readBody(data []byte) (n int, err error) {
 		return rawjson.Object(data, e.bodyField)
 	}
 	if held := jsontree.Object(data); held == nil {
-		e.body.fault = &rawjson.ValueError{Problem: fmt.Sprintf("is %s; want a request body, as an object or as JSON in a string", rawjson.KindOf(data))}
+		const want = "is %s; want a request body, as an object or as JSON in a string"
+		e.body.fault, e.body.broken = &rawjson.ValueError{Problem: fmt.Sprintf(want, rawjson.KindOf(data))}, true
 	} else if _, err := rawjson.Object(held, e.bodyField); err != nil {
-		e.body.fault = heldError(err)
+		e.body.fault, e.body.broken = heldError(err), true
 	}
 	return 0, nil
 }
@@ -74,7 +113,7 @@ func (e *envelope) settleBody() {
 	if e.body.hasInput || object == nil {
 		return
 	}
-	inner := e.unwrap(object, endpointField)
+	inner := e.unwrap(object, func(f field) bool { return f == endpointField })
 	switch {
 	case inner != nil:
 		_, _ = e.readBody(inner) // it has been checked
@@ -83,7 +122,7 @@ func (e *envelope) settleBody() {
 			if lookUp(key).field != noField {
 				return 0, nil
 			}
-			return e.bodyField(key, rest)
+			return e.column(key, rest)
 		})
 		*request = member{}
 	}
@@ -91,7 +130,7 @@ func (e *envelope) settleBody() {
 
 // unwrap returns the body inside a logged HTTP message, or nil, and takes the
 // fields beside it that the line lacks.
-func (e *envelope) unwrap(message []byte, beside ...field) (inner []byte) {
+func (e *envelope) unwrap(message []byte, beside func(field) bool) (inner []byte) {
 	// The object has been checked, or its fault noted.
 	_, _ = rawjson.Object(message, func(key, rest []byte) (int, error) {
 		value, n, err := rawjson.Raw(rest)
@@ -99,7 +138,7 @@ func (e *envelope) unwrap(message []byte, beside ...field) (inner []byte) {
 		switch {
 		case slices.Contains([]string{"body", "json", "data", "response"}, strings.ToLower(string(key))) && inner == nil:
 			inner = jsontree.Object(value)
-		case slices.Contains(beside, s.field) && e.found[s.field].value == nil:
+		case beside(s.field) && e.found[s.field].value == nil:
 			e.found[s.field] = member{key, value, s.rank}
 		}
 		return n, err
@@ -120,11 +159,11 @@ func (e *envelope) readResponse() error {
 		return nil
 	}
 	if !e.answered {
-		_, e.times, e.responseFault = e.parser.Response(object, e.r)
+		_, e.times, e.responseFault = e.out.Parser.Response(object, e.r)
 	}
 	if !e.r.Response.Usage.Input.Known {
-		if inner := e.unwrap(object, statusField); inner != nil {
-			_, e.times, e.responseFault = e.parser.Response(inner, e.r)
+		if inner := e.unwrap(object, func(f field) bool { return f == statusField }); inner != nil {
+			_, e.times, e.responseFault = e.out.Parser.Response(inner, e.r)
 		}
 	}
 	return m.within(heldError(e.responseFault))
@@ -155,7 +194,7 @@ func (e *envelope) grade() error {
 	r, request := e.r, &e.found[requestField]
 	wrapped, counted := request.value != nil, r.Response.Usage.Input.Known
 	switch chained := r.Previous != "" || r.ServerConversation != ""; {
-	case e.body.fault != nil && (wrapped || e.body.hasInput):
+	case e.body.fault != nil && (e.body.broken || e.body.hasInput):
 		return request.within(e.body.fault)
 	case len(r.Input) > 0,
 		r.Instructions != nil && (wrapped || e.body.hasInput),
@@ -164,9 +203,12 @@ func (e *envelope) grade() error {
 		dropPrompt(r)
 	case e.body.hasInput:
 		r.Invalid = cmp.Or(r.Invalid, "the input is empty")
-	case e.mentionsUsage && r.Options.Model != "" && !e.foreignUsage() && findPath(e.line, 0, isPrompt) == nil:
+	case e.mentionsUsage && r.Options.Model != "" && !e.foreignUsage() && e.missingCall() == nil:
 		// As for a stream that was not asked for its usage.
 		r.Grade, r.LeftOut = prompt.UsageOnly, "the log has neither its prompt nor its input tokens"
+	case e.isOtherAPI():
+		dropPrompt(r)
+		r.LeftOut = "it has no input, messages or usage, like a call to another API; if they are elsewhere, name them with --field"
 	case wrapped:
 		return fmt.Errorf("%w: %q has %s, but no input or messages, and the line has no usage; %s",
 			errNoPrompt, request.key, fieldList(jsontree.Object(request.value)), e.placeHint())
@@ -174,6 +216,19 @@ func (e *envelope) grade() error {
 		return fmt.Errorf("%w: the line has %s; %s", errNoPrompt, fieldList(e.line), e.placeHint())
 	}
 	return nil
+}
+
+// isOtherAPI reports whether a line without a prompt or usage is a call all the same.
+func (e *envelope) isOtherAPI() bool {
+	body, wrapped := e.line, e.found[requestField].value != nil
+	if wrapped {
+		body = jsontree.Object(e.found[requestField].value)
+	}
+	// Google's and Amazon's APIs may name the model in the address.
+	has := func(keys ...string) bool { return hasAny(gjson.ParseBytes(body), keys...) }
+	isCall := has("contents", "instances", "inputText", "modelId") ||
+		e.r.Options.Model != "" && (wrapped || has("prompt", "inputs", "query", "texts", "chat_history"))
+	return isCall && !e.foreignUsage() && e.missingCall() == nil
 }
 
 // foreignUsage reports whether the line's usage has fields, but none for the input.

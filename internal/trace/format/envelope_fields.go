@@ -33,8 +33,15 @@ func (m *member) name() string {
 
 // interpret completes the request from the fields that the line turned out to have.
 func (e *envelope) interpret() error {
+	if e.ownOutput {
+		return errOwnOutput
+	}
 	e.settleBody()
 	r := e.r
+	if e.body.extra != nil {
+		_, err := e.out.Parser.Request(e.body.extra, r)
+		e.body.fault = cmp.Or(e.body.fault, rawjson.Within("extra_body", heldError(err)))
+	}
 	if e.fields.mapped[modelField] {
 		r.Options.Model = cmp.Or(e.found[modelField].name(), r.Options.Model)
 	}
@@ -47,6 +54,9 @@ func (e *envelope) interpret() error {
 	}
 	if err := cmp.Or(responseErr, e.readUsage()); err != nil {
 		return err
+	}
+	if m := e.found[diagnosticsField].value; m != nil {
+		r.Response.Diagnostics, _, _ = openai.Diagnostics(jsontree.Object(m)) // one of another shape says nothing
 	}
 	e.readOutcome()
 	e.readLabels()
@@ -64,11 +74,12 @@ func (e *envelope) readUsage() error {
 			return usage.within(heldError(err))
 		}
 		if u.Input.N == 0 || !u.Cached.Known {
-			e.unwrap(object, inputTokensField, cachedTokensField, writtenTokensField, outputTokensField, reasoningTokensField)
+			e.unwrap(object, field.isCount)
 		}
 	}
+	var uncached, total prompt.Count
 	loose := false
-	for i, count := range [...]*prompt.Count{&u.Input, &u.Cached, &u.Written, &u.Output, &u.Reasoning} {
+	for i, count := range [...]*prompt.Count{&u.Input, &u.Cached, &u.Written, &u.Output, &u.Reasoning, &uncached, &total} {
 		if m := &e.found[inputTokensField+field(i)]; m.value != nil && (!count.Known || m.rank == 0) {
 			if _, err := openai.Count(m.value, count); err != nil {
 				return m.within(err)
@@ -76,23 +87,43 @@ func (e *envelope) readUsage() error {
 			loose = true
 		}
 	}
-	if u.Input.Known && u.Input.N == 0 && u.Cached.N == 0 {
-		// No prompt is empty, so this zero is a logger's default.
-		if u.Input, u.Cached, u.Written = (prompt.Count{}), (prompt.Count{}), (prompt.Count{}); u.Output.N == 0 {
+	if uncached.Known && (!u.Input.Known || e.fields.mapped[uncachedTokensField]) {
+		u.Input = sum(uncached, u.Cached, u.Written)
+	} else if loose && e.inputLeavesOutCache(total) {
+		u.Input = sum(u.Input, u.Cached, u.Written)
+	}
+	if u.Input.Known && u.Input.N == 0 && u.Cached.N == 0 { // no prompt is empty, so this zero is a logger's default
+		u.Input, u.Cached, u.Written = prompt.Count{}, prompt.Count{}, prompt.Count{}
+		if u.Output.N == 0 {
 			*u = prompt.Usage{}
 		}
 	}
 	if !loose {
 		return nil
 	}
-	_, err := openai.Usage([]byte("{}"), u) // checks the counts against each other
-	return rawjson.Within("the usage", err)
+	err := rawjson.Within("the usage", openai.CheckUsage(u))
+	if u.Input.Known && u.Cached.N+u.Written.N > u.Input.N {
+		return Misread{fmt.Errorf("%w; %s", err, splitCountsHint)}
+	}
+	return err
 }
 
-var (
-	failedStatuses = []string{"error", "errored", "fail", "failed", "failure", "timeout", "rate_limited"}
-	noErrors       = []string{"", "false", "0", "{}", "[]", `""`, `"none"`, `"null"`, `"false"`}
-)
+const splitCountsHint = "if the log's count leaves them out, name it with --field uncached_tokens=PATH, and them with cached_tokens=PATH"
+
+// inputLeavesOutCache reports whether the line's input count is of the uncached
+// tokens alone. Its total shows that, or else Anthropic's names for the counts.
+func (e *envelope) inputLeavesOutCache(total prompt.Count) bool {
+	u := &e.r.Response.Usage
+	if !u.Input.Known || u.Cached.N+u.Written.N == 0 {
+		return false
+	}
+	if total.Known && u.Output.Known {
+		return total.N == u.Input.N+u.Cached.N+u.Written.N+u.Output.N
+	}
+	return string(e.found[inputTokensField].key) == "input_tokens" && string(e.found[cachedTokensField].key) == "cache_read_input_tokens"
+}
+
+var failedStatuses = []string{"error", "errored", "fail", "failed", "failure", "timeout", "rate_limited"}
 
 // readOutcome decides whether the call failed, succeeded, or does not say.
 func (e *envelope) readOutcome() {
@@ -110,7 +141,7 @@ func (e *envelope) readOutcome() {
 	case r.Failure != "":
 	case slices.Contains(failedStatuses, status):
 		r.Failure = "status " + status
-	case failure != nil && !slices.Contains(noErrors, strings.ToLower(strings.Join(strings.Fields(string(failure)), ""))):
+	case failure != nil && openai.IsError(cmp.Or(jsontree.Leaf(failure).Open(1), jsontree.Leaf(failure))):
 		r.Failure = "error" // its text could quote the prompt
 	}
 	r.Response.Succeeded = r.Failure == "" && (r.Response.Succeeded || code/100 == 2 || r.Response.Usage.Input.Known)
@@ -120,6 +151,9 @@ func (e *envelope) readOutcome() {
 func (e *envelope) readLabels() {
 	r := e.r
 	r.Options.Organization, r.Options.Region = e.found[organizationField].name(), e.found[regionField].name()
+	if r.Options.Region == "" {
+		r.Options.Region = regionOf(e.found[endpointField].name())
+	}
 	if m := &e.found[responseIDField]; r.Response.ID == "" && m.value != nil {
 		// A plain id may be the row's own.
 		if id := m.name(); m.rank <= 1 || isResponseID(id) {
@@ -170,7 +204,7 @@ func (e *envelope) readLabelObject(object []byte) {
 // readTimes reads when the request arrived, and when its reply began and ended.
 func (e *envelope) readTimes() error {
 	r, start := e.r, &e.found[timeField]
-	if err := setTime(r, start.value); err != nil {
+	if err := setTime(r, start.key, start.value); err != nil {
 		return start.within(valueError(err))
 	}
 	if r.Clock == prompt.Relative && start.rank > 1 && e.times.Created != 0 {
@@ -186,17 +220,24 @@ func (e *envelope) readTimes() error {
 	}
 	if Untimed(r) && e.times.Created != 0 {
 		// Whole seconds on the server's clock compare only with each other.
-		if r.Time = e.times.Created; end == 0 && latency == 0 && e.times.Completed > r.Time {
+		r.Time = e.times.Created
+		if end == 0 && latency == 0 && e.times.Completed > r.Time {
 			end = e.times.Completed
 		}
 	}
 	if Untimed(r) && end >= FirstDate {
 		r.Time = end.Add(-latency)
 	}
-	if r.End = end; end == 0 && latency > 0 {
+	if Untimed(r) && e.out.record.FromLogger {
+		if written := e.out.record.LoggerTime(); written != 0 {
+			r.Time = written.Add(-latency) // a line that knows its latency was written after the call
+		}
+	}
+	r.End, r.FirstToken = end, first
+	if end == 0 && latency > 0 {
 		r.End = r.Time.Add(latency)
 	}
-	if r.FirstToken = first; first == 0 && wait > 0 {
+	if first == 0 && wait > 0 {
 		r.FirstToken = r.Time.Add(wait)
 	}
 	return nil
@@ -204,7 +245,7 @@ func (e *envelope) readTimes() error {
 
 // readMoment reads a moment that a log gives as a time, or as a delay after the arrival.
 func (e *envelope) readMoment(instant, millis, seconds field) (at ttl.Time, delay time.Duration, err error) {
-	if at, err = ParseTime(e.found[instant].value); err != nil {
+	if at, err = parseNamedTime(e.found[instant].key, e.found[instant].value); err != nil {
 		return 0, 0, e.found[instant].within(valueError(err))
 	}
 	m, unit := &e.found[millis], time.Millisecond

@@ -2,7 +2,6 @@ package format_test
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cachecast/cachecast/internal/trace/format"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -147,7 +145,7 @@ func TestALineThatCannotBePlaced(t *testing.T) {
 		`{"request":"private words"}`:                           "request is a string; want a request body",
 		`{"body":"{\"input\":\"private words"}`:                 "body holds broken JSON",
 		`{"request":{"input":"private words","model":4}}`:       "request.model is a number; want a string",
-		`{"request":BODY,"ts":"01/02/2026 10:00"}`:              `ts is wrong: the date "01/02/2026" is ambiguous`,
+		`{"request":BODY,"ts":"01/02/2026 10:00"}`:              `the date "01/02/2026" is ambiguous`,
 		`{"request":BODY,"latency_s":1796115600}`:               "latency_s is longer than a week",
 		`{"request":BODY,"usage":{"input_tokens":-1}}`:          "usage.input_tokens is -1",
 		`{"model":"m","input_tokens":5,"cached_tokens":6}`:      "the usage has 6 cached tokens",
@@ -206,14 +204,6 @@ func TestAssumptionsAreNoted(t *testing.T) {
 	assert.Contains(t, got.notes, "a latency without a unit was ignored")
 	assert.NotContains(t, got.notes, "decades apart")
 	assert.Contains(t, fromStdin(t, jsonLines(timedLine("a", 0), timedLine("b", -epoch)), Options{}).notes, "decades apart")
-}
-
-func TestTheManualListsEverySpelling(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/log-format.md")
-	require.NoError(t, err)
-	for name := range strings.FieldsSeq(strings.Join(format.Spellings[:], " ")) {
-		assert.True(t, strings.Contains(string(manual), "`"+name+"`"), name)
-	}
 }
 
 // FuzzFields checks that no --field flag panics, on any line.

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/cachecast/cachecast/internal/jsontree"
+	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/rawjson"
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -20,19 +19,6 @@ const (
 	lostText     = "prompt text"
 	lostPart     = "whole prompt"
 )
-
-const cutNote = "the log cut or hid part of some prompts, so their text is not used to find hits"
-
-// placeholders are what tools write where they cut or hide text. Prompts that
-// differ only there would look alike. They are grouped by a byte of theirs that
-// is rare in prompts, as a search for that is several times faster.
-var placeholders = []struct {
-	rare  byte
-	texts []string
-}{
-	{'_', []string{"litellm_truncated", "base64_data truncated", "__REDACTED__"}}, // LiteLLM, OpenInference
-	{'-', []string{"redacted-by-litellm"}},
-}
 
 // hasMediaReference looks for an upload in Langfuse. That is named after its
 // content, so it matches as the media would.
@@ -79,8 +65,10 @@ func (x *exchange) read(out *Sink, r *prompt.Request) error {
 	case x.body == nil:
 	case x.body.Raw == nil:
 		unreadable = out.Parser.Assembled(x.body, r)
-	default:
+	case x.wire:
 		_, unreadable = out.Parser.Request(x.body.Raw, r)
+	default:
+		unreadable = readArguments(out.Parser, x.body.Raw, r)
 	}
 	r.Options.Model = cmp.Or(x.model, r.Options.Model)
 	if err := x.readResponse(out, r); err != nil {
@@ -93,12 +81,8 @@ func (x *exchange) read(out *Sink, r *prompt.Request) error {
 	case unreadable != nil || !hasPrompt(r):
 		dropPrompt(r)
 	case !x.wire && (x.cut || anyText(x.body, hasPlaceholder) || fallsShort(r)):
-		out.warn(cutNote)
-		if counted {
-			dropPrompt(r)
-		} else {
-			isolate(r)
-		}
+		distrust(out, r, func(*prompt.Block) bool { return true })
+	case !x.wire && gradeMarkedText(out, r):
 	case x.lost != "":
 		r.Grade, r.Lost = prompt.Lossy, x.lost
 	case !x.wire && anyText(x.body, hasMediaReference):
@@ -109,6 +93,25 @@ func (x *exchange) read(out *Sink, r *prompt.Request) error {
 	}
 	return nil
 }
+
+// readArguments reads a request as an application gave it to an SDK, which sends
+// the members of extra_body in place of the others.
+func readArguments(p *openai.Parser, data []byte, r *prompt.Request) error {
+	var extra []byte
+	_, err := rawjson.Object(data, func(key, rest []byte) (n int, err error) {
+		if isExtraBody(key) {
+			extra = jsontree.Object(rest)
+		}
+		n, _, err = p.Field(key, rest, r)
+		return n, err
+	})
+	if err == nil && extra != nil {
+		_, err = p.Request(extra, r)
+	}
+	return err
+}
+
+func isExtraBody(key []byte) bool { return string(key) == "extra_body" || string(key) == "extraBody" }
 
 func (x *exchange) readResponse(out *Sink, r *prompt.Request) error {
 	if rawjson.KindOf(x.response) == rawjson.KindObject {
@@ -149,103 +152,6 @@ func sum(first prompt.Count, others ...prompt.Count) prompt.Count {
 
 func hasPrompt(r *prompt.Request) bool {
 	return len(r.Input) > 0 || r.Instructions != nil || r.Previous != "" || r.ServerConversation != ""
-}
-
-func hasPlaceholder(body []byte) bool {
-	for _, group := range placeholders {
-		offsets := make([]int, 0, 8)
-		for _, text := range group.texts {
-			offsets = append(offsets, strings.IndexByte(text, group.rare))
-		}
-		for at := -1; ; {
-			next := bytes.IndexByte(body[at+1:], group.rare)
-			if next < 0 {
-				break
-			}
-			at += 1 + next
-			for i, text := range group.texts {
-				if start := at - offsets[i]; start >= 0 && body[start] == text[0] && bytes.HasPrefix(body[start:], []byte(text)) {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
-// hasCutMark looks for a home-grown placeholder, such as "[truncated]". Real text
-// may have one too, so it proves nothing alone.
-func hasCutMark(text []byte) bool {
-	for _, word := range [...]string{"truncated", "Truncated", "TRUNCATED", "redacted", "Redacted", "REDACTED"} {
-		for before, after, found := bytes.Cut(text, []byte(word)); found; before, after, found = bytes.Cut(after, []byte(word)) {
-			if bytes.ContainsAny(before[max(len(before)-2, 0):], "[<(.*") || bytes.ContainsAny(after[:min(len(after), 1)], "]>)") {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// fallsShort reports whether r's text is too little for its logged input count,
-// as when a tool drops old messages or cuts long values without a trace.
-func fallsShort(r *prompt.Request) bool {
-	// The gap must be over slack tokens, and over a quarter of the logged count.
-	// Prompts under twice that are never cached, so their gaps do no harm.
-	const slack = 512
-	logged := int(r.Response.Usage.Input.N)
-	// Observed: pro mode bills far more input than the prompt has.
-	if logged < 2*slack || r.Previous != "" || r.ServerConversation != "" || r.Options.Pro {
-		return false
-	}
-	counted, whole := countedTokens(r)
-	return whole && logged-counted > max(slack, logged/4)
-}
-
-// countedTokens returns the rough size of r's prompt under any model. whole is
-// false if some block's size is a guess.
-func countedTokens(r *prompt.Request) (tokens int, whole bool) {
-	const framing = 6 // tokens around a typical block
-	whole = true
-	for i := int32(prompt.ItemTools); int(i) < len(r.Input); i++ {
-		item := r.ItemAt(i)
-		for b := 0; item != nil && b < len(item.Blocks); b++ {
-			block := &item.Blocks[b]
-			tokens += int(block.Tokens) + framing
-			whole = whole && block.Basis == prompt.Counted && block.Kind != prompt.Image
-		}
-	}
-	return tokens, whole
-}
-
-// dropPrompt makes r usage-only.
-func dropPrompt(r *prompt.Request) {
-	r.Tools, r.Schema, r.Instructions = nil, nil, nil
-	r.Input, r.Markers, r.Response.Output = r.Input[:0], r.Markers[:0], r.Response.Output[:0]
-	r.Grade = prompt.UsageOnly
-}
-
-// isolate keeps the size of r's prompt, and makes it match no other.
-func isolate(r *prompt.Request) {
-	// A call with an id gets the same salt wherever it is exported again.
-	salt := prompt.HashString(r.Response.ID).Then(prompt.Hash(r.Time))
-	if r.Response.ID == "" {
-		salt = salt.Then(prompt.HashString(r.Source.String())).Then(prompt.Hash(r.End))
-	}
-	salted := func(item *prompt.Item) *prompt.Item {
-		if item == nil {
-			return nil
-		}
-		blocks := slices.Clone(item.Blocks)
-		for i := range blocks {
-			blocks[i].ID, blocks[i].TokenHashes, blocks[i].Basis = blocks[i].ID.Then(salt), "", prompt.Estimated
-		}
-		return item.WithBlocks(blocks...)
-	}
-	r.Tools, r.Schema, r.Instructions = salted(r.Tools), salted(r.Schema), salted(r.Instructions)
-	for i, item := range r.Input {
-		r.Input[i] = salted(item)
-	}
-	r.Grade, r.Lost = prompt.Lossy, lostText
 }
 
 // streamedResponse returns the event of a stream that says most of the response,

@@ -4,7 +4,7 @@ package format
 var (
 	AppendIDs, AppendPlainIDs = appendIDs, appendPlainIDs
 	HasPlaceholder            = hasPlaceholder
-	Spellings                 = spellings
+	ParseTime                 = parseTime
 )
 
 const RepeatWindow = repeatWindow

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -36,23 +37,28 @@ const (
 	regionField
 	conversationField
 	labelsField
+	diagnosticsField
 	inputTokensField
 	cachedTokensField
 	writtenTokensField
 	outputTokensField
 	reasoningTokensField
+	uncachedTokensField
+	totalTokensField
 	fieldCount
 )
 
 // spellings gives each field's name, then the others that it goes by. Where a
 // line has several, the earliest here counts. Letter case and punctuation do not.
+// The name of a time may end in a unit.
 var spellings = [fieldCount]string{
-	requestField:           "request request_body body req request_json request_payload request_data payload params kwargs",
-	responseField:          "response response_body resp res response_json response_payload response_data completion result",
-	responseIDField:        "response_id id",
-	usageField:             "usage token_usage",
-	modelField:             "model model_name",
-	timeField:              "timestamp start_time started_at request_time requested_at request_timestamp start_timestamp ts timestamp_ms ts_ms sent_at logged_at created_at created datetime time date",
+	requestField:    "request request_body body req request_json request_payload request_data payload params kwargs",
+	responseField:   "response response_body resp res response_json response_payload response_data completion result",
+	responseIDField: "response_id id",
+	usageField:      "usage token_usage",
+	modelField:      "model model_name",
+	timeField: "timestamp start_time started_at request_time requested_at request_timestamp start_timestamp ts sent_at " +
+		"logged_at created_at created datetime time date",
 	endField:               "end_time ended_at completed_at finished_at end_timestamp response_timestamp",
 	firstTokenField:        "first_token_time first_token_at completion_start_time",
 	latencyMillisField:     "latency_ms duration_ms elapsed_ms response_time_ms",
@@ -66,12 +72,22 @@ var spellings = [fieldCount]string{
 	regionField:            "region",
 	conversationField:      "conversation conversation_id session_id session thread_id chat_id",
 	labelsField:            "labels tags",
+	diagnosticsField:       "prompt_cache_diagnostics",
 	inputTokensField:       "input_tokens prompt_tokens tokens_in",
-	cachedTokensField:      "cached_tokens cached_input_tokens input_cached_tokens cached_prompt_tokens cache_read_tokens",
-	writtenTokensField:     "cache_write_tokens cache_write_input_tokens input_cache_write_tokens",
-	outputTokensField:      "output_tokens completion_tokens tokens_out",
-	reasoningTokensField:   "reasoning_tokens reasoning_output_tokens",
+	cachedTokensField: "cached_tokens cached_input_tokens input_cached_tokens cached_prompt_tokens cache_read_tokens " +
+		"cache_read_input_tokens cache_read",
+	writtenTokensField: "cache_write_tokens cache_write_input_tokens input_cache_write_tokens cache_creation_tokens " +
+		"cache_creation_input_tokens cache_write",
+	outputTokensField:    "output_tokens completion_tokens tokens_out",
+	reasoningTokensField: "reasoning_tokens reasoning_output_tokens",
+	uncachedTokensField:  "uncached_tokens uncached_input_tokens input_uncached_tokens",
+	totalTokensField:     "total_tokens",
 }
+
+func (f field) holdsFields() bool { return f == requestField || f == responseField || f == usageField }
+func (f field) isTime() bool      { return timeField <= f && f <= firstTokenField }
+func (f field) isCount() bool     { return f >= inputTokensField }
+func (f field) isNumber() bool    { return timeField <= f && f <= firstTokenSecondsField || f.isCount() }
 
 // name returns what --field calls f.
 func (f field) name() string {
@@ -92,7 +108,15 @@ var spellingOf = func() map[string]spelling {
 	table := map[string]spelling{}
 	for f, list := range spellings {
 		for i, name := range strings.Fields(list) {
-			table[string(fold(nil, []byte(name)))] = spelling{field(f), uint8(i + 1)}
+			folded, s := string(fold(nil, []byte(name))), spelling{field(f), uint8(i + 1)}
+			table[folded] = s
+			// With a unit, these names are more often those of durations.
+			if s.field.isTime() && !slices.Contains([]string{"time", "request_time", "first_token_time"}, name) {
+				for _, u := range timeUnits {
+					table[folded+u.suffix] = s
+				}
+				table[folded+"utc"] = s
+			}
 		}
 	}
 	return table
@@ -110,7 +134,7 @@ func fold(dst, key []byte) []byte {
 		if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'
 		}
-		if c != '_' && c != '-' && c != '@' && c != ' ' {
+		if c-'a' < 26 || c-'0' < 10 || c >= utf8.RuneSelf {
 			dst = append(dst, c)
 		}
 	}
@@ -182,9 +206,18 @@ func fieldNames() []string {
 	return append(names, labelPrefix+"NAME")
 }
 
+// at returns the field that the user has put under a key, if any.
+func (m *FieldMap) at(key string) (f field, mapped bool) {
+	node := m.nodes[key]
+	if node != nil && len(node.mappings) > 0 {
+		f = node.mappings[0].field
+	}
+	return f, node != nil
+}
+
 // locateCall reports whether the user has said where calls are, and a record has such a place.
 func (m *FieldMap) locateCall(record gjson.Result) (found bool) {
-	if m.mapped[requestField] || m.mapped[responseField] || m.mapped[usageField] || m.mapped[inputTokensField] {
+	if m.mapped[requestField] || m.mapped[responseField] || m.mapped[usageField] || m.mapped[inputTokensField] || m.mapped[uncachedTokensField] {
 		record.ForEach(func(key, _ gjson.Result) bool {
 			found = m.nodes[key.Str] != nil
 			return !found

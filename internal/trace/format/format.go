@@ -5,6 +5,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,8 @@ var All = []*Format{
 	bailianFormat,
 	mooncakeFormat,
 	codexFormat,
+	piFormat,
+	opencodeFormat,
 	liteLLMFormat,
 	heliconeFormat,
 	harFormat,
@@ -100,6 +103,22 @@ func Named(name string) (*Format, error) {
 	return nil, fmt.Errorf("unknown input format %q; %s", name, suggest.Hint(name, Names()))
 }
 
+const ownOutput = "cachecast's own output"
+
+// Unusable says why a file that holds this record is no log although it looks
+// like one, or gives "".
+func Unusable(record gjson.Result) string {
+	has := func(paths ...string) bool { return hasAny(record, paths...) }
+	switch {
+	case has("num_model_requests", "n_requests", "data.0.n_requests"), cmp.Or(record.Get("data.0.object").Str, record.Get("object").Str) == "bucket":
+		return "OpenAI's usage export has totals and no calls; record the calls with cachecast serve --upstream"
+	case has("file") && has("line") && has("output_known", "causes", "rejected", "left_out", "write_30m_tokens"),
+		has("write_30m_tokens") && has("ordinary_tokens"):
+		return ownOutput
+	}
+	return ""
+}
+
 // Detect returns the format that a record shows, or nil.
 func Detect(record gjson.Result, fields *FieldMap) *Format {
 	if fields.locateCall(record) {
@@ -116,7 +135,7 @@ func Detect(record gjson.Result, fields *FieldMap) *Format {
 // Check does what may be done for a record on another core than the one that
 // decodes it: it validates it, unless the decoder will, and gives it its tree.
 func (f *Format) Check(r *Record) error {
-	if f.validates || r.tree != nil {
+	if f.validates || r.tree != nil || r.Fault != nil {
 		return nil
 	}
 	tree, n, err := jsontree.Read(r.Data, 2)

@@ -24,9 +24,9 @@ type genAICall struct {
 	transcript *transcript
 
 	// Langfuse keeps these apart from the attributes. Its JavaScript wrapper takes
-	// instructions from the response.
+	// instructions and status from a response of the Responses API.
 	input, output, parameters *node
-	instructions              *node
+	instructions, status      *node
 	model                     string
 	usage                     prompt.Usage
 }
@@ -65,7 +65,7 @@ func attributeUsage(a *node) prompt.Usage {
 func (c *genAICall) read(out *Sink, r *prompt.Request) error {
 	a := c.attributes
 	response := cmp.Or(c.output, a.Get("output.value")).Open(1)
-	if !response.Get("object").Is("response", "chat.completion") {
+	if !response.Get("object").Is("response", "response.compaction", "chat.completion") {
 		response = nil
 	}
 	x := exchange{
@@ -76,8 +76,7 @@ func (c *genAICall) read(out *Sink, r *prompt.Request) error {
 		responseID: cmp.Or(response.Get("id"), a.Get("gen_ai.response.id", "ai.response.id")).Text(),
 	}
 	fillUsage(&x.usage, c.usage)
-	usesResponses := strings.HasPrefix(x.responseID, "resp_") || a.Get("openai.api.type", "gen_ai.system").Is("responses", "openai.responses")
-	c.transcript.responses = usesResponses
+	c.transcript.responses = c.usesResponses(x.responseID)
 	c.setBody(&x, response)
 
 	r.FirstToken = cmp.Or(r.FirstToken,
@@ -97,6 +96,14 @@ func (c *genAICall) read(out *Sink, r *prompt.Request) error {
 		r.Options.API = prompt.Chat
 	}
 	return nil
+}
+
+// usesResponses looks for signs of the Responses API beside the messages, as the
+// first turn of a conversation has none in them.
+func (c *genAICall) usesResponses(responseID string) bool {
+	return strings.HasPrefix(responseID, "resp_") || strings.HasSuffix(c.place.name, ".responses") ||
+		c.status.Is("completed", "incomplete") && c.input.Open(1).Get("messages") == nil ||
+		c.attributes.Get("openai.api.type", "gen_ai.system").Is("responses", "openai.responses")
 }
 
 // effortSetting returns the reasoning effort among attributes, as a request would have it.
@@ -126,7 +133,7 @@ func (c *genAICall) setBody(x *exchange, response *node) {
 	switch attribute := a.Get("gen_ai.input.messages", "ai.prompt.messages", "gen_ai.prompt"); {
 	case attribute != nil:
 		attribute = attribute.Open(messageDepth)
-		t.addMessages(attribute)
+		c.addAttributeMessages(attribute)
 		x.cut = x.cut || attribute == nil
 	case isMessageList(list):
 		t.addMessages(list)
@@ -140,6 +147,29 @@ func (c *genAICall) setBody(x *exchange, response *node) {
 	x.body = t.body(instructions, opened, c.parameters, a.Get("llm.invocation_parameters"), response,
 		effortSetting(a), memberOf("instructions", c.instructions))
 	x.lost = lostSettings
+}
+
+// addAttributeMessages adds a list of messages. OpenLLMetry for JavaScript prints
+// all the input of a Responses call as the text of one, after any instructions.
+func (c *genAICall) addAttributeMessages(list *node) {
+	t, messages := c.transcript, list.Children()
+	printed := t.responses && len(messages) <= 2 && (c.place.scope == "" || strings.Contains(c.place.scope, "traceloop"))
+	for i := range messages {
+		if parts := messages[i].Get("parts").Children(); printed && len(parts) == 1 {
+			if items := parts[0].Get("content").Open(1); holdsMessages(items) {
+				t.items = append(t.items, items.Children()...)
+				continue
+			}
+		}
+		t.addMessage(&messages[i])
+	}
+}
+
+// holdsMessages tells a list of OpenAI's input items from other JSON that a prompt may be.
+func holdsMessages(list *node) bool {
+	return list.Kind() == rawjson.KindArray && slices.ContainsFunc(list.Children(), func(item node) bool {
+		return item.Get("role").Is("user", "system", "developer", "assistant") || item.Get("call_id") != nil
+	})
 }
 
 // fromOpenAIInstrumentor reports whether the span is from OpenInference's wrapper

@@ -116,9 +116,7 @@ func (har) read(out *Sink, offset int, entry *node) error {
 func describeEntry(r *prompt.Request, entry *node) {
 	if address, err := url.Parse(entry.Get("request").Get("url").Text()); err == nil {
 		r.SetLabel("host", address.Hostname())
-		if region, ok := strings.CutSuffix(address.Hostname(), ".api.openai.com"); ok {
-			r.Options.Region = region
-		}
+		r.Options.Region = regionOf(address.Hostname())
 		if _, deployment, ok := strings.Cut(address.Path, "/deployments/"); ok && r.Options.Model == "" {
 			r.Options.Model, _, _ = strings.Cut(deployment, "/") // on Azure
 		}
@@ -164,41 +162,10 @@ func bodyText(content *node) []byte {
 	return data
 }
 
-// A socketCall is a response.create message and the messages that answer it.
-type socketCall struct {
-	sent, firstToken, ended *node // their times
-	body, response          []byte
-	failure                 string
-}
-
-// readSocket emits the calls on a WebSocket to the Responses API, which answers
-// them one at a time and in order.
+// readSocket emits the calls on a WebSocket.
 func readSocket(out *Sink, offset int, entry, messages *node) error {
-	var calls []socketCall
-	answered := 0
-	for _, m := range messages.Open(2).List() {
-		event := m.Get("data").Open(1)
-		kind := event.Get("type")
-		if kind.Is("response.create") {
-			calls = append(calls, socketCall{sent: m.Get("time"), body: cmp.Or(event.Get("response"), event).Raw})
-			continue
-		}
-		if answered == len(calls) {
-			continue
-		}
-		switch c := &calls[answered]; {
-		case kind.Is("response.completed", "response.incomplete", "response.failed"):
-			c.ended, c.response = m.Get("time"), event.Get("response").JSON()
-			answered++
-		case kind.Is("error"):
-			c.ended, c.failure = m.Get("time"), describeFailure(event.Get("status"))
-			answered++
-		case c.firstToken == nil && bytes.HasSuffix(kind.Scalar(), []byte(".delta")):
-			c.firstToken = m.Get("time")
-		}
-	}
-	for _, c := range calls {
-		r, x := out.begin(offset), exchange{body: jsontree.Leaf(c.body), response: c.response, wire: true}
+	for _, c := range socketCalls(messages) {
+		r, x := out.begin(offset), exchange{body: c.body, response: c.response.JSON(), wire: true}
 		r.Failure = c.failure
 		if err := cmp.Or(setTimes(r, c.sent, c.ended, c.firstToken), x.read(out, r)); err != nil {
 			return err

@@ -93,9 +93,10 @@ func (h *hashLines) readTime(data []byte, r *prompt.Request) (int, error) {
 	}
 	whole, billionths, isNumber := parseDecimal(bytes.Trim(value, `"`))
 	if !isNumber || whole < 0 || whole >= int64(LastDate)/int64(h.unit) {
-		return n, valueError(setTime(r, value))
+		return n, valueError(setTime(r, nil, value))
 	}
-	if r.Time = ttl.Time(whole*int64(h.unit) + billionths*int64(h.unit)/1e9); r.Time < FirstDate {
+	r.Time = ttl.Time(whole*int64(h.unit) + billionths*int64(h.unit)/1e9)
+	if r.Time < FirstDate {
 		r.Clock = prompt.Relative
 	}
 	return n, nil

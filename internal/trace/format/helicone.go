@@ -56,7 +56,7 @@ func (helicone) read(out *Sink, r *prompt.Request, row *node) error {
 		r.Failure = describeFailure(status)
 	}
 	properties := row.Get("request_properties", "properties")
-	setLabels(r, properties)
+	setLabels(out, r, properties)
 	r.Conversation = properties.Get("Helicone-Session-Id", "helicone-session-id").Text()
 	r.SetLabel("user", row.Get("request_user_id").Text())
 	r.SetLabel("prompt", row.Get("prompt_id").Text())
@@ -85,6 +85,7 @@ func (helicone) read(out *Sink, r *prompt.Request, row *node) error {
 	if err := x.read(out, r); err != nil {
 		return err
 	}
+	r.Options.Region = regionOf(url)
 	if known {
 		r.Options.API = api
 	}

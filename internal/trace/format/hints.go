@@ -13,53 +13,66 @@ import (
 
 // placeHint returns the flags that would make a line readable.
 func (e *envelope) placeHint() string {
-	if len(findPath(e.line, 0, isPrompt)) > 1 || len(findPath(e.line, 0, isInputCount)) > 1 {
-		if flags := e.missingFlags(); flags != "" {
-			return "try " + flags
-		}
+	if e.missingCall() != nil {
+		return "try " + e.missingFlags()
 	}
-	return "say where the body is with --field request=PATH, or where the counts are with --field input_tokens=PATH"
+	return "say where the body is with --field request=PATH, or where the counts are with --field input_tokens=PATH " +
+		"(uncached_tokens if it leaves out cached ones)"
 }
 
 // missingFlags returns the --field flags for what the line seems to hold in a
 // place where it was not read, or "".
 func (e *envelope) missingFlags() string {
-	var flags []string
-	suggest := func(f field, path []string) {
-		if len(path) > 0 && !e.fields.mapped[f] {
-			flags = append(flags, "--field "+shellWord(f.name()+"="+strings.Join(path, ".")))
-		}
-	}
-	if !hasPrompt(e.r) && !e.body.hasInput {
-		suggest(requestField, parent(findPath(e.line, 0, isPrompt)))
-	}
-	if !e.r.Response.Usage.Input.Known {
-		if usage := parent(findPath(e.line, 0, isInputCount)); len(usage) > 1 && usage[len(usage)-1] == "usage" {
-			suggest(responseField, parent(usage))
-		} else {
-			suggest(usageField, usage)
-		}
-	}
+	flags := e.missingCall()
 	if e.found[timeField].value == nil && Untimed(e.r) {
-		suggest(timeField, findPath(e.line, 0, isDate))
+		flags = e.appendFlag(flags, timeField, findPath(e.line, 0, isDate))
 	}
 	return strings.Join(flags, " ")
 }
 
-func isPrompt(key, value []byte) bool {
-	kind := rawjson.KindOf(value)
-	return (string(key) == "messages" || string(key) == "input") && (kind == rawjson.KindArray || kind == rawjson.KindString)
+// missingCall returns the flags for a body or usage that was not read.
+func (e *envelope) missingCall() (flags []string) {
+	if !hasPrompt(e.r) && !e.body.hasInput {
+		flags = e.appendFlag(flags, requestField, findPath(e.line, 0, isBody))
+	}
+	if e.r.Response.Usage.Input.Known {
+		return flags
+	}
+	usage := parent(findPath(e.line, 0, isInputCount))
+	if len(usage) > 1 && usage[len(usage)-1] == "usage" {
+		return e.appendFlag(flags, responseField, parent(usage))
+	}
+	return e.appendFlag(flags, usageField, usage)
 }
 
-func isInputCount(key, _ []byte) bool { return lookUp(key).field == inputTokensField }
+func (e *envelope) appendFlag(flags []string, f field, path []string) []string {
+	if len(path) == 0 || e.fields.mapped[f] {
+		return flags
+	}
+	return append(flags, "--field "+shellWord(f.name()+"="+strings.Join(path, ".")))
+}
+
+// isBody tells a request from other things that have an input, such as a tool's call.
+func isBody(_, value []byte) bool {
+	body, _, _ := jsontree.Read(jsontree.Object(value), 1)
+	return holdsMessages(body.Get("messages", "input").Open(2)) || body.Get("input") != nil && body.Get("model") != nil
+}
+
+func isInputCount(key, value []byte) bool {
+	return lookUp(key).field == inputTokensField && jsontree.Leaf(value).Number() > 0
+}
 
 // isDate takes a number for a time only under a name that suggests one.
 func isDate(key, value []byte) bool {
-	t, err := ParseTime(value)
+	t, err := parseTime(value)
 	return err == nil && t >= FirstDate && (bytes.ContainsRune(value, ':') || timeName.Match(key))
 }
 
-var timeName = regexp.MustCompile(`(?i)time|date|epoch|when|(^|_)(at|ts?)$`)
+var (
+	timeName = regexp.MustCompile(`(?i)time|date|epoch|when|(^|_)(at|ts?)$`)
+	// runningTotal matches the name of counts that are not one call's.
+	runningTotal = regexp.MustCompile(`(?i)total|cumulative`)
+)
 
 // findPath returns the keys that lead to the first member that matches, in an
 // object or in those inside it, or nil.
@@ -67,7 +80,7 @@ func findPath(object []byte, depth int, matches func(key, value []byte) bool) (p
 	const deepest = 5
 	// Broken JSON in a string merely ends the search.
 	_, _ = rawjson.Object(object, func(key, rest []byte) (int, error) {
-		if path != nil || depth == deepest {
+		if path != nil || depth == deepest || runningTotal.Match(key) {
 			return 0, nil
 		}
 		value, n, err := rawjson.Raw(rest)

@@ -51,8 +51,8 @@ func (l *langfuse) Decode(out *Sink, _ []byte) error {
 		if observations.Kind() != rawjson.KindArray || trace.Kind() != rawjson.KindObject || row.Kind() != rawjson.KindObject {
 			return l.read(out, r, row, nil)
 		}
-		return eachElement(out, observations, func(r *prompt.Request, observation *node) error {
-			return l.read(out, r, observation, trace)
+		return eachElement(out, observations, func(offset int, observation *node) error {
+			return l.read(out, out.begin(offset), observation, trace)
 		})
 	})
 }
@@ -78,7 +78,7 @@ func (l *langfuse) read(out *Sink, r *prompt.Request, o, trace *node) error {
 		attributes: metadata.Get("attributes").Open(1), transcript: &l.transcript,
 		input: o.Get("input"), output: o.Get("output"), parameters: o.Get("modelParameters", "model_parameters"),
 		model: o.Get("model", "providedModelName", "provided_model_name").Text(), usage: observationUsage(o),
-		instructions: metadata.Get("instructions"),
+		instructions: metadata.Get("instructions"), status: metadata.Get("status"),
 		place: spanPlace{
 			trace: o.Get("traceId", "trace_id").Text(), id: o.Get("id").Text(), name: r.Label("name"),
 			parent: o.Get("parentObservationId", "parent_observation_id").Text(), scope: metadata.Get("scope").Get("name").Text(),
@@ -112,7 +112,7 @@ func (c *genAICall) takeLangfuseAttributes() {
 	if a := c.attributes; a.Get(prefix+"type") != nil {
 		c.input, c.output, c.parameters = a.Get(prefix+"input"), a.Get(prefix+"output"), a.Get(prefix+"model.parameters")
 		c.model, c.usage = a.Get(prefix+"model.name").Text(), langfuseUsage(a.Get(prefix+"usage_details").Open(1))
-		c.instructions = a.Get(prefix + "metadata.instructions")
+		c.instructions, c.status = a.Get(prefix+"metadata.instructions"), a.Get(prefix+"metadata.status")
 		c.transcript.addTools(a.Get(prefix + "metadata.tools"))
 	}
 }
@@ -136,6 +136,8 @@ func langfuseUsage(details *node) prompt.Usage {
 	for _, d := range details.List() {
 		name, n := string(bytes.ToLower(d.Key)), count(&d)
 		switch {
+		case strings.HasSuffix(name, "cache_write_tokens_details"):
+			u.Written12h = count(d.Get("ttl_12h_tokens"))
 		case !n.Known || strings.HasSuffix(name, "cost") || name == "input_tokens" || name == "output_tokens":
 		case strings.Contains(name, "cache") && (strings.Contains(name, "write") || strings.Contains(name, "creation")):
 			u.Written = prompt.Known(int(max(u.Written.N, n.N)))
@@ -153,6 +155,11 @@ func langfuseUsage(details *node) prompt.Usage {
 	total := count(details.Get("total", "total_tokens", "totalTokens"))
 	inputWhole := total.Known && (total.N == u.Input.N+u.Output.N || total.N == u.Input.N+output.N)
 	outputWhole := total.Known && (total.N == u.Input.N+u.Output.N || total.N == input.N+u.Output.N)
+	if !u.Input.Known && total.Known && u.Output.Known {
+		// The JavaScript SDK loses the count when it subtracts a detail that is no number.
+		u.Input, u.Output = prompt.Known(int(max(total.N-output.N, input.N))), output
+		return u
+	}
 	if !inputWhole {
 		u.Input = input
 	}

@@ -39,7 +39,7 @@ func (l *liteLLM) read(out *Sink, r *prompt.Request, row *node) error {
 	case row.Get("cache_hit").Is("true", "t"):
 		out.Skip(gatewayHit)
 		return nil
-	case callType != "" && callType != "completion" && callType != "responses" &&
+	case callType != "" && callType != "completion" && callType != "responses" && callType != "compact_responses" &&
 		!strings.HasSuffix(callType, "messages") && !strings.HasPrefix(callType, "generate_content") && !strings.Contains(callType, "pass"):
 		out.Skip(notAPrompt)
 		return nil
@@ -58,7 +58,8 @@ func (l *liteLLM) read(out *Sink, r *prompt.Request, row *node) error {
 	}
 	x := exchange{response: response.JSON(), responseID: row.Get("id", "request_id").Text(), usage: liteLLMUsage(row, metadata)}
 	l.setBody(&x, row, response)
-	x.group = setLiteLLMLabels(r, row, metadata)
+	x.group = setLiteLLMLabels(out, r, row, metadata)
+	r.Options.Region = regionOf(row.Get("api_base").Text())
 	if err := x.read(out, r); err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (l *liteLLM) read(out *Sink, r *prompt.Request, row *node) error {
 	switch callType {
 	case "completion":
 		r.Options.API = prompt.Chat
-	case "responses":
+	case "responses", "compact_responses":
 		r.Options.API = prompt.Responses
 	}
 	out.Emit(r)
@@ -122,8 +123,8 @@ func liteLLMUsage(row, metadata *node) (u prompt.Usage) {
 
 // setLiteLLMLabels labels r and returns its session. The hash of the caller's
 // key is left out.
-func setLiteLLMLabels(r *prompt.Request, row, metadata *node) (session string) {
-	setLabels(r, metadata.Get("spend_logs_metadata"))
+func setLiteLLMLabels(out *Sink, r *prompt.Request, row, metadata *node) (session string) {
+	setLabels(out, r, metadata.Get("spend_logs_metadata"))
 	setTags(r, row.Get("request_tags"))
 	r.SetLabel("team", cmp.Or(metadata.Get("user_api_key_team_alias", "user_api_key_team_id"), row.Get("team_id")).Text())
 	r.SetLabel("user", cmp.Or(metadata.Get("user_api_key_user_id"), row.Get("user")).Text())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ const (
 
 // setTimes sets when r arrived, ended and gave its first token. Any may be nil.
 func setTimes(r *prompt.Request, start, end, firstToken *node) (err error) {
-	if err := setTime(r, start.JSON()); err != nil {
+	if err := setTime(r, nil, start.JSON()); err != nil {
 		return fmt.Errorf("%s: %w", start.Key, err)
 	}
 	if r.End, err = laterTime(r, end); err != nil {
@@ -38,7 +39,7 @@ func setTimes(r *prompt.Request, start, end, firstToken *node) (err error) {
 // laterTime reads a time that follows r's arrival. It returns 0 for one that
 // does not, as tools write the epoch for a call that never ended.
 func laterTime(r *prompt.Request, v *node) (ttl.Time, error) {
-	t, err := ParseTime(v.JSON())
+	t, err := parseTime(v.JSON())
 	switch {
 	case err != nil && !errors.Is(err, errTimeRange):
 		return 0, fmt.Errorf("%s: %w", v.Key, err)
@@ -68,10 +69,25 @@ func describeFailure(code *node) string {
 // endpoint returns the API that a URL or path belongs to, if it is one of the two.
 func endpoint(url string) (api prompt.API, ok bool) {
 	path, _, _ := strings.Cut(url, "?")
-	if path = strings.TrimSuffix(path, "/"); strings.HasSuffix(path, "chat/completions") {
+	path = strings.TrimSuffix(path, "/")
+	if strings.HasSuffix(path, "chat/completions") {
 		return prompt.Chat, true
 	}
-	return prompt.Responses, strings.HasSuffix(path, "/responses")
+	return prompt.Responses, strings.HasSuffix(strings.TrimSuffix(path, "/compact"), "/responses")
+}
+
+// regionalHost matches the address of an endpoint with data residency.
+var regionalHost = regexp.MustCompile(`^(?:\w+://)?(?:mtls-)?([a-z]{2})\.api\.openai\.com\b`)
+
+// regionOf returns the region that a URL names, or "".
+func regionOf(url string) string {
+	if !strings.Contains(url, ".api.openai.com") {
+		return ""
+	}
+	if m := regionalHost.FindStringSubmatch(url); m != nil {
+		return m[1]
+	}
+	return ""
 }
 
 // setTags gives r one label that lists the tags.
@@ -88,25 +104,40 @@ func setTags(r *prompt.Request, tags *node) {
 
 // setLabels makes labels of an object that users fill as they like, but for
 // members whose name or value suggests a credential.
-func setLabels(r *prompt.Request, from *node) {
+func setLabels(out *Sink, r *prompt.Request, from *node) {
 	const most, longest = 32, 128 // labels; bytes in a name or a value
+	if out.secretNames == nil {
+		out.secretNames = map[string]bool{}
+	}
 	members := from.List()
 	for i := range members[:min(len(members), most)] {
 		m := &members[i]
 		if len(m.Key) == 0 || len(m.Key) > longest || len(m.Raw) > longest {
 			continue
 		}
-		if name, value := strings.ToValidUTF8(string(m.Key), "\uFFFD"), m.Text(); value != "" && !looksSecret(name, value) {
+		name, value := strings.ToValidUTF8(string(m.Key), "\uFFFD"), m.Text()
+		secret, seen := out.secretNames[name]
+		if !seen {
+			secret = isSecretName(name)
+		}
+		if !seen && len(out.secretNames) < maxLabels {
+			out.secretNames[name] = secret
+		}
+		if !secret && !strings.HasPrefix(value, "sk-") && !strings.HasPrefix(value, "Bearer ") {
 			r.SetLabel(name, value)
 		}
 	}
 }
 
-func looksSecret(name, value string) bool {
-	name = strings.ToLower(name)
-	return strings.HasPrefix(value, "sk-") || strings.HasPrefix(value, "Bearer ") ||
-		slices.ContainsFunc([]string{"auth", "cookie", "credential", "key", "password", "secret", "token"},
-			func(word string) bool { return strings.Contains(name, word) })
+var (
+	// secretName matches whole words, so that author and max_tokens pass.
+	secretName = regexp.MustCompile(`(?i)(^|[^a-z])(o?auth|jwt|(api|access|private)?keys?)($|[^a-z])|` +
+		`authori[sz]ation|cookie|credential|passw|secret($|[^a])|token($|[^a-z])`)
+	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+)
+
+func isSecretName(name string) bool {
+	return secretName.MatchString(wordStart.ReplaceAllString(name, "$1 $2"))
 }
 
 // recordNode returns the record being decoded, or what is wrong with its JSON.
@@ -129,14 +160,12 @@ func eachRow(out *Sink, read func(r *prompt.Request, row *node) error) error {
 	if page.Kind() != rawjson.KindArray {
 		return read(out.begin(0), root)
 	}
-	return eachElement(out, page, read)
+	return eachElement(out, page, func(offset int, row *node) error { return read(out.begin(offset), row) })
 }
 
 // eachElement calls read for each element of an array that lies in the record.
-func eachElement(out *Sink, array *node, read func(r *prompt.Request, row *node) error) error {
-	_, err := rawjson.Array(array.JSON(), func(rest []byte) (int, error) {
-		return out.readRow(rest, 1, func(offset int, row *node) error { return read(out.begin(offset), row) })
-	})
+func eachElement(out *Sink, array *node, read func(offset int, row *node) error) error {
+	_, err := rawjson.Array(array.JSON(), func(rest []byte) (int, error) { return out.readRow(rest, 1, read) })
 	return err
 }
 

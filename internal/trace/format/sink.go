@@ -2,26 +2,46 @@ package format
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
-	"github.com/cachecast/cachecast/ttl"
+)
+
+var (
+	// ErrNoCall is the Fault of a line that a file may well have between its calls.
+	ErrNoCall = errors.New("lines that hold no call")
+	// ErrNotAnObject reports a record in no syntax that logs have.
+	ErrNotAnObject = errors.New("this is not a JSON object; want JSON, or CSV with a header such as timestamp,model,input_tokens " +
+		"(--field names other columns; --skip-invalid passes over a title or a comment)")
 )
 
 // A Record is one object of a log, as the reader cut it out.
 type Record struct {
 	Data []byte
 	Line int // in the file, from 1
-	// FromLogger says that it was taken out of a logger's line, so it may be about
-	// anything. LoggedAt is that line's time, or 0.
+	// Fault stands in for Data where there is none: ErrNoCall, or what is wrong with the line.
+	Fault error
+	// LoggedAt is text of a logger's that may tell when it wrote the record.
+	LoggedAt []byte
+	// FromLogger says that it was taken out of a logger's line, so it may be about anything.
 	FromLogger bool
-	LoggedAt   ttl.Time
 	// First says that it is its file's first.
 	First bool
 
 	tree *node // two levels deep, once Check has passed it
 }
+
+// Clone returns a copy that outlives the reader's buffer.
+func (r Record) Clone() Record {
+	r.Data, r.LoggedAt = bytes.Clone(r.Data), bytes.Clone(r.LoggedAt)
+	return r
+}
+
+// A Misread is an error which shows that a file's other lines would be read
+// wrongly too. Skipping its line would give a wrong number, so it is never skipped.
+type Misread struct{ error }
 
 // An Output takes what decoders find.
 type Output interface {
@@ -47,6 +67,8 @@ type Sink struct {
 	SkipInvalid bool
 	// Some envelopes had a request alone, and some a response alone.
 	RequestsAlone, ResponsesAlone bool
+
+	secretNames map[string]bool // remembers isSecretName
 
 	file    string
 	record  *Record

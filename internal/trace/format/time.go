@@ -2,7 +2,7 @@ package format
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -29,13 +29,13 @@ var (
 	errTimeRange = errors.New("out of range; want a time from the year 2000 to 2199, or seconds from the start of the log")
 )
 
-// setTime sets a request's arrival from a value that ParseTime accepts. It
+// setTime sets a request's arrival from a value that parseNamedTime accepts. It
 // leaves r as it is if the value is absent.
-func setTime(r *prompt.Request, value []byte) error {
+func setTime(r *prompt.Request, key, value []byte) error {
 	if absentTime(value) {
 		return nil
 	}
-	t, err := ParseTime(value)
+	t, err := parseNamedTime(key, value)
 	if err != nil {
 		return err
 	}
@@ -50,25 +50,20 @@ func absentTime(value []byte) bool {
 	return len(value) == 0 || string(value) == "null" || string(value) == `""`
 }
 
-// ParseTime reads a JSON value, or a string's content, as a time: an epoch
+// parseTime reads a JSON value, or a string's content, as a time: an epoch
 // number in s, ms, µs or ns, told apart by size, or a date and time, in UTC if
 // it has no zone, or one that composedTime reads. It returns 0 for null or nothing.
-func ParseTime(value []byte) (ttl.Time, error) {
+func parseTime(value []byte) (ttl.Time, error) {
 	if absentTime(value) {
 		return 0, nil
 	}
 	text := value
-	if len(text) > 1 && text[0] == '"' {
-		if text = text[1 : len(text)-1]; bytes.IndexByte(text, '\\') >= 0 {
-			var unescaped string
-			if json.Unmarshal(value, &unescaped) != nil {
-				return 0, errNotATime
-			}
-			text = []byte(unescaped)
-		}
+	if text[0] == '"' {
+		text, _, _ = rawjson.Bytes(value)
 	}
 	const longest = 200 // bytes
-	if text = bytes.TrimSpace(text); len(text) == 0 || len(text) > longest {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 || len(text) > longest {
 		return 0, errNotATime
 	}
 	if text[0] == '{' || text[0] == '[' {
@@ -77,12 +72,9 @@ func ParseTime(value []byte) (ttl.Time, error) {
 	if whole, nanos, ok := parseDecimal(text); ok {
 		return epochTime(whole, nanos)
 	}
-	var date time.Time
-	if date.UnmarshalText(text) != nil {
-		var err error
-		if date, err = parseDate(string(text)); err != nil {
-			return 0, err
-		}
+	date, err := parseDate(text)
+	if err != nil {
+		return 0, err
 	}
 	if date.Before(time.Unix(0, 0)) || !date.Before(LastDate.UTC()) {
 		return 0, errTimeRange
@@ -94,7 +86,7 @@ func ParseTime(value []byte) (ttl.Time, error) {
 // an object from Firestore or protobuf, or in a pair from OpenTelemetry for JavaScript.
 func composedTime(v *node) (ttl.Time, error) {
 	if wrapped := v.Get("$date", "$numberLong"); wrapped != nil {
-		return ParseTime(wrapped.Raw)
+		return parseTime(wrapped.Raw)
 	}
 	seconds, nanos := v.Get("seconds", "_seconds"), v.Get("nanos", "nanoseconds", "_nanoseconds")
 	if pair := v.List(); v.Kind() == rawjson.KindArray && len(pair) == 2 {
@@ -160,54 +152,125 @@ func parseDecimal(text []byte) (whole, billionths int64, ok bool) {
 	return units.Int64(), rest.Int64(), true
 }
 
-var (
-	// isoLike matches a year-first date and time as databases and loggers spell it.
-	isoLike = regexp.MustCompile(`(?i)^(\d{4})[-/.](\d\d?)[-/.](\d\d?)[T _]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?` +
-		` ?(?:Z|UTC|GMT)?(?:([-+]\d\d):?(\d\d)?)?(?: [A-Z]{3,5}| ?\[.*\])??$`)
-	zoneName = regexp.MustCompile(`(?i) [A-Z]{2,5}$`)
-	yearLast = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b`)
-	dateOnly = regexp.MustCompile(`^\d{4}[-/.]\d\d?[-/.]\d\d?$`)
-)
-
-// otherLayouts are the spellings that isoLike does not match.
-var otherLayouts = []string{
-	"20060102T150405Z0700",
-	"20060102T150405",
-	"Mon, 2 Jan 2006 15:04:05 GMT",
-	"Mon, 2 Jan 2006 15:04:05 UTC",
-	"Mon, 2 Jan 2006 15:04:05 -0700",
-	"2/Jan/2006:15:04:05 -0700",
-	"2 Jan 2006 15:04:05",
-	"Jan 2, 2006 15:04:05",
-	time.ANSIC,
-}
-
-// parseDate reads a date and time that is not RFC 3339.
-func parseDate(text string) (time.Time, error) {
-	if m := isoLike.FindStringSubmatch(text); m != nil {
-		if name := strings.ToUpper(zoneName.FindString(text)); m[8] == "" && name != "" && name != " UTC" && name != " GMT" {
-			return time.Time{}, fmt.Errorf("%q ends in%s, which is ambiguous; want a 24-hour time in UTC, or with an offset such as +01:00", text, name)
+// parseDate reads a date and a time of day, in UTC if it has no zone.
+func parseDate(text []byte) (date time.Time, err error) {
+	// Most logs have RFC 3339, or that with a space, or without a zone or its minutes.
+	const dateBytes, secondsEnd = len("2006-01-02"), len("2006-01-02T15:04:05")
+	var buffer [48]byte
+	if len(text) >= secondsEnd && text[4] == '-' && (text[dateBytes] == 'T' || text[dateBytes] == ' ') {
+		standard := append(buffer[:0], text...)
+		standard[dateBytes] = 'T'
+		if zone := bytes.IndexAny(text[secondsEnd:], "Z+-"); zone < 0 {
+			standard = append(standard, 'Z')
+		} else if len(text)-secondsEnd-zone == len("+01") {
+			standard = append(standard, ":00"...)
 		}
-		zone := "Z"
-		if m[8] != "" {
-			zone = fmt.Sprintf("%s:%02s", m[8], m[9])
-		}
-		date, err := time.Parse(time.RFC3339, fmt.Sprintf("%s-%02s-%02sT%02s:%s:%02s.%s0%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7], zone))
-		if err != nil {
-			return date, fmt.Errorf("%q is no date and time of the calendar", text)
-		}
-		return date, nil
-	}
-	for _, layout := range otherLayouts {
-		if date, err := time.Parse(layout, text); err == nil {
+		if date.UnmarshalText(standard) == nil {
 			return date, nil
 		}
 	}
-	switch {
-	case yearLast.MatchString(text):
-		return time.Time{}, fmt.Errorf("the date %q is ambiguous, as day or month may come first; want the year first, as in 2026-12-01T09:00:00Z", yearLast.FindString(text))
-	case dateOnly.MatchString(text):
-		return time.Time{}, fmt.Errorf("%q has no time of day; want one such as 2026-12-01T09:00:00Z", text)
+	for _, layout := range [...]string{"20060102T150405Z0700", "20060102T150405"} {
+		if date, err := time.Parse(layout, string(text)); err == nil {
+			return date, nil
+		}
+	}
+	return parseWrittenDate(string(text))
+}
+
+var (
+	// writtenTime matches what stands before a time of day; its hour, minute, seconds and half of the day;
+	// UTC; an offset's hours and minutes; and what stands after.
+	writtenTime = regexp.MustCompile(`(?i)^(.*?)(?: at)?[T _:]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?[ \x{202f}]?([AP]M\b)? ?(Z\b|UTC|GMT)?` +
+		`(?:([-+]\d\d?):?(\d\d)?\b)?(.*)$`)
+	// remarks matches a weekday, a zone's long name, and Go's reading of the monotonic clock.
+	remarks  = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\(.*\)|\[.*\]| m=[-+][\d.]+`)
+	zoneName = regexp.MustCompile(`\b[A-Za-z][A-Za-z/_]+\b`)
+	yearLast = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d),?$`)
+	// digitsAlone matches what is safe to quote.
+	digitsAlone = regexp.MustCompile(`^[-+\d/.:TZ ]+$`)
+	// dayLayouts are matched by a date's words, with a space between each two.
+	dayLayouts = []string{"2006 1 2", "20060102", "2 Jan 2006", "Jan 2 2006", "2 January 2006", "January 2 2006", "2006 Jan 2"}
+)
+
+// parseWrittenDate reads the spellings of programming languages, databases and
+// spreadsheets. It refuses one that has two meanings, which general date parsers guess at.
+func parseWrittenDate(text string) (time.Time, error) {
+	m := writtenTime.FindStringSubmatch(text)
+	if m == nil {
+		if _, err := parseDay(text); !errors.Is(err, errNotATime) {
+			return time.Time{}, cmp.Or(err, fmt.Errorf("%q has no time of day; want one such as 2026-12-01T09:00:00Z", text))
+		}
+		return time.Time{}, errNotATime
+	}
+	before, after := remarks.ReplaceAllString(m[1], ""), remarks.ReplaceAllString(m[9], "")
+	if name := zoneName.FindString(after); name != "" && m[6] == "" && m[7] == "" {
+		return time.Time{}, Misread{fmt.Errorf("%q has the zone %s, which is ambiguous; want UTC, or an offset such as +01:00", text, name)}
+	}
+	day, err := parseDay(before + " " + zoneName.ReplaceAllString(after, ""))
+	if errors.Is(err, errNotATime) && digitsAlone.MatchString(text) {
+		return day, fmt.Errorf("%q is no date of the calendar", text)
+	} else if err != nil {
+		return day, err
+	}
+	layout, offset := "15:04:05", cmp.Or(m[7], "+0")
+	if m[5] != "" {
+		layout = "3:04:05PM"
+	}
+	clock := fmt.Sprintf("%s:%s:%02s%s %s%02s%02s", m[2], m[3], m[4], strings.ToUpper(m[5]), offset[:1], offset[1:], m[8])
+	date, err := time.Parse(time.DateOnly+" "+layout+" -0700", day.Format(time.DateOnly)+" "+clock)
+	if err != nil {
+		return date, errNotATime
+	}
+	return date, nil
+}
+
+// parseDay reads a date without a time of day.
+func parseDay(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if m := yearLast.FindStringSubmatch(text); m != nil {
+		year := "2006"[4-len(m[4]):]
+		words := m[1] + " " + m[3] + " " + m[4]
+		dayFirst, notDayFirst := time.Parse("2 1 "+year, words)
+		monthFirst, notMonthFirst := time.Parse("1 2 "+year, words)
+		switch {
+		case notDayFirst == nil && (notMonthFirst != nil || m[2] == "." || dayFirst.Equal(monthFirst)): // nobody puts the month first with dots
+			return dayFirst, nil
+		case notDayFirst == nil:
+			return time.Time{}, Misread{fmt.Errorf("the date %q is ambiguous, as day or month may come first; "+
+				"want the year first, as in 2026-12-01 09:00:00", text)}
+		case notMonthFirst == nil:
+			return monthFirst, nil
+		}
+	}
+	words := strings.Join(strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" ,-/.", c) }), " ")
+	for _, layout := range dayLayouts {
+		if day, err := time.Parse(layout, words); err == nil {
+			return day, nil
+		}
 	}
 	return time.Time{}, errNotATime
+}
+
+// timeUnits are what the name of a time may end in.
+var timeUnits = []struct {
+	suffix string
+	unit   time.Duration
+}{{"ms", time.Millisecond}, {"millis", time.Millisecond}, {"us", time.Microsecond}, {"ns", time.Nanosecond}}
+
+// parseNamedTime is parseTime for a value whose key may give its unit. Size alone
+// cannot tell that of an offset from the start of a log.
+func parseNamedTime(key, value []byte) (ttl.Time, error) {
+	t, err := parseTime(value)
+	whole, billionths, isNumber := parseDecimal(bytes.Trim(value, `"`))
+	if !isNumber || whole < 0 {
+		return t, err
+	}
+	var buffer [32]byte
+	name := fold(buffer[:0], key)
+	for _, u := range timeUnits {
+		if bytes.HasSuffix(name, []byte(u.suffix)) && whole < int64(FirstDate)/int64(u.unit) {
+			return ttl.Time(whole*int64(u.unit) + billionths*int64(u.unit)/1e9), nil
+		}
+	}
+	return t, err
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -16,8 +17,8 @@ type node = jsontree.Node
 
 // valueError lets rawjson put a field's path ahead of an error, or passes nil.
 func valueError(err error) error {
-	if err == nil {
-		return nil
+	if _, misread := errors.AsType[Misread](err); err == nil || misread {
+		return err
 	}
 	return &rawjson.ValueError{Problem: "is wrong: " + err.Error()}
 }
