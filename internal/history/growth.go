@@ -6,10 +6,8 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-const (
-	spanBudget = 2 << 20 // bytes for the spans that conversations share
-	firstSpans = 6       // that a conversation has room for at first
-)
+// spanBudget is the memory for the spans that conversations share, in bytes.
+const spanBudget = 2 << 20
 
 // The ids of spans. Where a prompt parts from all before it, its span has an id
 // of its own. That sets it apart, so later spans need differ only in size.
@@ -53,7 +51,7 @@ func (g *growth) model(r *prompt.Request, c *conversation) {
 		return
 	}
 	if c.prompt.items == nil {
-		c.prompt.items = make([]*prompt.Item, 0, firstSpans)
+		c.prompt.items = c.room[:0]
 	}
 	g.extend(&c.prompt, r)
 	r.Input = append(r.Input[:0], c.prompt.items...)
@@ -78,7 +76,7 @@ func (g *growth) extend(p *grown, r *prompt.Request) {
 	}
 	switch {
 	case tokens == p.tokens && len(p.items) > 0:
-	case restarts || p.items[len(p.items)-1].Role != prompt.User:
+	case restarts || len(p.items) == 1 && p.items[0].Role != prompt.User:
 		g.branches++
 		p.items = append(p.items, newSpan(prompt.User, r.Thread.Then(g.branches), tokens-p.tokens))
 	default:

@@ -33,7 +33,8 @@ type traced struct {
 // A conversation is one that the log ties together by ids.
 type conversation struct {
 	thread prompt.Hash
-	prompt grown // if the log has only usage
+	prompt grown           // if the log has only usage
+	room   [6]*prompt.Item // for the first of prompt.items, which saves a fetch from main memory
 }
 
 // threads groups requests into conversations. A thread's value comes from the

@@ -69,6 +69,9 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	if mask&hasItems != 0 {
 		d.readPrompt(r)
 	}
+	if mask&hasOwnItem != 0 {
+		r.Input = append(r.Input, d.readItem(in))
+	}
 	if mask&hasMarkers != 0 {
 		for range in.count(3) {
 			r.Markers = append(r.Markers, prompt.Marker{Item: int32(in.int()), Block: int32(in.int()), TTL: ttl.TTL(in.uint())})

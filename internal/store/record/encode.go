@@ -69,8 +69,12 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 		mask, buf = mask|hasFirstToken, appendInt(buf, r.FirstToken-r.Time)
 	}
 	if r.Tools != nil || r.Schema != nil || r.Instructions != nil || len(r.Input)+len(r.Response.Output) > 0 {
+		shared, own := e.splitInput(r.Input)
 		buf = e.appendItems(buf, r.Tools, r.Schema, r.Instructions)
-		mask, buf = mask|hasItems, e.appendItems(e.appendItems(buf, r.Input...), r.Response.Output...)
+		mask, buf = mask|hasItems, e.appendItems(e.appendItems(buf, shared...), r.Response.Output...)
+		if own != nil {
+			mask, buf = mask|hasOwnItem, appendItem(buf, own)
+		}
 	}
 	if len(r.Markers) > 0 {
 		mask, buf = mask|hasMarkers, appendMarkers(buf, r.Markers)
@@ -87,6 +91,20 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 	}
 	binary.LittleEndian.PutUint32(buf[start:], uint32(mask))
 	return buf
+}
+
+// splitInput takes a short question off the input of a one-shot request. Few others
+// will hold it, and keeping it as a part would cost more than copying it.
+func (e *Encoder) splitInput(input []*prompt.Item) (shared []*prompt.Item, own *prompt.Item) {
+	const mostItems, mostBytes = 2, 1 << 10
+	if len(input) == 0 || len(input) > mostItems || e.Rewrite != nil {
+		return input, nil
+	}
+	last := input[len(input)-1]
+	if last == nil || last.Role != prompt.User || last.Weight() > mostBytes {
+		return input, nil
+	}
+	return input[:len(input)-1], last
 }
 
 func (e *Encoder) appendItems(buf []byte, items ...*prompt.Item) []byte {

@@ -23,13 +23,14 @@ const (
 	succeeded     = 1 << 12
 	unstored      = 1 << 13
 	hasCauses     = 1 << 14 // events and diagnostics
+	hasOwnItem    = 1 << 15 // the last of Input is in the record, not in a part
 	hasString     = 1 << 20 // and the next bits, in the order of strings
 
 	numCounts, numStrings = 6, 9
 
 	countBits  = hasCount<<numCounts - hasCount
 	stringBits = hasString<<numStrings - hasString
-	knownBits  = hasCauses<<1 - 1 | stringBits
+	knownBits  = hasOwnItem<<1 - 1 | stringBits
 )
 
 func counts(u *prompt.Usage) [numCounts]*prompt.Count {

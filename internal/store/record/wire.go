@@ -38,7 +38,8 @@ type reader struct {
 }
 
 func (in *reader) fail(err error) {
-	if in.rest = nil; in.err == nil {
+	in.rest = nil
+	if in.err == nil {
 		in.err = err
 	}
 }
@@ -52,6 +53,11 @@ func (in *reader) finish() error {
 }
 
 func (in *reader) uint() uint64 {
+	if len(in.rest) > 0 && in.rest[0] < 0x80 {
+		n := in.rest[0]
+		in.rest = in.rest[1:]
+		return uint64(n)
+	}
 	n, size := binary.Uvarint(in.rest)
 	if size <= 0 {
 		in.fail(errDamaged)
