@@ -7,7 +7,7 @@ version: 1
 date: 2026-12
 sources:
   pricing: OpenAI's pricing page, as it stood before GPT-6
-  pricing-november: that page's rows of November 2026, as third parties quote them
+  pricing-november: OpenAI's pricing page of November 2026, as third parties quote it
   model-page: OpenAI's page for the model
   batch-discount: the Batch API's general discount of 50%, not checked model by model
   genai-prices: pydantic/genai-prices
@@ -122,28 +122,6 @@ models:
     framing: gpt-5.1, image: {patch_factor: 1.2}, regional: true,
     default_effort: medium, limits: {max_input: 272000, chat_tools: without_reasoning},
     sources: [pricing], single_source: true}
-
-  # Editions for special access programs.
-  gpt-6-cyber: {
-    like: gpt-6-astra, input: 20, cached: 2, write_30m: 25, output: 100, tiers: {ultrafast: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6.3-astra-healthcare: {like: gpt-6.3-astra, sources: [pi-ai], single_source: true}
-  gpt-6.2-astra-healthcare: {like: gpt-6.2-astra, tiers: {ultrafast: none, background_2h: none, background_8h: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6.2-sol-healthcare: {like: gpt-6.2-sol, tiers: {ultrafast: none, background_2h: none, background_8h: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6.1-sol-healthcare: {like: gpt-6.1-sol, tiers: {ultrafast: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6.1-terra-healthcare: {like: gpt-6.1-terra, tiers: {background_2h: none, background_8h: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6-astra-healthcare: {like: gpt-6-astra, tiers: {ultrafast: none},
-    sources: [pi-ai], single_source: true}
-  gpt-6-luna-healthcare: {like: gpt-6-luna, tiers: {background_2h: none, background_8h: none},
-    sources: [pi-ai], single_source: true}
-  gpt-daybreak-blue-latest: {
-    like: gpt-5.6-sol, input: 5, cached: 0.50, write_30m: 6.25, output: 30,
-    sources: [pi-ai], single_source: true}
-  gpt-daybreak-red-latest: {like: gpt-5.6-cyber, sources: [pi-ai], single_source: true}
 
   # Before gpt-5.6: boundaries on a grid, and no write fee.
   gpt-5.5: {
@@ -330,6 +308,28 @@ models:
     framing: o-series, image: {base: 75, tile: 150},
     default_effort: medium, limits: {max_input: 200000},
     sources: [pricing, genai-prices]}
+
+  # Editions for special access programs.
+  gpt-6-cyber: {
+    like: gpt-6-astra, input: 20, cached: 2, write_30m: 25, output: 100, tiers: {ultrafast: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6.3-astra-healthcare: {like: gpt-6.3-astra, sources: [pi-ai], single_source: true}
+  gpt-6.2-astra-healthcare: {like: gpt-6.2-astra, tiers: {ultrafast: none, background_2h: none, background_8h: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6.2-sol-healthcare: {like: gpt-6.2-sol, tiers: {ultrafast: none, background_2h: none, background_8h: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6.1-sol-healthcare: {like: gpt-6.1-sol, tiers: {ultrafast: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6.1-terra-healthcare: {like: gpt-6.1-terra, tiers: {background_2h: none, background_8h: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6-astra-healthcare: {like: gpt-6-astra, tiers: {ultrafast: none},
+    sources: [pi-ai], single_source: true}
+  gpt-6-luna-healthcare: {like: gpt-6-luna, tiers: {background_2h: none, background_8h: none},
+    sources: [pi-ai], single_source: true}
+  gpt-daybreak-blue-latest: {
+    like: gpt-5.6-sol, input: 5, cached: 0.50, write_30m: 6.25, output: 30,
+    sources: [pi-ai], single_source: true}
+  gpt-daybreak-red-latest: {like: gpt-5.6-cyber, sources: [pi-ai], single_source: true}
 
   # Variants and retired models that logs still show.
   chat-latest: {

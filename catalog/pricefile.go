@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"github.com/cachecast/cachecast/internal/strictyaml"
-	"github.com/cachecast/cachecast/internal/suggest"
 )
 
 // fileVersion is the version of the price file format.
@@ -41,7 +40,7 @@ type row struct {
 
 // WithPrices returns a catalog with the models of a price file added or
 // changed, in the file's order. The data is UTF-8 YAML or JSON, in the format
-// of docs/prices.md.
+// of docs/model.md.
 func (c *Catalog) WithPrices(fileName string, data []byte) (*Catalog, error) {
 	root, err := strictyaml.Parse(fileName, data)
 	if err != nil {
@@ -84,14 +83,13 @@ func (c *Catalog) addSources(node *strictyaml.Node) error {
 	if node == nil {
 		return nil
 	}
-	var descriptions map[string]string
-	if err := node.Decode(&descriptions); err != nil {
-		return err
-	}
 	for _, pair := range node.Pairs {
-		c.sources = append(c.sources, Source{pair.Key.Text, descriptions[pair.Key.Text]})
+		if err := pair.Value.Want(strictyaml.Scalar); err != nil {
+			return err
+		}
+		c.sources = append(c.sources, Source{pair.Key.Text, pair.Value.Text})
 	}
-	return nil
+	return node.Want(strictyaml.Mapping)
 }
 
 // slot returns the index of the model that a row replaces. An alias stands for
@@ -179,11 +177,8 @@ func (c *Catalog) base(pair strictyaml.Pair) (*Model, error) {
 	}
 	for _, key := range []string{"input", "cached", "output", "cache", "framing"} {
 		if pair.Value.Get(key) == nil {
-			hint := suggest.Hint(pair.Key.Text, c.Names())
-			if !strings.HasSuffix(hint, "?") {
-				hint = "`cachecast models` lists the known ones."
-			}
-			return nil, pair.Key.Errorf("unknown model %.80q; %s To add it, name the model that it caches like, as in \"like: gpt-6.1-sol\"", pair.Key.Text, hint)
+			const howToAdd = `to add a model, name the one that it caches like, as in "like: gpt-6.1-sol"`
+			return nil, pair.Key.Errorf("%w (%s)", c.Unknown(pair.Key.Text), howToAdd)
 		}
 	}
 	return &Model{Cache: Cache{Retention: MemoryOnly}, Limits: Limits{ChatTools: ChatToolsAlways}, Periods: []Period{{From: Always}}}, nil
@@ -221,7 +216,7 @@ func (r *row) check(node *strictyaml.Node) error {
 		return node.Get("limits").Get("chat_tools").Invalid("always, without_reasoning or never")
 	case r.Cache.Breakpoints && r.Cache.Interval != 0:
 		return cache.Errorf("a model has breakpoints or an interval, not both; set interval: 0 or breakpoints: false")
-	case min(r.Image.Base, r.Image.Tile) < 0 || max(r.Image.Base, r.Image.Tile) > most || r.Image.PatchFactor < 0 || r.Image.PatchFactor > 100:
+	case min(r.Image.Base, r.Image.Tile) < 0, max(r.Image.Base, r.Image.Tile) > most, r.Image.PatchFactor < 0, r.Image.PatchFactor > 100:
 		return image.Errorf("image is out of range; want base and tile from 0 to %d, and patch_factor from 0 to 100", most)
 	case r.Image.Tile != 0 && r.Image.PatchFactor != 0:
 		return image.Errorf("an image has tiles or patches, not both; set tile or patch_factor to 0")

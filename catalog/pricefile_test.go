@@ -108,7 +108,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestDocumentedExamples(t *testing.T) {
-	page, err := os.ReadFile("../docs/prices.md")
+	page, err := os.ReadFile("../docs/model.md")
 	require.NoError(t, err)
 	examples := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(page, -1)
 	require.NotEmpty(t, examples)

@@ -91,11 +91,11 @@ func TestLogsAreRelativeToTheFile(t *testing.T) {
 }
 
 func TestMarshalledScenarioReadsBack(t *testing.T) {
-	words := rapid.StringOf(rapid.RuneFrom([]rune("an0 -:#'\"\\{}[],&*!|>%@~é")))
+	words := rapid.StringOf(rapid.RuneFrom([]rune("an0 -:#'\"\\{}[],&*!|>%@~é?.$\t")))
 	rapid.Check(t, func(t *rapid.T) {
 		label := "route=x" + strings.ReplaceAll(words.Draw(t, "label"), ",", "") + "x"
 		want := &scenarios.Scenario{
-			Name: "n" + words.Draw(t, "name"), Logs: []string{filepath.Join("logs", "a"+words.Draw(t, "log"))},
+			Name: words.Draw(t, "name") + "n", Logs: []string{filepath.Join("logs", "a"+words.Draw(t, "log"))},
 			Settings: replay.Settings{"rules": "documented"},
 			Variants: []replay.Variant{{
 				Name: "long", Settings: replay.Settings{"breakpoints": "leading@12h+last"},

@@ -2,12 +2,13 @@ package scenarios
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/goccy/go-yaml"
 
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/replay"
@@ -26,77 +27,69 @@ func (s *Scenario) Marshal(path string) ([]byte, error) {
 		return nil, err
 	}
 	w := &fileWriter{folder: filepath.Dir(path)}
-	w.line("version: %d", version)
-	w.optional("name", s.Name)
-	w.optional("description", s.Description)
-	w.line("traffic:\n  logs: %s", list(w.relative(s.Logs)))
-	if len(s.Settings) > 0 {
-		w.line("settings: %s", w.mapping(s.Settings))
+	file := writtenFile{
+		Version: version, Name: s.Name, Description: s.Description, Settings: w.mapping(s.Settings), Assert: s.Assert,
 	}
-	w.variants(s.Variants)
+	file.Traffic.Logs = w.relative(s.Logs)
+	for _, v := range s.Variants {
+		file.Variants = append(file.Variants, yaml.MapItem{Key: v.Name, Value: w.variant(v)})
+	}
 	if s.Allow != (Allowances{}) {
-		w.line("allow: {rejected: %s, left_out: %s}", s.Allow.Rejected, s.Allow.LeftOut)
+		file.Allow = map[string]string{"rejected": s.Allow.Rejected.String(), "left_out": s.Allow.LeftOut.String()}
 	}
-	w.line("assert:")
-	for _, assertion := range s.Assert {
-		w.line("  - %s", scalar(assertion, plainLine))
-	}
-	return w.text, w.err
+	text, err := yaml.MarshalWithOptions(file, yaml.IndentSequence(true), yaml.CustomMarshaler(scalar))
+	return text, errors.Join(w.err, err)
 }
 
-// A fileWriter lays a scenario out as a person would: a variant or part a line.
+type writtenFile struct {
+	Version     int    `yaml:"version"`
+	Name        string `yaml:"name,omitempty"`
+	Description string `yaml:"description,omitempty"`
+	Traffic     struct {
+		Logs []string `yaml:"logs"`
+	} `yaml:"traffic"`
+	Settings yaml.MapSlice     `yaml:"settings,omitempty"`
+	Variants yaml.MapSlice     `yaml:"variants,omitempty"`
+	Allow    map[string]string `yaml:"allow,omitempty"`
+	Assert   []string          `yaml:"assert"`
+}
+
+// A fileWriter spells settings for a file in some folder.
 type fileWriter struct {
 	folder string
-	text   []byte
 	err    error
 }
 
-func (w *fileWriter) line(format string, args ...any) {
-	w.text = fmt.Appendf(w.text, format+"\n", args...)
+func (w *fileWriter) variant(v replay.Variant) any {
+	if len(v.Parts) == 0 {
+		return w.mapping(v.Settings)
+	}
+	var parts []yaml.MapSlice
+	// The first of a list is read as Settings, which with "only" act as a part does.
+	if len(v.Settings) > 0 || v.Parts[0]["only"] == "" {
+		parts = append(parts, w.mapping(v.Settings))
+	}
+	for _, part := range v.Parts {
+		parts = append(parts, w.mapping(part))
+	}
+	return parts
 }
 
-func (w *fileWriter) optional(key, value string) {
-	if value != "" {
-		w.line("%s: %s", key, scalar(value, plainLine))
-	}
-}
-
-func (w *fileWriter) variants(variants []replay.Variant) {
-	if len(variants) > 0 {
-		w.line("variants:")
-	}
-	for _, v := range variants {
-		if len(v.Parts) == 0 {
-			w.line("  %s: %s", v.Name, w.mapping(v.Settings))
-			continue
-		}
-		// The first of a list is read as Settings, which with "only" act as a part does.
-		w.line("  %s:", v.Name)
-		if len(v.Settings) > 0 || v.Parts[0]["only"] == "" {
-			w.line("    - %s", w.mapping(v.Settings))
-		}
-		for _, part := range v.Parts {
-			w.line("    - %s", w.mapping(part))
-		}
-	}
-}
-
-func (w *fileWriter) mapping(settings replay.Settings) string {
+func (w *fileWriter) mapping(settings replay.Settings) (pairs yaml.MapSlice) {
 	settings = replay.Settings{}.With(settings) // under their own names
-	var pairs []string
 	for _, d := range plan.Definitions() {
 		value, ok := settings[d.Name]
 		switch values := strings.Split(value, "\n"); {
 		case !ok:
 		case d.Name == "prices":
-			pairs = append(pairs, d.Name+": "+list(w.relative(values)))
+			pairs = append(pairs, yaml.MapItem{Key: d.Name, Value: w.relative(values)})
 		case d.Repeats && len(values) > 1:
-			pairs = append(pairs, d.Name+": "+list(values))
+			pairs = append(pairs, yaml.MapItem{Key: d.Name, Value: values})
 		default:
-			pairs = append(pairs, d.Name+": "+scalar(value, plainWord))
+			pairs = append(pairs, yaml.MapItem{Key: d.Name, Value: value})
 		}
 	}
-	return "{" + strings.Join(pairs, ", ") + "}"
+	return pairs
 }
 
 // relative spells paths from the file's folder, the same on every system.
@@ -113,24 +106,13 @@ func (w *fileWriter) relative(paths []string) (spelled []string) {
 	return spelled
 }
 
-// These match text that needs no quotes, inside brackets and at the end of a line.
-var (
-	plainWord = regexp.MustCompile(`^(\w|\.\./)[\w./+=@-]*$`)
-	plainLine = regexp.MustCompile(`^\w([\w ./+=@<>*(),%$-]*[\w.)%])?$`)
-)
+// plain matches text that needs no quotes.
+var plain = regexp.MustCompile(`^(\w|\.\./)([\w ./+=@<>*(),%$-]*[\w.)%])?$`)
 
-// scalar quotes text unless it is plain. Go's escapes are YAML's too.
-func scalar(text string, plain *regexp.Regexp) string {
+// scalar quotes text unless it is plain. The library's own choice would lose tabs.
+func scalar(text string) ([]byte, error) {
 	if plain.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
+		return []byte(text), nil
 	}
-	return strconv.Quote(text)
-}
-
-func list(values []string) string {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = scalar(value, plainWord)
-	}
-	return "[" + strings.Join(words, ", ") + "]"
+	return strconv.AppendQuote(nil, text), nil // Go's escapes are YAML's too
 }

@@ -64,7 +64,7 @@ func Calculate(cache catalog.Cache, rates catalog.Rates, in Input) (Result, erro
 		Plans: c.plans(in),
 	}
 	r.Cheapest = cheapest(r.Plans).Name
-	if in.Tokens < c.minimum() {
+	if in.Tokens < c.cache.Minimum() {
 		r.Padding = c.padding(in, r.Plans)
 	}
 	if in.Burst > 0 && cache.Breakpoints && r.Padding == nil {
@@ -85,7 +85,7 @@ type calculator struct {
 
 func (c calculator) check(in Input) error {
 	switch {
-	case !c.cache.Breakpoints && c.cache.Interval == 0:
+	case c.cache.Minimum() == 0:
 		return errors.New("the model has no prompt cache, so nothing breaks even")
 	case c.rates.Write30m < c.rates.Read || c.hasLong() && c.rates.Write12h < c.rates.Read:
 		return errors.New("a write costs less than a read at these prices, so nothing breaks even")
@@ -116,21 +116,13 @@ func (c calculator) life() time.Duration {
 
 func (c calculator) hasLong() bool { return c.cache.Breakpoints && c.rates.Write12h != catalog.NoRate }
 
-// minimum returns the shortest prefix that is cached (L2, O1).
-func (c calculator) minimum() int {
-	if c.cache.Breakpoints {
-		return catalog.MinimumPrefix
-	}
-	return ceilDiv(catalog.MinimumPrefix+c.cache.Hidden, c.cache.Interval)*c.cache.Interval - c.cache.Hidden
-}
-
 // costs are what one use of a prefix comes to, by what the cache does with it.
 type costs struct{ plain, hit, write, writeLong billing.Amount }
 
 // costs pads a prefix that is too short, unless it is sent plain.
 func (c calculator) costs(tokens int) costs {
 	plain := billing.Charge(tokens, c.rates.Input)
-	tokens = max(tokens, c.minimum())
+	tokens = max(tokens, c.cache.Minimum())
 	read := tokens
 	if !c.cache.Breakpoints { // the last boundary, rounded down (O1, O2)
 		read -= (tokens + c.cache.Hidden) % c.cache.Interval

@@ -19,7 +19,7 @@ type Padding struct {
 }
 
 func (c calculator) padding(in Input, plans []Plan) *Padding {
-	p := &Padding{ToTokens: c.minimum(), WithUSD: cheapest(plans[1:]).CostUSD, WithoutUSD: plans[0].CostUSD}
+	p := &Padding{ToTokens: c.cache.Minimum(), WithUSD: cheapest(plans[1:]).CostUSD, WithoutUSD: plans[0].CostUSD}
 	p.Pays = p.WithUSD < p.WithoutUSD
 	pays := func(tokens int) bool { return p.WithUSD < usd(in.Uses, billing.Charge(tokens, c.rates.Input), 0, 0) }
 	if tokens := sort.Search(p.ToTokens, pays); tokens < p.ToTokens {

@@ -14,8 +14,8 @@ func modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "models [NAME]",
 		Short: "List the models and their prices",
-		Long: `List every model with its standard prices, or show one with every tier, date and
-source. The json and csv formats always have all of it.`,
+		Long: `List the newest models with their standard prices, or show one with its tiers,
+dates, limits and sources. --verbose, json and csv have all of it.`,
 		Example: `  cachecast models
   cachecast models gpt-5.6
   cachecast models --prices negotiated.yaml --format csv`,
@@ -43,7 +43,7 @@ source. The json and csv formats always have all of it.`,
 		if output.format == "csv" {
 			return output.write(cmd, settings.files(), func(w io.Writer) error { return view.ModelsCSV(w, list) })
 		}
-		return output.print(cmd, settings.files(), list, document(list))
+		return output.print(cmd, settings.files(), list, document(list, output.verbose))
 	}
 	return cmd
 }

@@ -4,11 +4,13 @@
 // [Unmarshal] fills a struct. A field of type *[Node] keeps its value undecoded,
 // with its line, for values that have several shapes, an order that matters, or
 // checks that come later.
+//
+// The library only parses. Its own decoder reads 1.10 as the text "1.1", 1.5 as the
+// integer 1 and an empty value as 0, all without an error.
 package strictyaml
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -53,8 +55,7 @@ func Parse(file string, data []byte) (*Node, error) {
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		line := syntax.GetToken().Position.Line
-		return nil, b.at(line).Errorf("invalid YAML: %s", cmp.Or(unseenSlip(data, line), printable(syntax.GetMessage())))
+		return nil, b.at(syntax.GetToken().Position.Line).Errorf("invalid YAML: %s", printable(syntax.GetMessage()))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: invalid YAML: %w", file, err)
 	}
@@ -237,18 +238,4 @@ func (b *builder) addPairs(mapping *Node, sources []*ast.MappingValueNode) error
 		}
 	}
 	return nil
-}
-
-// unseenSlip names a fault in a line that looks right in an editor, or gives "".
-func unseenSlip(data []byte, number int) string {
-	for line := range bytes.Lines(data) {
-		switch number--; {
-		case number != 0:
-		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-			return "the line is indented with a tab; want spaces"
-		case bytes.ContainsRune(line, '\u00a0'):
-			return "the line has a no-break space, as text copied from a web page may; want plain spaces"
-		}
-	}
-	return ""
 }

@@ -24,7 +24,8 @@ type Calculation struct {
 func Breakeven(c *Calculation) report.Document {
 	t := report.Table{Columns: []report.Column{
 		textColumn(""), numberColumn("cost"), extraColumn("writes"), extraColumn("reads"),
-		textColumn("pays from"), textColumn("pays at gaps"), textColumn("beats " + c.Plans[1].Name + " at gaps"),
+		textColumn("pays from"), textColumn("pays at gaps"),
+		textColumn("beats " + c.Plans[1].Name + " at gaps"),
 	}}
 	for i, p := range c.Plans {
 		row := []report.Cell{text(planName(c, p)), dollars(summary.USD(p.CostUSD)), count(p.Writes), count(p.Reads + p.KeepAlives), {}, {}, {}}
@@ -49,12 +50,14 @@ func Breakeven(c *Calculation) report.Document {
 	if c.Prewarm != nil {
 		points = append(points, prewarmPoint(c.Prewarm))
 	}
-	if !c.Cache.Breakpoints {
-		points = append(points, c.Model+" has no write fee, 12h lifetime or prewarm. A keep-alive is a real request there, and also pays for a little output.")
+	if !c.Cache.BillsWrites() {
+		points = append(points, c.Model+" has no write fee, 12h lifetime or prewarm. "+
+			"A keep-alive is a real request there, and also pays for a little output.")
 	} else if !slices.ContainsFunc(c.Plans, func(p breakeven.Plan) bool { return p.Name == breakeven.Long }) {
 		points = append(points, c.Model+" has no published price for 12h writes.")
 	}
-	points = append(points, "Costs are those of the prefix alone, at "+c.Tier.String()+" prices, on one machine. The gaps are for traffic that never ends.")
+	points = append(points, "Costs are those of the prefix alone, at "+c.Tier.String()+" prices, on one machine. "+
+		"The gaps are for traffic that never ends.")
 	return report.Document{report.Lead(breakevenLead(c)), t, points}
 }
 
@@ -69,7 +72,8 @@ func planName(c *Calculation, p breakeven.Plan) string {
 }
 
 func breakevenLead(c *Calculation) string {
-	question := fmt.Sprintf("For %s of %s, %s apart on %s", units.Plural(c.Uses, "use"), units.Plural(c.Tokens, "token"), units.Seconds(c.GapSeconds), c.Model)
+	question := fmt.Sprintf("For %s of %s, %s apart on %s",
+		units.Plural(c.Uses, "use"), units.Plural(c.Tokens, "token"), units.Seconds(c.GapSeconds), c.Model)
 	best, none := c.Plans[slices.IndexFunc(c.Plans, func(p breakeven.Plan) bool { return p.Name == c.Cheapest })], c.Plans[0]
 	switch {
 	case best.Name == none.Name && c.Padding != nil:
@@ -81,7 +85,8 @@ func breakevenLead(c *Calculation) string {
 	if c.Padding != nil {
 		name = "padding with " + name
 	}
-	return fmt.Sprintf("%s, %s is cheapest: %s against %s with no caching.", question, name, units.USD(best.CostUSD), units.USD(none.CostUSD))
+	return fmt.Sprintf("%s, %s is cheapest: %s against %s with no caching.",
+		question, name, units.USD(best.CostUSD), units.USD(none.CostUSD))
 }
 
 func threshold(n *int, noun string) string {
@@ -120,9 +125,11 @@ func paddingPoint(p *breakeven.Padding) string {
 
 func prewarmPoint(p *breakeven.Prewarm) string {
 	point := fmt.Sprintf("A burst of %s on a cold cache costs %s with a prewarm, %s without, and %s with no caching. A prewarm %s.",
-		units.Plural(p.Burst, "request"), units.USD(p.WithUSD), units.USD(p.WithoutUSD), units.USD(p.NoCacheUSD), paysFrom(p.PaysFromBurst, "request"))
+		units.Plural(p.Burst, "request"), units.USD(p.WithUSD), units.USD(p.WithoutUSD), units.USD(p.NoCacheUSD),
+		paysFrom(p.PaysFromBurst, "request"))
 	if p.Spilled > 0 {
-		point += fmt.Sprintf(" Its cost has %s spill to cold machines; if none did, it would be %s.", units.Plural(p.Spilled, "request"), units.USD(p.OneMachineUSD))
+		point += fmt.Sprintf(" Its cost has %s spill to cold machines; if none did, it would be %s.",
+			units.Plural(p.Spilled, "request"), units.USD(p.OneMachineUSD))
 	}
 	return point
 }

@@ -25,15 +25,19 @@ type PriceList struct {
 
 // A ListedModel is one model of a PriceList.
 type ListedModel struct {
-	Name         string        `json:"name"`
-	Aliases      []string      `json:"aliases,omitempty"`
-	Cache        catalog.Cache `json:"cache"`
-	LongContext  bool          `json:"long_context"`
-	Regional     bool          `json:"regional"`
-	Prices       []ListedPrice `json:"prices"`
-	Sources      []string      `json:"sources"`
-	SingleSource bool          `json:"single_source"`
-	Note         string        `json:"note,omitempty"`
+	Name          string         `json:"name"`
+	Aliases       []string       `json:"aliases,omitempty"`
+	Cache         catalog.Cache  `json:"cache"`
+	Limits        catalog.Limits `json:"limits"`
+	DefaultEffort string         `json:"default_effort,omitempty"`
+	LongContext   bool           `json:"long_context"`
+	Regional      bool           `json:"regional"`
+	Prices        []ListedPrice  `json:"prices"`
+	Sources       []string       `json:"sources"`
+	SingleSource  bool           `json:"single_source"`
+	Note          string         `json:"note,omitempty"`
+
+	byUser bool // a price file or an alias changed it
 }
 
 // A ListedPrice is one tier's prices in one period, in dollars for a million
@@ -51,6 +55,7 @@ type ListedPrice struct {
 	Write12h *float64 `json:"write_12h"`
 	Output   *float64 `json:"output"`
 
+	rates    catalog.Rates
 	computed catalog.Computed
 }
 
@@ -58,7 +63,11 @@ type ListedPrice struct {
 func NewPriceList(c *catalog.Catalog, models []*catalog.Model) *PriceList {
 	list := &PriceList{Schema: summary.Schema, Date: c.Date()}
 	for _, m := range models {
-		list.Models = append(list.Models, ListedModel{m.Name, c.Aliases(m), m.Cache, m.LongContext, m.Regional, listedPrices(m), m.Sources, m.SingleSource, m.Note})
+		list.Models = append(list.Models, ListedModel{
+			Name: m.Name, Aliases: c.Aliases(m), Cache: m.Cache, Limits: m.Limits, DefaultEffort: m.DefaultEffort,
+			LongContext: m.LongContext, Regional: m.Regional, Prices: listedPrices(m),
+			Sources: m.Sources, SingleSource: m.SingleSource, Note: m.Note, byUser: changedByUser(c, m),
+		})
 	}
 	list.Sources = slices.DeleteFunc(c.Sources(), func(s catalog.Source) bool {
 		return !slices.ContainsFunc(models, func(m *catalog.Model) bool { return slices.Contains(m.Sources, s.Key) })
@@ -72,6 +81,11 @@ func NewPriceList(c *catalog.Catalog, models []*catalog.Model) *PriceList {
 		}
 	}
 	return list
+}
+
+func changedByUser(c *catalog.Catalog, m *catalog.Model) bool {
+	builtIn, _ := catalog.Default().Find(m.Name)
+	return m != builtIn || !slices.Equal(c.Aliases(m), catalog.Default().Aliases(m))
 }
 
 func listedPrices(m *catalog.Model) (prices []ListedPrice) {
@@ -89,10 +103,10 @@ func listedPrices(m *catalog.Model) (prices []ListedPrice) {
 	}
 	for i := range m.Periods {
 		for tier, p := range m.Periods[i].Tiers {
-			if p.Published {
+			if p.Published && (catalog.Tier(tier) != catalog.Flex || !m.Limits.NoFlex) {
 				prices = append(prices, ListedPrice{
 					catalog.Tier(tier), date(i), date(i + 1), &m.Periods[i] == m.Period(catalog.Latest),
-					usd(p.Input), usd(p.Read), usd(p.Write30m), usd(p.Write12h), usd(p.Output), p.Computed,
+					usd(p.Input), usd(p.Read), usd(p.Write30m), usd(p.Write12h), usd(p.Output), p.Rates, p.Computed,
 				})
 			}
 		}
@@ -122,8 +136,8 @@ func priceCells(p ListedPrice) (cells []report.Cell) {
 	return cells
 }
 
-const noPrice = "30m and 12h are cache writes. A dash is no price: before gpt-5.6 a write costs what input does, as does a read with no price; " +
-	"from gpt-5.6, a request that needs the 12h price is left out."
+const noPrice = "30m and 12h are cache writes. A dash is no price: before gpt-5.6 a write costs what input does, " +
+	"as does a read with no price; from gpt-5.6, a request that needs the 12h price is left out."
 
 var (
 	longContextRule = fmt.Sprintf("over %s input tokens, a request pays %v× for input and %v× for output",
@@ -131,60 +145,89 @@ var (
 	regionalRule = fmt.Sprintf("in a region other than global, a request pays %v×", catalog.RegionalFactor)
 )
 
-// Models returns a row for each model of a list.
-func Models(list *PriceList) report.Document {
-	t := report.Table{Columns: slices.Concat([]report.Column{textColumn("model")}, priceColumns(), []report.Column{textColumn("also"), textColumn("sources")})}
+// shortList is how many of the built-in models are listed without --verbose.
+const shortList = 21
+
+// Models returns a row for the newest models and those that the user changed or,
+// if verbose, for every model with its sources.
+func Models(list *PriceList, verbose bool) report.Document {
+	t := report.Table{Columns: slices.Concat([]report.Column{textColumn("model")}, priceColumns(), []report.Column{textColumn("also")})}
+	if verbose {
+		t.Columns = append(t.Columns, textColumn("sources"))
+	}
 	var remarks report.List
-	for _, m := range list.Models {
-		var standard ListedPrice
-		var also, changes []string
-		for _, p := range m.Prices {
-			if p.Current && p.Tier == catalog.Standard {
-				standard = p
-			} else if p.Current {
-				also = append(also, tierMarks[p.Tier])
-			}
-			if p.From != "" {
-				changes = append(changes, p.From)
-			}
+	for i, m := range list.Models {
+		if !verbose && i >= shortList && !m.byUser {
+			continue
 		}
-		if m.LongContext {
-			also = append(also, "L")
-		}
-		if m.Regional {
-			also = append(also, "R")
-		}
-		t.Rows = append(t.Rows, slices.Concat([]report.Cell{text(m.Name)}, priceCells(standard), []report.Cell{text(strings.Join(also, " ")), text(list.citations(m))}))
-		var facts []string
-		if len(m.Aliases) > 0 {
-			facts = append(facts, "also called "+strings.Join(m.Aliases, ", "))
-		}
-		if len(changes) > 0 {
-			facts = append(facts, "new prices from "+strings.Join(slices.Compact(changes), ", "))
-		}
-		if len(facts) > 0 {
-			remarks = append(remarks, m.Name+": "+strings.Join(facts, "; "))
+		standard := m.Prices[slices.IndexFunc(m.Prices, func(p ListedPrice) bool { return p.Current })]
+		cells := slices.Concat([]report.Cell{text(m.Name)}, priceCells(standard), []report.Cell{text(m.marks()), text(list.citations(m))})
+		t.Rows = append(t.Rows, cells[:len(t.Columns)])
+		if remark := m.remark(); remark != "" {
+			remarks = append(remarks, m.Name+": "+remark)
 		}
 	}
 	sources := report.Table{Columns: []report.Column{{Numeric: true}, {}}}
 	for i, s := range list.Sources {
 		sources.Rows = append(sources.Rows, []report.Cell{count(i + 1), text(cmp.Or(s.Description, s.Key))})
 	}
+	listed, next := units.Plural(len(list.Models), "model"), "For one model's tiers, dates, limits and sources, run: cachecast models NAME"
+	if len(t.Rows) < len(list.Models) {
+		listed, next = fmt.Sprintf("%d of %s", len(t.Rows), listed), "Add --verbose for all of them. "+next
+	}
 	return report.Document{
-		report.Lead(fmt.Sprintf("%s, with standard prices as of %s in US dollars for a million tokens.", units.Plural(len(list.Models), "model"), list.Date)), t,
+		report.Lead(fmt.Sprintf("%s, with standard prices as of %s in US dollars for a million tokens.", listed, list.Date)), t,
 		report.List{
-			noPrice,
-			"Other tiers: B is batch, F flex, P fast (priority), U ultrafast and S scale.",
-			"L: " + longContextRule + ".",
-			"R: " + regionalRule + ".",
-			"A ! marks standard prices that were seen in one place only.",
-			"For every tier, date and source of one model, run: cachecast models NAME",
+			"30m and 12h are cache writes; a dash is no price.",
+			"Also: B is batch, F flex, P fast (priority), U ultrafast, W background windows and S scale; " +
+				"L and R are the surcharges for long context and regions.",
+			next,
 		},
-		report.Heading("Other names and dates"), remarks, report.Heading("Sources"), sources,
+		report.Verbose{
+			report.List{noPrice, "L: " + longContextRule + ".", "R: " + regionalRule + ".", "A ! marks prices seen in one place only."},
+			report.Heading("Other names and dates"), remarks, report.Heading("Sources"), sources,
+		},
 	}
 }
 
-var tierMarks = map[catalog.Tier]string{catalog.Batch: "B", catalog.Flex: "F", catalog.Fast: "P", catalog.Ultrafast: "U", catalog.Scale: "S"}
+var tierMarks = map[catalog.Tier]string{
+	catalog.Batch: "B", catalog.Flex: "F", catalog.Fast: "P", catalog.Ultrafast: "U", catalog.Scale: "S",
+	catalog.Background2h: "W", catalog.Background8h: "W",
+}
+
+// marks returns a letter for each of the model's other tiers and surcharges.
+func (m *ListedModel) marks() string {
+	var marks []string
+	for _, p := range m.Prices {
+		if p.Current && p.Tier != catalog.Standard {
+			marks = append(marks, tierMarks[p.Tier])
+		}
+	}
+	if m.LongContext {
+		marks = append(marks, "L")
+	}
+	if m.Regional {
+		marks = append(marks, "R")
+	}
+	return strings.Join(slices.Compact(marks), " ")
+}
+
+// remark returns the model's other names and the dates of its price changes, or "".
+func (m *ListedModel) remark() string {
+	var facts, changes []string
+	if len(m.Aliases) > 0 {
+		facts = append(facts, "also called "+strings.Join(m.Aliases, ", "))
+	}
+	for _, p := range m.Prices {
+		if p.From != "" {
+			changes = append(changes, p.From)
+		}
+	}
+	if len(changes) > 0 {
+		facts = append(facts, "new prices from "+strings.Join(slices.Compact(changes), ", "))
+	}
+	return strings.Join(facts, "; ")
+}
 
 // citations gives a model's sources by their numbers in the list.
 func (list *PriceList) citations(m ListedModel) string {
@@ -200,11 +243,15 @@ func (list *PriceList) citations(m ListedModel) string {
 	return strings.Join(numbers, " ")
 }
 
-// Model returns all that a list says of its first model.
-func Model(list *PriceList) report.Document {
+// Model returns what a list says of its first model. Unless verbose, it leaves out
+// the prices of other dates that are the same as today's.
+func Model(list *PriceList, verbose bool) report.Document {
 	m := list.Models[0]
 	t := report.Table{Columns: slices.Concat([]report.Column{textColumn("tier")}, priceColumns(), []report.Column{textColumn("in force")})}
 	for _, p := range m.Prices {
+		if !verbose && !p.Current && slices.ContainsFunc(m.Prices, p.sameToday) {
+			continue
+		}
 		cells := priceCells(p)
 		for i, computed := range []bool{p.computed.Input, p.computed.Read, p.computed.Write30m, p.computed.Write12h, p.computed.Output} {
 			if computed && p.columns()[i] != nil {
@@ -221,6 +268,9 @@ func Model(list *PriceList) report.Document {
 	}
 	add(len(m.Aliases) > 0, "Also called", strings.Join(m.Aliases, ", "))
 	add(true, "Cache", cacheBehaviour(m.Cache))
+	add(m.Limits.MaxInput > 0, "Longest prompt", units.Plural(m.Limits.MaxInput, "token"))
+	add(m.Limits.ChatTools != catalog.ChatToolsAlways, "Tools on Chat", strings.ReplaceAll(string(m.Limits.ChatTools), "_", " "))
+	add(m.DefaultEffort != "", "Default effort", m.DefaultEffort)
 	add(m.LongContext, "Long context", longContextRule)
 	add(m.Regional, "Regions", regionalRule)
 	add(m.Note != "", "Note", m.Note)
@@ -232,6 +282,11 @@ func Model(list *PriceList) report.Document {
 		report.Lead(fmt.Sprintf("%s, with prices as of %s in US dollars for a million tokens.", m.Name, list.Date)), t,
 		report.Paragraph(noPrice + " A tier that is not listed has no price. A * marks a price that follows from another."), facts,
 	}
+}
+
+// sameToday reports whether other is today's price of p's tier, and equals it.
+func (p ListedPrice) sameToday(other ListedPrice) bool {
+	return other.Current && other.Tier == p.Tier && other.rates == p.rates
 }
 
 func (p ListedPrice) inForce() string {
@@ -249,17 +304,21 @@ func (p ListedPrice) inForce() string {
 }
 
 func cacheBehaviour(c catalog.Cache) string {
-	switch {
-	case c.Breakpoints && c.LeadingWrite:
-		return "at breakpoints; implicit mode also writes the leading developer block"
-	case c.Breakpoints && c.LateInstructions:
-		return "at breakpoints; top-level instructions are never cached"
-	case c.Breakpoints:
-		return "at breakpoints"
-	case c.Interval == 0:
+	if c.Minimum() == 0 {
 		return "none"
 	}
-	return fmt.Sprintf("every %s, with no write fee; retention is %s", units.Plural(c.Interval, "token"), strings.ReplaceAll(string(c.Retention), "_default", " by default"))
+	if !c.Breakpoints {
+		retention := strings.ReplaceAll(string(c.Retention), "_default", " by default")
+		return fmt.Sprintf("every %s, with no write fee; retention is %s", units.Plural(c.Interval, "token"), retention)
+	}
+	behaviour := "at breakpoints"
+	if c.LeadingWrite {
+		behaviour += " and the end of the leading developer block"
+	}
+	if c.LateInstructions {
+		behaviour += "; top-level instructions are never cached"
+	}
+	return behaviour
 }
 
 // ModelsCSV writes a row for each model, period and tier. No price is an empty cell.
