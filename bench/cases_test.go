@@ -53,6 +53,7 @@ func TestVerdictMarksEachMissedTarget(t *testing.T) {
 	took, other := usage{seconds: 2, mib: 30}, usage{seconds: 8, mib: 20}
 	assert.Equal(t, "≥4×, ≤0.25×, ≤1.5× the memory, ≤2 s, ≤30 MiB",
 		benchCase{speed: 4, time: 0.25, memory: 1.5, seconds: 2, mib: 30}.verdict(took, other))
-	assert.Equal(t, "≥5× (**missed**), ≤0.2× (**missed**), ≤1.4× the memory (**missed**), ≤1 s (**missed**), ≤29 MiB (**missed**)",
+	assert.Equal(t,
+		"≥5× (**missed**), ≤0.2× (**missed**), ≤1.4× the memory (**missed**), ≤1 s (**missed**), ≤29 MiB (**missed**)",
 		benchCase{speed: 5, time: 0.2, memory: 1.4, seconds: 1, mib: 29}.verdict(took, other))
 }

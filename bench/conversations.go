@@ -133,7 +133,8 @@ func (c conversations) write(w *bufio.Writer, size int) error {
 		_, _ = w.Write(line)
 		written += len(line)
 
-		if t.left--; a.IntN(c.userEvery) == 0 {
+		t.left--
+		if a.IntN(c.userEvery) == 0 {
 			t.add(`,{"role":"assistant","content":%s},{"role":"user","content":%s}`, answer, a.prose.next(a.about(300)))
 		} else {
 			arguments := quote(fmt.Appendf(nil, `{"path":"src/part%d/file%d.go","limit":%d}`, a.IntN(40), n, a.about(200)))

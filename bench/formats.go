@@ -52,7 +52,8 @@ func exported(row func(c *agentCall) []byte, opening, separator, closing string)
 		}
 		n, written, before := 0, 0, opening
 		for line := range bytes.Lines(log.Bytes()) {
-			if n++; written >= size {
+			n++
+			if written >= size {
 				break
 			}
 			fields := gjson.GetManyBytes(line, "timestamp", "conversation", "request")
@@ -75,7 +76,8 @@ func liteLLMRow(c *agentCall) []byte {
 	return fmt.Appendf(nil, `{"id":"chatcmpl-%d","trace_id":%q,"call_type":"acompletion","cache_hit":null,"status":"success",`+
 		`"startTime":%d.5,"endTime":%d.5,"model":%q,"metadata":{"user_api_key_team_alias":"agents","usage_object":`+chatUsage+`},`+
 		`"messages":%s,"response":%s,"model_parameters":{"tools":%s}}`,
-		c.n, c.conversation, c.start.Unix(), c.end.Unix(), model, c.input, c.request.Get("messages").Raw, c.response, c.request.Get("tools").Raw)
+		c.n, c.conversation, c.start.Unix(), c.end.Unix(), model, c.input,
+		c.request.Get("messages").Raw, c.response, c.request.Get("tools").Raw)
 }
 
 // spendRow has no prompt, as by default, so most of it is LiteLLM's metadata.
@@ -103,14 +105,17 @@ func heliconeRow(c *agentCall) []byte {
 }
 
 func langfuseRow(c *agentCall) []byte {
-	return fmt.Appendf(nil, `{"id":"o%d","trace_id":"t%[1]d","project_id":"p","type":"GENERATION","level":"DEFAULT","name":"OpenAI-generation",`+
-		`"start_time":%q,"end_time":%q,"session_id":%q,"provided_model_name":%q,"input":%s,"output":"Done.","usage_details":{"input":%d,"output":60}}`,
+	return fmt.Appendf(nil, `{"id":"o%d","trace_id":"t%[1]d","project_id":"p","type":"GENERATION","level":"DEFAULT",`+
+		`"name":"OpenAI-generation","start_time":%q,"end_time":%q,"session_id":%q,"provided_model_name":%q,`+
+		`"input":%s,"output":"Done.","usage_details":{"input":%d,"output":60}}`,
 		c.n, stamp(c.start), stamp(c.end), c.conversation, model, quoted(c.request.Raw), c.input)
 }
 
 func harEntry(c *agentCall) []byte {
-	return fmt.Appendf(nil, `{"startedDateTime":%q,"time":2000,"request":{"method":"POST","url":"https://api.openai.com/v1/chat/completions",`+
-		`"headers":[{"name":"content-type","value":"application/json"}],"postData":{"text":%s}},"response":{"status":200,"content":{"text":%s}}}`,
+	return fmt.Appendf(nil, `{"startedDateTime":%q,"time":2000,`+
+		`"request":{"method":"POST","url":"https://api.openai.com/v1/chat/completions",`+
+		`"headers":[{"name":"content-type","value":"application/json"}],"postData":{"text":%s}},`+
+		`"response":{"status":200,"content":{"text":%s}}}`,
 		stamp(c.start), quoted(c.request.Raw), quoted(c.response))
 }
 
@@ -198,7 +203,8 @@ func writeRollout(w *bufio.Writer, size int) error {
 		total += tokens
 		line("event_msg", `"type":"token_count","info":{"total_token_usage":{"input_tokens":%d,"output_tokens":%d},`+
 			`"last_token_usage":{"input_tokens":%d,"cached_input_tokens":0,"output_tokens":90}}`, total, 90*n, tokens)
-		if tokens += 90 + len(result)/4; tokens > window {
+		tokens += 90 + len(result)/4
+		if tokens > window {
 			line("compacted", `"message":""`)
 			tokens = opening
 		}

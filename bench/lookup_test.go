@@ -45,7 +45,8 @@ func newLookupBench(entries, match int) lookupBench {
 	}
 	for r := range l.requests {
 		for i := range boundaries {
-			if l.requests[r][i] = key(2, r*boundaries+i); i == match {
+			l.requests[r][i] = key(2, r*boundaries+i)
+			if i == match {
 				l.requests[r][i] = key(1, r*7919%entries)
 			}
 		}

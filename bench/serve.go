@@ -148,7 +148,9 @@ func (h *harness) upstreamRow(ctx context.Context, c benchCase, bodies [][]byte,
 	if err != nil {
 		return "", err
 	}
-	median := func(all []time.Duration) float64 { return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000 }
+	median := func(all []time.Duration) float64 {
+		return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
+	}
 	direct, proxied, target := median(times[0]), median(times[1]), "<"+addedLatency.String()
 	if proxied-direct >= addedLatency.Seconds()*1000 {
 		target += " (**missed**)"

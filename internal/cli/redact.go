@@ -56,8 +56,8 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 			return err
 		}
 		defer log.Close()
-		if tokens := log.Plan().SharedPrefix; tokens != plan.InferShared {
-			options.SharedPrefix = prompt.Known(tokens)
+		if given := log.GivenSharedPrefixes(); len(given) > 0 {
+			options.SharedPrefix = prompt.Known(given[0])
 		}
 		notes, err := survey(cmd.Context(), log, &options)
 		if err != nil {

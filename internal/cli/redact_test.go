@@ -3,7 +3,7 @@ package cli
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -69,7 +69,7 @@ func (s secretLog) lines() (lines []string) {
 			"response": object{"id": fmt.Sprint("refund", n), "output": output, "usage": object{
 				"output_tokens": 90, "output_tokens_details": object{"reasoning_tokens": 20 + random.IntN(50)},
 			}},
-		})
+		}, json.Deterministic(true))
 		lines = append(lines, string(line)+"\n")
 	}
 	return lines
@@ -228,6 +228,20 @@ func TestRedactedLogCountsItsDroppedLines(test *testing.T) {
 	t.run("redact a.trace b.trace -o both")
 	assert.Equal(t, want, figures("a.trace b.trace"))
 	assert.Equal(t, want, figures("both"))
+}
+
+func TestRedactedLogKeepsItsSharedPrefix(test *testing.T) {
+	t := newRedaction(test)
+	const row = `{"timestamp":%d,"model":"gpt-6-sol","conversation":"c%[1]d","input_tokens":3000,"output_tokens":10}` + "\n"
+	t.write("log", fmt.Sprintf(row, 1796115600), fmt.Sprintf(row, 1796115660))
+	t.run("redact log --shared-prefix 2000 -o trace")
+	assert.Regexp(t, `"cached": ?2000`, t.run("replay trace --format json"))
+	assert.Regexp(t, `"cached": ?1500`, t.run("replay trace --shared-prefix 1500 --format json"))
+
+	t.run("redact trace -o again")
+	assert.Regexp(t, `"cached": ?2000`, t.run("replay again --format json"))
+	t.run("redact log --shared-prefix 0 -o other")
+	t.refuse(nil, "replay trace other", "different values of --shared-prefix")
 }
 
 func TestRedactRefusals(test *testing.T) {

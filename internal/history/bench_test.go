@@ -23,7 +23,8 @@ var workloads = map[string]func(h *history.Resolver) func(){
 	"200 turns": func(h *history.Resolver) func() {
 		whole, r, n := chat(0, 199).Input, request(), 0
 		return func() {
-			if n = n%200 + 1; n == 1 {
+			n = n%200 + 1
+			if n == 1 {
 				whole[1].ID++ // another conversation
 			}
 			r.Input, r.Time = whole[:2*n], r.Time.Add(time.Second)

@@ -59,12 +59,13 @@ func (f Findings) Notes() []summary.Note {
 	add(f.Sampled, summary.Notef("The log looks sampled by request: it lacks at least %s between turns that it has. "+
 		"That understates reuse and load, so it supports no verdict on TTL or routing. Export whole conversations instead.",
 		requests(f.MissingTurns)))
-	add(!f.Sampled && f.MissingTurns > 0, summary.MinorNotef("The log lacks at least %s between turns that it has.", requests(f.MissingTurns)))
+	add(!f.Sampled && f.MissingTurns > 0,
+		summary.MinorNotef("The log lacks at least %s between turns that it has.", requests(f.MissingTurns)))
 	sized := f.MissingAncestors - f.AncestorsLeftOut
 	add(sized > 0, summary.Notef("%s continued a response that is not in the log. The missing history was sized from logged usage, "+
 		"and counts as a miss the first time.", requests(sized)))
-	add(f.AncestorsLeftOut > 0, summary.Notef("Left out %s that continued a response that is not in the log, with no logged usage to size it.",
-		requests(f.AncestorsLeftOut)))
+	add(f.AncestorsLeftOut > 0, summary.Notef(
+		"Left out %s that continued a response that is not in the log, with no logged usage to size it.", requests(f.AncestorsLeftOut)))
 	modelled := summary.Notef("%s had token counts but no text, so each conversation is modelled as a growing prefix. %s",
 		requests(f.UsageOnly), f.sharedNote())
 	modelled.Minor = f.fixedPrefix > 0 || len(f.InferredPrefixes) > 0

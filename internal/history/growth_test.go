@@ -39,12 +39,20 @@ func TestUsageOnlyReads(t *testing.T) {
 		{"and with one", "gpt-5.6", 2000, []step{{"a", 3000, 0}, {"b", 4000, 2000}}},
 		{"and on a grid", older, 2000, []step{{"a", 3000, 0}, {"b", 4000, 1920}}},
 		{"rows without an id share only that", newer, 2000, []step{{"", 3000, 0}, {"", 3000, 2000}, {"", 4000, 2000}}},
-		{"a shorter prompt shares nothing", newer, 2000, []step{{"a", 3000, 0}, {"b", 1999, 0}, {"c", 2000, 2000}, {"c", 2500, 2000}, {"d", 2500, 2000}}},
-		{"compaction restarts from the shared prefix", newer, 2000, []step{{"a", 3000, 0}, {"a", 9000, 3000}, {"a", 3000, 2000}, {"a", 9000, 3000}}},
+		{"a shorter prompt shares nothing", newer, 2000, []step{
+			{"a", 3000, 0}, {"b", 1999, 0}, {"c", 2000, 2000}, {"c", 2500, 2000}, {"d", 2500, 2000},
+		}},
+		{"compaction restarts from the shared prefix", newer, 2000, []step{
+			{"a", 3000, 0}, {"a", 9000, 3000}, {"a", 3000, 2000}, {"a", 9000, 3000},
+		}},
 		// By the fourth request two replies of 500 tokens have entered the prompt.
-		{"dropped reasoning keeps the start of the turn", older, 0, []step{{"a", 3000, 0}, {"a", 5000, 2944}, {"a", 7000, 4992}, {"a", 6000, 2944}}},
+		{"dropped reasoning keeps the start of the turn", older, 0, []step{
+			{"a", 3000, 0}, {"a", 5000, 2944}, {"a", 7000, 4992}, {"a", 6000, 2944},
+		}},
 		{"a larger loss is compaction", older, 0, []step{{"a", 3000, 0}, {"a", 5000, 2944}, {"a", 7000, 4992}, {"a", 5999, 0}}},
-		{"a turn starts where a prompt gains less than the reply", older, 0, []step{{"a", 3000, 0}, {"a", 3499, 2944}, {"a", 5000, 3456}, {"a", 4900, 3456}}},
+		{"a turn starts where a prompt gains less than the reply", older, 0, []step{
+			{"a", 3000, 0}, {"a", 3499, 2944}, {"a", 5000, 3456}, {"a", 4900, 3456},
+		}},
 		{"gpt-4o has no reasoning to drop", "gpt-4o", 0, []step{{"a", 3000, 0}, {"a", 5000, 2944}, {"a", 4900, 0}}},
 		{"a newer model keeps it", newer, 0, []step{{"a", 3000, 0}, {"a", 5000, 3000}, {"a", 4900, 0}}},
 	}

@@ -217,7 +217,9 @@ func ranHostedTool(r *prompt.Request) bool {
 func (s *sizes) candidates(r *prompt.Request) []place {
 	var places []place
 	for _, p := range s.fresh {
-		_, renders := slices.BinarySearchFunc(s.layout.Ends, p.item, func(end prompt.Boundary, item int32) int { return int(end.Item - item) })
+		_, renders := slices.BinarySearchFunc(s.layout.Ends, p.item, func(end prompt.Boundary, item int32) int {
+			return int(end.Item - item)
+		})
 		switch {
 		case p.in(r).Kind == prompt.Span:
 			places = slices.Insert(places, 0, p)

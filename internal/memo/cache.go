@@ -85,7 +85,8 @@ func (c *Cache[V]) add(e *entry[V]) {
 			delete(keys, e.key)
 		}
 	}
-	if c.weight += e.weight; c.weight > c.budget {
+	c.weight += e.weight
+	if c.weight > c.budget {
 		c.turn(e.weight)
 	}
 	t := c.newer.Load()
@@ -99,7 +100,8 @@ func (c *Cache[V]) add(e *entry[V]) {
 // turn makes room in a full generation for an entry of the given weight.
 func (c *Cache[V]) turn(weight int) {
 	thrashing := c.regret*sampleEvery > c.budget/2
-	if c.regret = 0; thrashing && c.budget < c.limit {
+	c.regret = 0
+	if thrashing && c.budget < c.limit {
 		c.budget = min(2*c.budget, c.limit)
 		return
 	}

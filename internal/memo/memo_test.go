@@ -19,8 +19,9 @@ func sweep(t *testing.T, c *memo.Cache[int], n int) (hits int) {
 	for i := range n {
 		if value, ok := c.Get(key(i)); !ok {
 			c.Put(key(i), i, 36) // 100 bytes with the cache's own
-		} else if hits++; value != i {
-			t.Errorf("key %d has the value %d", i, value)
+		} else {
+			hits++
+			assert.Equal(t, i, value)
 		}
 	}
 	return hits

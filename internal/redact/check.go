@@ -53,7 +53,8 @@ func soundItem(item *prompt.Item) bool {
 	tokens := 0
 	for i := range item.Blocks {
 		b := &item.Blocks[i]
-		if tokens += len(b.TokenHashes) / wordBytes; b.Kind > prompt.Span || b.Basis > prompt.Estimated ||
+		tokens += len(b.TokenHashes) / wordBytes
+		if b.Kind > prompt.Span || b.Basis > prompt.Estimated ||
 			!within(0, prompt.MaxTokens, b.Tokens, b.NameTokens) || min(b.Bytes, b.Width, b.Height) < 0 {
 			return false
 		}

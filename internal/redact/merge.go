@@ -7,11 +7,11 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// A Merger gives a block the same trail in all the traces that are read together.
+// A Merger gives a block the same token hashes in all the traces that are read together.
 //
 // Each trace is exact at the cuts that its own log showed. Where a conversation
 // moves between hosts, they can place one block differently, since only one of
-// them saw how long some reasoning was. Their trails for it would then differ,
+// them saw how long some reasoning was. Their token hashes for it would then differ,
 // and the block would not match itself.
 //
 // Its zero value is empty. Readers may share it.
@@ -43,11 +43,11 @@ func (m *Merger) Complete(item *prompt.Item) {
 		if len(all) == 0 {
 			continue
 		}
-		trail := []byte(b.TokenHashes)
+		hashes := []byte(b.TokenHashes)
 		for _, runs := range all {
 			// Runs that do not fit are from a release that counted the block otherwise.
-			overlay(trail, []byte(runs))
+			overlay(hashes, []byte(runs))
 		}
-		b.TokenHashes = string(trail)
+		b.TokenHashes = string(hashes)
 	}
 }

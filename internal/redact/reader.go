@@ -141,17 +141,17 @@ func (r *Reader) part(ref uint64) ([]byte, error) {
 	return r.parts[ref-1], nil
 }
 
-// restoreItem turns an item's sketches into trails, and checks it.
+// restoreItem turns an item's sketches into token hashes, and checks it.
 func (r *Reader) restoreItem(item *prompt.Item) error {
 	room := prompt.MaxTokens
 	for i := range item.Blocks {
 		b := &item.Blocks[i]
-		trail, runs, ok := restoreTrail([]byte(b.TokenHashes), room)
+		hashes, runs, ok := restoreHashes([]byte(b.TokenHashes), room)
 		if !ok || b.Text != "" {
 			return errDamaged
 		}
 		upgrade(b, b.TokenHashes[:len(b.TokenHashes)-len(runs)])
-		b.TokenHashes, room = string(trail), room-len(trail)/wordBytes
+		b.TokenHashes, room = string(hashes), room-len(hashes)/wordBytes
 		r.merger.add(b.ID, runs)
 	}
 	if !soundItem(item) {
@@ -214,6 +214,3 @@ func explain(err error) error {
 	}
 	return fmt.Errorf("%w (%w)", errDamaged, err)
 }
-
-// Dropped returns Facts().Dropped.
-func (r *Reader) Dropped() Dropped { return r.facts.Dropped }

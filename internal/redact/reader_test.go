@@ -81,7 +81,9 @@ func TestVersion1StillOpensAndMerges(t *testing.T) {
 
 func withoutHashes(r *prompt.Request) *prompt.Request {
 	c := r.Clone()
-	for _, name := range []*string{&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.ServerConversation, &c.Comparison} {
+	for _, name := range []*string{
+		&c.Options.Organization, &c.Options.Key, &c.Conversation, &c.Response.ID, &c.Previous, &c.ServerConversation, &c.Comparison,
+	} {
 		if *name != "" {
 			*name = "set"
 		}

@@ -27,8 +27,8 @@ func testKey(t require.TestingT, secret string) *Key {
 }
 
 func textBlock(text string) prompt.Block {
-	trail := tokens.AppendTrail(nil, []byte(text))
-	return prompt.Block{ID: prompt.HashString(text), TokenHashes: string(trail), Tokens: int32(len(trail) / prompt.TokenHashBytes), Text: text}
+	hashes := tokens.AppendTrail(nil, []byte(text))
+	return prompt.Block{ID: prompt.HashString(text), TokenHashes: string(hashes), Tokens: int32(len(hashes) / wordBytes), Text: text}
 }
 
 func write(t require.TestingT, o Options, requests ...*prompt.Request) []byte {
@@ -144,7 +144,9 @@ func TestReasons(t *testing.T) {
 		got := read(t, write(t, Options{Key: testKey(t, "k")}, &prompt.Request{Invalid: reason, Lost: reason, LeftOut: reason}))[0]
 		assert.Equal(t, []string{want, want, want}, []string{got.Invalid, got.Lost, got.LeftOut})
 	}
-	for failure, want := range map[string]string{"status 429": "status 429", "status 500: no user alice": "status 500", "error acme_quota": "error", "": ""} {
+	for failure, want := range map[string]string{
+		"status 429": "status 429", "status 500: no user alice": "status 500", "error acme_quota": "error", "": "",
+	} {
 		assert.Equal(t, want, read(t, write(t, Options{Key: testKey(t, "k")}, &prompt.Request{Failure: failure}))[0].Failure)
 	}
 }

@@ -62,7 +62,7 @@ func unquoted(reason string) string {
 	})
 }
 
-// item returns a copy of an item without text, whose trails are sketches.
+// item returns a copy of an item without text, whose token hashes are sketches.
 func (s *scrubber) item(item *prompt.Item) *prompt.Item {
 	clean := *item
 	clean.Link, clean.Name, clean.Blocks = s.Key.hash(item.Link), s.Key.hash(item.Name), slices.Clone(item.Blocks)

@@ -113,19 +113,29 @@ func (l *Log) Derive(ctx context.Context, t Traffic, p *plan.Plan) (*Log, error)
 func (l *Log) prepare(ctx context.Context) (err error) {
 	models := l.plan.Engine.Catalog
 	l.history = history.Options{Catalog: models, Chains: l.traffic.Facts.Chains}
-	switch {
-	case l.plan.SharedPrefix != plan.InferShared:
-		l.history.SharedPrefixes = history.FixedSharedPrefix(l.plan.SharedPrefix)
-	case l.parsed != nil && len(l.parsed.SharedPrefixes) > 1:
-		return fmt.Errorf("the traces were redacted with different values of --shared-prefix, %v; give one", l.parsed.SharedPrefixes)
-	case l.parsed != nil && len(l.parsed.SharedPrefixes) == 1:
-		l.history.SharedPrefixes = history.FixedSharedPrefix(l.parsed.SharedPrefixes[0])
+	switch given := l.GivenSharedPrefixes(); {
+	case len(given) > 1:
+		return fmt.Errorf("the traces were redacted with different values of --shared-prefix, %v; give one", given)
+	case len(given) == 1:
+		l.history.SharedPrefixes = history.FixedSharedPrefix(given[0])
 	case l.traffic.Facts.UsageOnly && !l.traffic.Resolved:
 		l.history.SharedPrefixes, err = history.InferSharedPrefixes(models, func(visit func(*prompt.Request)) error {
 			return l.ScanParsed(ctx, func(r *prompt.Request) error { visit(r); return nil })
 		})
 	}
 	return err
+}
+
+// GivenSharedPrefixes returns the plan's shared prefix in tokens, or else those
+// that redacted traces hold. An open log has one at most.
+func (l *Log) GivenSharedPrefixes() []int {
+	switch {
+	case l.plan.SharedPrefix != plan.InferShared:
+		return []int{l.plan.SharedPrefix}
+	case l.parsed != nil:
+		return l.parsed.SharedPrefixes
+	}
+	return nil
 }
 
 // Plan returns the plan that the log was opened with.

@@ -118,7 +118,8 @@ func (h *head) advance(open int) error {
 	if frame == nil {
 		ahead := min(max(aheadBudget/open, leastAhead), mostAhead, int(h.end-h.next))
 		var err error
-		if frame, err = h.window.frame(h.next, ahead); err != nil {
+		frame, err = h.window.frame(h.next, ahead)
+		if err != nil {
 			return err
 		}
 	}

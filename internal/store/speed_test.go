@@ -16,7 +16,9 @@ import (
 type shape func() func(n int) *prompt.Request
 
 func hashTrace() func(int) *prompt.Request {
-	r := &prompt.Request{Options: prompt.Options{Model: "gpt-6-sol"}, Trace: prompt.Trace{IDs: make([]uint64, 24), BlockTokens: 512, Tokens: 12000}}
+	r := &prompt.Request{
+		Options: prompt.Options{Model: "gpt-6-sol"}, Trace: prompt.Trace{IDs: make([]uint64, 24), BlockTokens: 512, Tokens: 12000},
+	}
 	r.Response.Usage.Output = prompt.Known(300)
 	return func(n int) *prompt.Request {
 		r.Time, r.Source.Line = ttl.Time(n)*1e6, n

@@ -54,9 +54,11 @@ func (s *spool) append(pieces ...[]byte) (int64, error) {
 // flush writes the tail and one more piece to the file.
 func (s *spool) flush(piece []byte) (err error) {
 	pieces := [...][]byte{s.tail, piece}
-	if s.tail = s.tail[:0]; s.file == nil {
+	s.tail = s.tail[:0]
+	if s.file == nil {
 		s.tail, s.budget = nil, min(s.budget, spoolTail)
-		if s.file, err = os.CreateTemp("", "cachecast-"); err != nil {
+		s.file, err = os.CreateTemp("", "cachecast-")
+		if err != nil {
 			return diskError(err)
 		}
 		// Without a name, the file goes with the process however that ends.
@@ -104,7 +106,8 @@ func (s *spool) close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
-		if err = s.file.Close(); s.named {
+		err = s.file.Close()
+		if s.named {
 			err = errors.Join(err, os.Remove(s.file.Name()))
 		}
 	}

@@ -236,7 +236,9 @@ func TestConcurrentWritersAndCursors(t *testing.T) {
 			var requests []*prompt.Request
 			for n := w; n < writers*each; n += writers {
 				key := fmt.Sprint(n)
-				requests = append(requests, &prompt.Request{Time: ttl.Time(n), Options: prompt.Options{Key: key}, Input: []*prompt.Item{shared, textItem(key)}})
+				requests = append(requests, &prompt.Request{
+					Time: ttl.Time(n), Options: prompt.Options{Key: key}, Input: []*prompt.Item{shared, textItem(key)},
+				})
 			}
 			place(t, s, Placement{Order: w}, requests...)
 		})
@@ -250,7 +252,8 @@ func TestConcurrentWritersAndCursors(t *testing.T) {
 	for _, requests := range read {
 		require.Len(t, requests, writers*each)
 		for n, r := range requests {
-			require.Equal(t, []string{fmt.Sprint(n), "shared", fmt.Sprint(n)}, []string{r.Options.Key, r.Input[0].Blocks[0].Text, r.Input[1].Blocks[0].Text})
+			require.Equal(t, []string{fmt.Sprint(n), "shared", fmt.Sprint(n)},
+				[]string{r.Options.Key, r.Input[0].Blocks[0].Text, r.Input[1].Blocks[0].Text})
 		}
 	}
 }

@@ -31,12 +31,12 @@ type file struct {
 	held      []content         // read ahead for detection
 	reported  int64             // the bytes that progress has counted
 
-	format   *format.Format // nil if the file has no record
-	rank     int64          // see sequence
-	stray    string         // why it was skipped
-	key      redact.KeyID   // of a redacted trace
-	dropped  redact.Dropped // likewise
-	segments []*segment     // in order
+	format    *format.Format // nil if the file has no record
+	rank      int64          // see sequence
+	stray     string         // why it was skipped
+	key       redact.KeyID   // of a redacted trace
+	redaction redact.Facts   // likewise
+	segments  []*segment     // in order
 }
 
 func (f *file) close() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/cachecast/cachecast/internal/redact"
 	"github.com/cachecast/cachecast/internal/trace/format"
@@ -47,7 +48,7 @@ func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 	for r := new(prompt.Request); ; {
 		if ok, err := trace.Next(r); !ok {
 			w.reader.advance(f, f.input.stored.n)
-			f.dropped = trace.Dropped()
+			f.redaction = trace.Facts()
 			return err
 		}
 		w.segment.last = r.Time
@@ -75,7 +76,10 @@ func (r *reader) mergeRedacted(log *Log) {
 	var dropped redact.Dropped
 	keys, redacted := map[redact.KeyID]bool{}, false
 	for _, f := range r.files {
-		dropped.Add(f.dropped)
+		dropped.Add(f.redaction.Dropped)
+		if shared := f.redaction.SharedPrefix; shared.Known && !slices.Contains(log.SharedPrefixes, int(shared.N)) {
+			log.SharedPrefixes = append(log.SharedPrefixes, int(shared.N))
+		}
 		if f.format != nil && f.stray == "" {
 			keys[f.key], redacted = true, redacted || f.format == format.Redacted
 		}

@@ -44,7 +44,7 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	}
 	mask, in := binary.LittleEndian.Uint32(record), &d.in
 	*in = reader{rest: record[fixedBytes:]}
-	options := part(d, d.options, in.uint(), readOptions)
+	options := sharedPart(d, d.options, in.uint(), readOptions)
 	if in.err != nil {
 		return in.err
 	}
@@ -53,7 +53,7 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	}
 	r.Reset()
 	r.Time, r.Clock, r.Grade, r.Options = at, prompt.Clock(record[4]), prompt.Grade(record[5]), *options
-	r.Response.Succeeded, r.NoStore = mask&succeeded != 0, mask&unstored != 0
+	r.Response.Succeeded, r.NoStore = mask&succeeded != 0, mask&noStore != 0
 	for set, fields := mask&countBits/hasCount, counts(&r.Response.Usage); set != 0; set &= set - 1 {
 		*fields[bits.TrailingZeros32(set)] = prompt.Known(int(in.int()))
 	}
@@ -81,7 +81,7 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 		r.Trace = prompt.Trace{BlockTokens: int(in.int()), Tokens: int(in.int()), IDs: in.steps(r.Trace.IDs)}
 	}
 	if mask&hasLabels != 0 {
-		r.Labels = append(r.Labels, part(d, d.labels, in.uint(), readLabels)...)
+		r.Labels = append(r.Labels, sharedPart(d, d.labels, in.uint(), readLabels)...)
 	}
 	if mask&hasCauses != 0 {
 		r.Events = prompt.Events(in.int())
@@ -107,7 +107,7 @@ func (d *Decoder) readItems(items []*prompt.Item) []*prompt.Item {
 	for _, ref := range d.refs {
 		var item *prompt.Item
 		if ref != 0 {
-			item = part(d, d.items, ref, d.readItem)
+			item = sharedPart(d, d.items, ref, d.readItem)
 		}
 		items = append(items, item)
 	}
@@ -124,8 +124,8 @@ func (d *Decoder) readItem(in *reader) *prompt.Item {
 	return item
 }
 
-// part returns the decoded part with a reference, or fails d's reader.
-func part[T any](d *Decoder, cache *memo.Cache[T], ref uint64, read func(*reader) T) T {
+// sharedPart returns the decoded part with a reference, or fails d's reader.
+func sharedPart[T any](d *Decoder, cache *memo.Cache[T], ref uint64, read func(*reader) T) T {
 	key := uint64(prompt.Hash(0).Then(prompt.Hash(ref)))
 	value, ok := cache.Get(key)
 	if ok || d.in.err != nil {

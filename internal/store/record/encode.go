@@ -51,7 +51,7 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 	start := len(buf)
 	buf = append(buf, 0, 0, 0, 0, byte(r.Clock), byte(r.Grade))
 	buf = binary.AppendUvarint(buf, e.optionsRef)
-	mask := bit(r.Response.Succeeded, succeeded) | bit(r.NoStore, unstored)
+	mask := bit(r.Response.Succeeded, succeeded) | bit(r.NoStore, noStore)
 	for i, count := range counts(&r.Response.Usage) {
 		if count.Known {
 			mask, buf = mask|hasCount<<i, appendInt(buf, count.N)

@@ -21,7 +21,7 @@ const (
 	hasTrace      = 1 << 10
 	hasLabels     = 1 << 11
 	succeeded     = 1 << 12
-	unstored      = 1 << 13
+	noStore       = 1 << 13
 	hasCauses     = 1 << 14 // events and diagnostics
 	hasOwnItem    = 1 << 15 // the last of Input is in the record, not in a part
 	hasString     = 1 << 20 // and the next bits, in the order of strings
@@ -38,7 +38,9 @@ func counts(u *prompt.Usage) [numCounts]*prompt.Count {
 }
 
 func strings(r *prompt.Request) [numStrings]*string {
-	return [...]*string{&r.Response.ID, &r.Conversation, &r.Previous, &r.ServerConversation, &r.Lost, &r.Invalid, &r.Failure, &r.LeftOut, &r.Comparison}
+	return [...]*string{
+		&r.Response.ID, &r.Conversation, &r.Previous, &r.ServerConversation, &r.Lost, &r.Invalid, &r.Failure, &r.LeftOut, &r.Comparison,
+	}
 }
 
 // Bytes in a generation of each cache of parts, at first and at most.

@@ -8,11 +8,11 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// A block's trail has a word for each token, which would be most of a redacted
+// A block's token hashes have a word for each token, which would be most of a redacted
 // trace. The trace holds a sketch instead:
 //
 //   - for each cell of cellTokens tokens, a hash of the block up to the cell's
-//     end. It fills the cell in the restored trail, so blocks never seem to share
+//     end. It fills the cell in the restored hashes, so blocks never seem to share
 //     more than they do, and seem to share less by under a cell;
 //   - for each token that a logged model's cut reads, its own word. So those cuts
 //     tell the same blocks apart as before.
@@ -51,7 +51,7 @@ func (c *Cuts) add(block *prompt.Block, n int) {
 	}
 }
 
-// sketch returns the keyed sketch of a block's trail, exact at the given cuts.
+// sketch returns the keyed sketch of a block's token hashes, exact at the given cuts.
 func (k *Key) sketch(block *prompt.Block, cuts []int32) string {
 	tokens := len(block.TokenHashes) / wordBytes
 	if tokens == 0 {
@@ -76,9 +76,9 @@ func (k *Key) sketch(block *prompt.Block, cuts []int32) string {
 	return string(out)
 }
 
-// restoreTrail returns the trail for a sketch of at most limit tokens, the
+// restoreHashes returns the token hashes for a sketch of at most limit tokens, the
 // sketch's runs of words, and whether it is sound.
-func restoreTrail(sketch []byte, limit int) (trail, runs []byte, ok bool) {
+func restoreHashes(sketch []byte, limit int) (hashes, runs []byte, ok bool) {
 	const cellSize = cellTokens * wordBytes
 	if len(sketch) == 0 {
 		return nil, nil, true
@@ -87,29 +87,29 @@ func restoreTrail(sketch []byte, limit int) (trail, runs []byte, ok bool) {
 	if !ok || len(rest) < (size+cellSize-1)/cellSize*cellBytes {
 		return nil, nil, false
 	}
-	for trail = make([]byte, 0, size+cellSize); len(trail) < size; rest = rest[cellBytes:] {
+	for hashes = make([]byte, 0, size+cellSize); len(hashes) < size; rest = rest[cellBytes:] {
 		for range cellSize / cellBytes {
-			trail = append(trail, rest[:cellBytes]...)
+			hashes = append(hashes, rest[:cellBytes]...)
 		}
 	}
-	return trail[:size], rest, overlay(trail[:size], rest)
+	return hashes[:size], rest, overlay(hashes[:size], rest)
 }
 
-// overlay writes runs of words into a trail, and reports whether they fit it.
-func overlay(trail, runs []byte) bool {
+// overlay writes runs of words into token hashes, and reports whether they fit.
+func overlay(hashes, runs []byte) bool {
 	for len(runs) > 0 {
 		skipped, rest, skipOK := takeTokens(runs, prompt.MaxTokens)
 		kept, rest, keepOK := takeTokens(rest, prompt.MaxTokens)
-		if !skipOK || !keepOK || skipped+kept > len(trail) || kept > len(rest) {
+		if !skipOK || !keepOK || skipped+kept > len(hashes) || kept > len(rest) {
 			return false
 		}
-		copy(trail[skipped:], rest[:kept])
-		trail, runs = trail[skipped+kept:], rest[kept:]
+		copy(hashes[skipped:], rest[:kept])
+		hashes, runs = hashes[skipped+kept:], rest[kept:]
 	}
 	return true
 }
 
-// takeTokens reads a count of at most limit tokens, and returns their size in a trail.
+// takeTokens reads a count of at most limit tokens, and returns their size in bytes.
 func takeTokens(from []byte, limit int) (size int, rest []byte, ok bool) {
 	n, length := binary.Uvarint(from)
 	return int(n) * wordBytes, from[max(length, 0):], length > 0 && n <= uint64(limit)

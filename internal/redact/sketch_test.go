@@ -16,7 +16,8 @@ import (
 func variant(t *rapid.T, tokens int) prompt.Block {
 	words := strings.SplitAfter(strings.Repeat("a ", tokens), " ")[:tokens]
 	// Half of the changes fall close to a multiple of 128, where cuts are.
-	at := rapid.OneOf(rapid.IntRange(0, tokens), rapid.Map(rapid.IntRange(0, 16*12), func(n int) int { return n/16*128 + 116 + n%16 })).Draw(t, "at")
+	nearBoundary := rapid.Map(rapid.IntRange(0, 16*12), func(n int) int { return n/16*128 + 116 + n%16 })
+	at := rapid.OneOf(rapid.IntRange(0, tokens), nearBoundary).Draw(t, "at")
 	if at < tokens {
 		words[at] = "b "
 	}
@@ -72,10 +73,10 @@ func TestOtherCutsLoseUnderACellAndGainNothing(t *testing.T) {
 		a, b := variant(t, 400), variant(t, rapid.IntRange(1, 400).Draw(t, "tokens"))
 		shared := a.SharedTokens(&b)
 		for _, block := range []*prompt.Block{&a, &b} {
-			trail, _, ok := restoreTrail([]byte(key.sketch(block, nil)), 400)
+			hashes, _, ok := restoreHashes([]byte(key.sketch(block, nil)), 400)
 			require.True(t, ok)
-			require.Len(t, trail, len(block.TokenHashes))
-			block.TokenHashes = string(trail)
+			require.Len(t, hashes, len(block.TokenHashes))
+			block.TokenHashes = string(hashes)
 		}
 		for n := 1; n <= int(b.Tokens); n++ {
 			if n > shared {
