@@ -1,21 +1,21 @@
-description: Compaction lowers the hit ratio and the bill together, so gate on cost.
+description: Compaction lowers the hit ratio and the bill together, until its own calls cost more than it saves.
 traffic:
   # The first question ends at 4,007, and each turn adds 2,110 tokens.
-  workload: {conversations: 1, turns: 30, system: 2000, breakpoint: system, user: 2000, answer: 100}
+  workload: {conversations: 1, turns: 100, system: 2000, user: 2000, answer: 100}
 variants:
-  # Turn 16 starts again from a summary, and its question ends at 4,007 + 1,004 = 5,011.
-  # The call that makes the summary is not in this bill.
-  compacted:
-    workload:
-      summary: 1000
-      events: [{request: 16, compact: true}]
+  # Each compaction is a call that reads the prompt and writes a summary, and leaves 5,000 tokens.
+  moderate: {compact_at: 60k/5k}
+  eager: {compact_at: 8k/5k}
 assert:
-  # Each turn reads the one before: 0 + 1 + ... + 28 = 406 turns of history in all.
-  - baseline.tokens.cached == 29 * 4007 + 406 * 2110
-  - baseline.tokens.write_30m == 4007 + 29 * 2110
-  # Two runs of 15 turns, with 0 + 1 + ... + 13 = 91. Turn 16 reads the system prompt alone.
-  - compacted.tokens.cached == 14 * 4007 + 91 * 2110 + 2003 + 14 * 5011 + 91 * 2110
-  - compacted.tokens.write_30m == 4007 + 14 * 2110 + (5011 - 2003) + 14 * 2110
-  # That is 88.6% against 93.7%, for $0.217 against $0.260.
-  - compacted.hit_ratio < baseline.hit_ratio - 0.05
-  - compacted.cost_usd.input < 0.84 * baseline.cost_usd.input
+  # Each turn reads the one before: 0 + 1 + ... + 98 = 4,851 turns of history in all.
+  - baseline.tokens.cached == 99 * 4007 + 4851 * 2110
+  # Turns 28, 55 and 82 would pass 60,000 tokens. A summary is 5,000 less 2,010 of system prompt and framing.
+  - moderate.tokens.output == 100 * 100 + 3 * 2990
+  # The request after it reads the system prompt alone, and writes the summary.
+  - moderate.tokens.write_30m == 4007 + 99 * 2110 + 3 * (4997 - 2003)
+  # So gate on cost, and not on the hit ratio.
+  - moderate.hit_ratio < baseline.hit_ratio - 0.04
+  - moderate.cost_usd.total < 0.75 * baseline.cost_usd.total
+  # Every second turn from turn 3 pays for a summary.
+  - eager.tokens.output == 100 * 100 + 49 * 2990
+  - eager.cost_usd.total > baseline.cost_usd.total

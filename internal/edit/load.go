@@ -24,8 +24,8 @@ var loadEdit = &Definition{
 	Name: "load", Value: "Nx", Help: "scale the number of conversations, such as 10x or 0.5x; shared prefixes stay shared",
 	Alters: Traffic,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		factor, ok := parseFactor(value, maxLoad)
-		if !ok || factor == 0 {
+		factor, err := units.ParseFactor(value, maxLoad)
+		if err != nil || factor == 0 {
 			return nil, errors.New("want a factor above 0 and at most 1000, such as 10x or 0.5x")
 		}
 		return loadMaker(factor, false), nil

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -148,18 +148,12 @@ var outputScaleEdit = &Definition{
 	Name: "output_scale", Value: "FACTOR", Help: "multiply each reply's billed tokens, such as by 0.8 for a terser model",
 	Alters: Output,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		factor, ok := parseFactor(value, maxOutputScale)
-		if !ok {
+		factor, err := units.ParseFactor(value, maxOutputScale)
+		if err != nil {
 			return nil, errors.New("want a factor from 0 to 100, such as 0.8 or 1.5x")
 		}
 		return always(outputScale(factor)), nil
 	},
-}
-
-// parseFactor reads a number from 0 to most, with or without an x after it.
-func parseFactor(value string, most float64) (float64, bool) {
-	factor, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimRight(value, "xX×")), 64)
-	return factor, err == nil && factor >= 0 && factor <= most
 }
 
 type outputScale float64

@@ -5,7 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -27,9 +29,11 @@ type conversation struct {
 	step        int // requests made in this turn
 	calls       int // that this turn will make
 
-	history []*prompt.Item // as last sent, after the shared part
-	tokens  int            // of the content in history
-	reply   []*prompt.Item // what the next request adds: the output, and a call's result
+	history     []*prompt.Item // after the shared part, ahead of any edit
+	tokens      int            // of the content in history
+	sent        int            // of those, what the edits of the context left
+	compactions int
+	reply       []*prompt.Item // what the next request adds: the output, and a call's result
 }
 
 func (c *conversation) setLot(l lot) {
@@ -47,31 +51,71 @@ func (c *conversation) add(items ...*prompt.Item) {
 	}
 }
 
-// compact replaces the history with a summary. Only a pending call outlives it.
-func (c *conversation) compact(st *stage) {
-	text := c.request().of(forSummary)
-	c.history, c.tokens = c.history[:0], 0
-	if st.api == "chat" {
-		c.add(message(prompt.User, text, st.summary))
-	} else {
-		c.add(newItem(prompt.Setting, encryptedBlock(prompt.Compaction, text, st.summary)))
-	}
+// askForSummary makes r the call that compacts the history, and replaces the
+// history with its summary. Only a pending tool call outlives that.
+func (c *conversation) askForSummary(r *prompt.Request, st *stage) error {
+	text, turn := c.request().of(forSummary), c.turn
 	if c.step == 0 {
-		c.reply = c.reply[:0]
+		c.add(c.reply...)
+		c.reply, turn = c.reply[:0], turn-1
 	}
+	const askTokens = 20
+	c.add(message(prompt.User, st.content.of(forSummary), askTokens))
+	c.send(r, st, turn)
+	err := c.trim(r, st)
+	r.Response.Usage.Output = prompt.Known(st.summary)
+	summary := message(prompt.User, text, st.summary)
+	// Chat has no compaction item, and one would replace the examples of a preamble too (P4).
+	isCompaction := st.api != "chat" && !slices.ContainsFunc(st.preamble, func(m sharedMessage) bool { return m.role == prompt.Assistant })
+	if isCompaction {
+		summary = newItem(prompt.Setting, encryptedBlock(prompt.Compaction, text, st.summary))
+	}
+	// A logged reply says that the API accepted the request.
+	if model, ok := catalog.Default().Find(st.model); isCompaction && (!ok || sim.Refusal(r, model) == "") {
+		r.Response.Output, r.Response.Succeeded = append(r.Response.Output, summary), true
+	}
+	c.history, c.tokens, c.sent = c.history[:0], 0, 0
+	c.compactions++
+	c.add(summary)
+	return err
+}
+
+// trim takes r through the edits of the context, and measures the history that is left.
+func (c *conversation) trim(r *prompt.Request, st *stage) error {
+	c.sent = c.tokens
+	if st.edits == nil {
+		return nil
+	}
+	c.sent -= contentTokens(r.Input)
+	// To the edits, each compaction begins another conversation, or they would undo it.
+	r.Thread = prompt.Hash(c.lot.nth(c.compactions))
+	err := st.edits.Apply(r, func(edited *prompt.Request) error {
+		r.Input, r.Markers = append(r.Input[:0], edited.Input...), append(r.Markers[:0], edited.Markers...)
+		return nil
+	})
+	r.Thread = 0
+	c.sent += contentTokens(r.Input)
+	return err
+}
+
+func contentTokens(items []*prompt.Item) (tokens int) {
+	for _, item := range items {
+		for i := range item.Blocks {
+			tokens += int(item.Blocks[i].Tokens)
+		}
+	}
+	return tokens
 }
 
 // ask brings the history up to the next request.
-func (s *stream) ask(c *conversation, st *stage, compact bool) {
-	if len(c.history) > 0 && (compact || st.compactAt > 0 && c.tokens >= st.compactAt) {
-		c.compact(st)
-	}
+func (s *stream) ask(c *conversation, st *stage) {
 	if c.step > 0 {
 		c.add(c.reply...)
 		return
 	}
 	l := c.request()
-	if c.calls = 0; st.tools > 0 {
+	c.calls = 0
+	if st.tools > 0 {
 		c.calls = st.calls.count(l.of(forCalls))
 	}
 	question := textBlock(l.of(forUser), st.user.count(l.of(forUser)))
@@ -88,15 +132,15 @@ func (s *stream) ask(c *conversation, st *stage, compact bool) {
 	c.add(newItem(prompt.User, question))
 }
 
-// send completes r with the conversation's own part.
-func (c *conversation) send(r *prompt.Request, st *stage) {
+// send completes r with the conversation's own part, in a turn from 0.
+func (c *conversation) send(r *prompt.Request, st *stage, turn int) {
 	if st.customerTokens > 0 {
 		r.Input = append(r.Input, message(prompt.Developer, st.content.of(forCustomer).nth(c.customer), st.customerTokens))
 	}
 	r.Input = append(r.Input, c.history...)
 	r.Conversation = c.name
 	if len(st.efforts) > 0 {
-		r.Options.Effort = st.efforts[c.turn%len(st.efforts)]
+		r.Options.Effort = st.efforts[turn%len(st.efforts)]
 	}
 	var customer string
 	if st.customers > 1 || st.key == "customer" {
@@ -118,11 +162,13 @@ func (s *stream) answer(c *conversation, r *prompt.Request, st *stage) {
 	l := c.request()
 	calling := c.step < c.calls && st.tools > 0
 	reasoning, output, pause := st.reasoning.count(l.of(forReasoning)), st.answer.count(l.of(forAnswer)), &st.think
-	if c.step++; !calling {
+	c.step++
+	if !calling {
 		c.turn, c.step = c.turn+1, 0
 	}
 	goesOn := c.turn < c.turns
-	if c.reply = c.reply[:0]; reasoning > 0 && goesOn && st.api != "chat" {
+	c.reply = c.reply[:0]
+	if reasoning > 0 && goesOn && st.api != "chat" {
 		c.reply = append(c.reply, newItem(prompt.Assistant, encryptedBlock(prompt.Reasoning, l.of(forReasoning), reasoning)))
 	}
 	if calling {

@@ -23,7 +23,8 @@ func (s Spec) WriteLog(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	err := s.each(ctx, func(r *prompt.Request) error {
-		if e.line(r); len(e.out) < flushAt {
+		e.line(r)
+		if len(e.out) < flushAt {
 			return nil
 		}
 		return flush()
@@ -114,13 +115,21 @@ func (e *encoder) line(r *prompt.Request) {
 	e.format(r)
 	e.prompt(r)
 	e.close('}')
-	e.usage(&r.Response.Usage)
+	e.response(&r.Response)
 	e.close('}')
 	e.out[len(e.out)-1] = '\n'
 }
 
-func (e *encoder) usage(u *prompt.Usage) {
-	e.raw(`"response":{"usage":{`)
+func (e *encoder) response(r *prompt.Response) {
+	e.raw(`"response":{`)
+	for _, compaction := range r.Output { // at most one
+		e.raw(`"output":[{`)
+		e.item(compaction, nil)
+		e.close('}')
+		e.close(']')
+	}
+	u := &r.Usage
+	e.raw(`"usage":{`)
 	e.number(e.either("output_tokens", "completion_tokens"), u.Output.N)
 	if u.Reasoning.Known {
 		e.raw(e.either(`"output_tokens_details":{`, `"completion_tokens_details":{`))
@@ -260,7 +269,8 @@ func (e *encoder) text(name string, block *prompt.Block) {
 		return
 	}
 	e.key(name)
-	if e.raw(`"`); block.Kind == prompt.Text {
+	e.raw(`"`)
+	if block.Kind == prompt.Text {
 		e.out = appendText(e.out, block)
 	} else {
 		e.out = appendCipher(e.out, block)

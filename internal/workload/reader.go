@@ -15,9 +15,10 @@ const sourceName = "workload"
 // them from its log, except that prose has no text. Its memory follows the open
 // conversations.
 type Reader struct {
-	streams     []*stream
-	made, limit int
-	err         error
+	streams        []*stream
+	lines          int
+	counted, limit int // requests
+	err            error
 }
 
 // Reader starts a pass. Every pass yields the same requests.
@@ -35,7 +36,7 @@ func (s Spec) Reader() *Reader {
 
 // Next overwrites r, reusing its slices, and reports whether there was a request.
 func (g *Reader) Next(r *prompt.Request) (bool, error) {
-	if g.err != nil || g.made == g.limit {
+	if g.err != nil || g.counted == g.limit {
 		return false, g.err
 	}
 	var first *stream
@@ -48,9 +49,12 @@ func (g *Reader) Next(r *prompt.Request) (bool, error) {
 	if first == nil {
 		return false, nil
 	}
-	g.made++
+	g.lines++
 	g.err = first.next(r)
-	r.Source = prompt.Source{File: sourceName, Line: g.made}
+	if !first.compacted.byEvent {
+		g.counted++
+	}
+	r.Source = prompt.Source{File: sourceName, Line: g.lines}
 	return g.err == nil, g.err
 }
 
@@ -72,7 +76,8 @@ func (s Spec) each(ctx context.Context, visit func(*prompt.Request) error) error
 func (s Spec) Facts(ctx context.Context) (store.Facts, error) {
 	facts := store.Facts{Text: true, Generated: true}
 	err := s.each(ctx, func(r *prompt.Request) error {
-		if facts.Requests++; facts.Requests == 1 {
+		facts.Requests++
+		if facts.Requests == 1 {
 			facts.First = r.Time
 		}
 		facts.Last = r.Time

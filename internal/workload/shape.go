@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -59,6 +60,7 @@ type shape struct {
 	think, toolTime, firstToken                   distribution // in nanoseconds
 	followUp                                      string
 	forks                                         float64
+	window, prune, clip                           edit.Edit
 	compactAt, summary                            int
 }
 

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -20,6 +23,7 @@ type stage struct {
 	// workloads with different seeds are other users of one application.
 	content  lot
 	template prompt.Request
+	edits    *edit.Chain // of the context; nil without any
 }
 
 func newStage(s shape, d *definer) (*stage, error) {
@@ -30,7 +34,13 @@ func newStage(s shape, d *definer) (*stage, error) {
 	st.template = prompt.Request{Options: s.options(), Labels: s.labels}
 	st.define(d)
 	st.instruct()
-	return st, nil
+	edits := slices.DeleteFunc([]edit.Edit{s.window, s.prune, s.clip}, edit.Edit.Off)
+	if len(edits) == 0 {
+		return st, nil
+	}
+	var err error
+	st.edits, err = edit.New([]edit.Part{{Edits: edits}}, edit.Env{Config: &sim.Config{Catalog: catalog.Default()}})
+	return st, err
 }
 
 func (s *shape) options() prompt.Options {

@@ -29,8 +29,20 @@ type stream struct {
 	open     *btree.BTreeG[*conversation]
 	spare    *conversation // one that has ended, for its memory
 
+	compacted compacted
+
 	customers, documents     pool
 	opened, requests, queued int
+}
+
+// compacted is a conversation between the call that compacted it and its next request.
+type compacted struct {
+	conversation *conversation
+	stage        *stage // nil if there is none
+	time         ttl.Time
+	// byEvent says that an event asked for the call. It is then not counted as a
+	// request, so that events keep their numbers.
+	byEvent bool
 }
 
 func newStream(p part, index int, d *definer) (*stream, error) {
@@ -47,14 +59,20 @@ func newStream(p part, index int, d *definer) (*stream, error) {
 
 // due returns the time of the next request, and its conversation if that is open.
 func (s *stream) due() (ttl.Time, *conversation) {
+	if s.compacted.byEvent {
+		return s.compacted.time, s.compacted.conversation
+	}
 	st, now := s.stage, s.arrival.Floor(time.Millisecond)
 	if st.conversations > 0 && s.opened == st.conversations {
 		now = never
 	}
 	c, ok := s.open.Min()
-	if ok && c.due <= now {
+	switch {
+	case s.compacted.stage != nil:
+		now, c = s.compacted.time, s.compacted.conversation
+	case ok && c.due <= now:
 		now = c.due
-	} else {
+	default:
 		c = nil
 	}
 	if st.requests > 0 && s.requests == st.requests || st.duration > 0 && now >= st.start.Add(st.duration) {
@@ -66,19 +84,33 @@ func (s *stream) due() (ttl.Time, *conversation) {
 // next makes the request that is due.
 func (s *stream) next(r *prompt.Request) error {
 	now, c := s.due()
-	s.requests++
-	st, compact, err := s.stageAt(now)
-	if err != nil {
+	st := s.compacted.stage
+	if st == nil {
+		s.requests++
+		var byEvent bool
+		var err error
+		st, byEvent, err = s.stageAt(now)
+		if err != nil {
+			return err
+		}
+		if c == nil {
+			c = s.arrive(st)
+		} else {
+			s.open.DeleteMin()
+		}
+		if len(c.history) > 0 && (byEvent || st.compactAt > 0 && c.sent >= st.compactAt) {
+			return s.compact(r, c, st, now, byEvent)
+		}
+	} else if !s.compacted.byEvent {
+		s.requests++
+	}
+	s.compacted = compacted{}
+	s.ask(c, st)
+	st.begin(r, now, c.request())
+	c.send(r, st, c.turn)
+	if err := c.trim(r, st); err != nil {
 		return err
 	}
-	if c == nil {
-		c = s.arrive(st)
-	} else {
-		s.open.DeleteMin()
-	}
-	s.ask(c, st, compact)
-	st.begin(r, now, c.request())
-	c.send(r, st)
 	s.answer(c, r, st)
 	if c.turn == c.turns {
 		s.spare = c
@@ -87,6 +119,18 @@ func (s *stream) next(r *prompt.Request) error {
 		s.queue(c.fork(r, st))
 	}
 	return s.checkLimits(c, now)
+}
+
+// compact makes r the call that compacts a conversation. The request that was due
+// follows it at once.
+func (s *stream) compact(r *prompt.Request, c *conversation, st *stage, now ttl.Time, byEvent bool) error {
+	s.compacted = compacted{c, st, now, byEvent}
+	// What an event changes once is for that request, so the call has neither value of such a label.
+	lasting := *s.stage
+	lasting.summary = st.summary
+	lasting.begin(r, now, c.request())
+	r.Labels = slices.DeleteFunc(r.Labels, func(l prompt.Label) bool { return !slices.Contains(st.labels, l) })
+	return c.askForSummary(r, &lasting)
 }
 
 func (s *stream) checkLimits(c *conversation, now ttl.Time) error {
@@ -112,7 +156,8 @@ func (s *stream) queue(c *conversation) {
 // arrive opens the conversation that is due, and schedules the next.
 func (s *stream) arrive(st *stage) *conversation {
 	c := s.spare
-	if s.spare = nil; c == nil {
+	s.spare = nil
+	if c == nil {
 		c = new(conversation)
 	}
 	l := s.lot.of(forConversation).nth(s.opened)
@@ -126,7 +171,8 @@ func (s *stream) arrive(st *stage) *conversation {
 	if s.burst == 0 {
 		s.burst = st.burst.count(s.lot.of(forBurst).nth(s.arrivals))
 	}
-	if s.burst--; s.burst == 0 {
+	s.burst--
+	if s.burst == 0 {
 		s.arrival = st.nextArrival(s.arrival, s.lot.of(forArrival).nth(s.arrivals))
 		s.arrivals++
 	}
@@ -152,7 +198,8 @@ func (s *stream) stageAt(now ttl.Time) (st *stage, compact bool, err error) {
 	s.events = s.events[:left]
 	before := s.stage
 	if len(lasting) > 0 {
-		if st, err = newStage(before.with(lasting), s.definer); err != nil {
+		st, err = newStage(before.with(lasting), s.definer)
+		if err != nil {
 			return nil, false, err
 		}
 		s.stage = st

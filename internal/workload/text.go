@@ -49,15 +49,15 @@ const (
 
 // textBlock returns a block that stands for a text, without making the text.
 //
-// Its trail covers the opening only. That is as far as two texts agree by
+// Its TokenHashes cover the opening only. That is as far as two texts agree by
 // chance, so routing and older models' boundaries fall as they would on the text.
 func textBlock(l lot, tokens int) prompt.Block {
 	id := l.nth(tokens)
-	var trail [len(opening) * prompt.TokenHashBytes]byte
+	var hashes [len(opening) * prompt.TokenHashBytes]byte
 	for i := range opening {
-		trail[i*prompt.TokenHashBytes] = byte(openingWord(id, i))
+		hashes[i*prompt.TokenHashBytes] = byte(openingWord(id, i))
 	}
-	return prompt.Block{ID: prompt.Hash(id), Tokens: int32(tokens), TokenHashes: string(trail[:])}
+	return prompt.Block{ID: prompt.Hash(id), Tokens: int32(tokens), TokenHashes: string(hashes[:])}
 }
 
 func openingWord(id lot, i int) int { return int(uint16(id>>(16*i))) % len(opening[i]) }
@@ -79,7 +79,8 @@ func appendText(dst []byte, block *prompt.Block) []byte {
 			tail = left
 		}
 		dst = append(dst, p.tails[tail][l>>16%variety]...)
-		if left -= tail; left == 0 {
+		left -= tail
+		if left == 0 {
 			return dst
 		}
 		dst = append(dst, p.subjects[l>>32%variety]...)
@@ -123,7 +124,8 @@ const cipherBytes, cipherBytesPerToken = 900, 7
 // encryptedBlock returns a block of reasoning or of compacted history.
 func encryptedBlock(kind prompt.Kind, l lot, tokens int) prompt.Block {
 	id := prompt.Hash(l.nth(tokens))
-	block := prompt.Block{ID: id, Kind: kind, Basis: prompt.Estimated, Tokens: int32(tokens), Bytes: int32(cipherBytes + cipherBytesPerToken*tokens)}
+	block := prompt.Block{ID: id, Kind: kind, Basis: prompt.Estimated, Tokens: int32(tokens)}
+	block.Bytes = int32(cipherBytes + cipherBytesPerToken*tokens)
 	if kind == prompt.Reasoning {
 		block.Link = id
 	}

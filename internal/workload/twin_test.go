@@ -37,7 +37,7 @@ var changeable = map[string][]string{
 	"follow_up": {"message", "extend"}, "answer": {"0", "exponential(40)"}, "reasoning": {"0", "uniform(0,90)"},
 	"think": {"0s", "exponential(20m)"}, "calls": {"0", "uniform(0,3)"}, "result": {"uniform(5,400)"},
 	"tool_time": {"0s", "1s"}, "first_token": {"0s", "uniform(1ms,1s)"}, "forks": {"0", "50%"},
-	"compact_at": {"0", "600"}, "summary": {"5", "200"},
+	"compact_at": {"0", "600"}, "summary": {"5", "200"}, "window": {"1", "2/2"}, "prune": {"1", "1/2"}, "clip": {"5", "60"},
 }
 
 // edits are what-ifs that must not tell a Reader from a log.
@@ -46,6 +46,7 @@ var edits = []plan.Text{
 	{"mode": "explicit", "breakpoints": "leading@12h+user+tool_results"},
 	{"instructions": "developer"}, {"tools": "sorted"}, {"tools": "union"}, {"effort": "updates"}, {"pad": "true"},
 	{"move_to_end": `Current time: \S+\n`}, {"prewarm": "true"}, {"keep_alive": "4m/20m"}, {"load": "3x"}, {"sample_rate": "40%"},
+	{"history": "append"}, {"window": "2"}, {"prune": "1"}, {"compact_at": "3k"}, {"order": "stable"},
 }
 
 func drawSpec(t *rapid.T) workload.Spec {
