@@ -155,7 +155,7 @@ func (h *harness) upstreamRow(ctx context.Context, c benchCase, bodies [][]byte,
 	if proxied-direct >= addedLatency.Seconds()*1000 {
 		target += " (**missed**)"
 	}
-	return fmt.Sprintf("| %s | %.1f | %.2f | %.2f | %.0f | direct calls | | adds %.2f ms to a median of %.2f | %s |",
+	return fmt.Sprintf("| `%s` | %.0f | %.2f | %.2f | %.0f | adds %.2f ms to a median of %.2f | %s |",
 		c.name, float64(calls)*bodyBytes/megabyte, took.seconds, took.cpu, took.mib, proxied-direct, direct, target), nil
 }
 

@@ -22,6 +22,7 @@ type capture struct {
 	io.ReadCloser
 	budget   *semaphore.Weighted // nil to keep no copy
 	encoding string              // its Content-Encoding
+	expected int64               // its Content-Length, or less
 	mark     []byte              // if set, markedAt is when these bytes first came
 
 	// The transport can still be reading a request after its reply has ended.
@@ -45,6 +46,9 @@ func (c *capture) Read(p []byte) (int, error) {
 		c.markedAt = ttl.At(time.Now())
 	}
 	if c.budget != nil && len(c.data)+n <= maxBodyBytes && c.budget.TryAcquire(int64(n)) {
+		if c.data == nil {
+			c.data = make([]byte, 0, min(max(c.expected, 0), smallBodyBytes))
+		}
 		c.data = append(c.data, p[:n]...)
 	} else {
 		c.drop()

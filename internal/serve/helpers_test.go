@@ -139,9 +139,6 @@ func (r *rig) matchReplay(o serve.Options) {
 	summaries, err := log.Run(ctx, run.Variant{Observe: func(c *run.Call) error {
 		if n := c.Result.Tokens; c.Result.Outcome == sim.Replayed {
 			replayed[c.Request.Response.ID] = usage{n.Input(), n.Read, n.Write30m + n.Write12h, n.Output}
-			if u := c.Request.Response.Usage; o.Upstream != nil {
-				replayed[c.Request.Response.ID] = usage{int(u.Input.N), int(u.Cached.N), int(u.Written.N), int(u.Output.N)}
-			}
 			assert.Zero(t, c.Request.InputCorrection, "the logged count must not be what makes the two agree")
 		}
 		return nil

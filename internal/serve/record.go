@@ -75,6 +75,7 @@ func newRecorder(parser *openai.Parser, s *simulator) *recorder {
 // begin gives a call its time and its place in the queue, or counts it as not recorded.
 func (rec *recorder) begin(r *http.Request, region string) *call {
 	c := &call{endpoint: parseEndpoint(r.URL.Path), header: r.Header, region: region}
+	c.request.expected = r.ContentLength
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
 	switch {

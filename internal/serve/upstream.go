@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -65,12 +66,20 @@ func newProxy(upstream *url.URL, r *recorder) *proxy {
 
 var silent = log.New(io.Discard, "", 0)
 
+// copyBuffers spares each call the allocation of the buffer that its reply is copied through.
+type copyBuffers struct{}
+
+var copyPool = sync.Pool{New: func() any { return new([batchBytes]byte) }}
+
+func (copyBuffers) Get() []byte  { return copyPool.Get().(*[batchBytes]byte)[:] }
+func (copyBuffers) Put(b []byte) { copyPool.Put((*[batchBytes]byte)(b)) }
+
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := p.recorder.begin(r, p.region)
 	defer p.recorder.end(c)                                   // a broken reply ends in a panic, which breaks the client's too
 	w.Header()["Content-Type"], w.Header()["Date"] = nil, nil // or net/http would make them up
 	(&httputil.ReverseProxy{
-		Transport: p.transport, ErrorLog: silent, FlushInterval: -1,
+		Transport: p.transport, ErrorLog: silent, BufferPool: copyBuffers{},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			p.rewrite(r)
 			r.Out.Body = c.watchRequest(r.Out.Body)

@@ -212,7 +212,7 @@ func TestAStreamIsNotHeldBackHoweverItIsCompressed(t *testing.T) {
 			assert.Equal(t, sent.String(), received)
 			assert.Equal(t, longBody, line.Get("request").Raw)
 			assert.Equal(t, realUsage, line.Get("response.usage").Raw)
-			assert.Equal(t, 1024, r.Result().Logged.Cached)
+			assert.Equal(t, 1024, r.Result().Tokens.Cached)
 			assert.True(t, encoding != "identity" || line.Get("first_token_time").Exists())
 		})
 	}
@@ -325,7 +325,7 @@ func TestConcurrentCallsAreAllRecorded(t *testing.T) {
 	}
 	all.Wait()
 	assert.Len(t, r.recorded(), clients*turns)
-	assert.Equal(t, mock.Result().Tokens.Cached, r.Result().Logged.Cached)
+	assert.Equal(t, mock.Result().Figures, r.Result().Figures)
 }
 
 func TestAWebSocketPassesThrough(t *testing.T) {
