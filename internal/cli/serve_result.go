@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/cachecast/cachecast/scenarios"
 	"github.com/cachecast/cachecast/summary"
 )
-
-const topCauses = 3
 
 // served is the outcome of the serve command, as JSON has it.
 type served struct {
@@ -49,14 +46,7 @@ func (r *serveRun) finish(commandErr error) error {
 		if exit == nil || !checked.Passed {
 			verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
 		}
-		checks = report.Document{view.Assertions(checked)}
-		for _, note := range checked.Notes {
-			checks = append(checks, report.Paragraph(note))
-		}
-		result.GateNotes = checked.Notes
-		if slices.ContainsFunc(checked.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
-			checks = append(checks, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
-		}
+		checks, result.GateNotes = view.Gate(checked), checked.Notes
 	}
 	if len(verdicts) > 0 {
 		checks = slices.Insert(checks, 0, report.Block(report.Lead(strings.Join(verdicts, " "))))
@@ -92,17 +82,9 @@ func (r *serveRun) withoutResult(failures []string, why error) error {
 	return nil
 }
 
-// document puts the verdict first, and then the bill, the causes and the next step.
 func (r *serveRun) document(e view.Explained, checks report.Document) report.Document {
 	if r.output.isPage() {
 		return r.server.Page(checks)
 	}
-	d := append(checks, view.Summary(e.Summary)...)
-	if len(e.Findings) > 0 {
-		d = append(d, report.Heading("Top causes of misses"), view.Causes(e.Report, topCauses))
-		if top := e.Findings[0]; top.Avoidable > 0 {
-			d = append(d, report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
-		}
-	}
-	return d
+	return view.Served(checks, e, r.log)
 }

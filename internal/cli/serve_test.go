@@ -25,11 +25,16 @@ import (
 // client is the application that testdata/script/serve.txtar wraps.
 func client() {
 	fmt.Println("key", os.Getenv("OPENAI_API_KEY"))
+	if azure := os.Getenv("AZURE_OPENAI_ENDPOINT"); azure != "" {
+		fmt.Println("azure", azure)
+	}
 	requests, _ := strconv.Atoi(os.Args[1])
 	prefix := strings.Join(os.Args[2:], "")
 	for n := range requests {
 		opening := "word"
-		if prefix != "" {
+		if prefix == "minute" {
+			opening = time.Now().Format("2006-01-02 15:04")
+		} else if prefix != "" {
 			opening = fmt.Sprint(prefix, n, "Z")
 		}
 		if !ask(os.Getenv("OPENAI_BASE_URL"), opening) {
@@ -114,6 +119,28 @@ func TestServeLosesNoLineToASignalUnderLoad(t *testing.T) {
 	}
 }
 
+func TestCtrlCEndsARecordingWithItsBill(t *testing.T) {
+	mock := startServe(t)
+	defer mock.stop(t, os.Interrupt)
+	for assertion, want := range map[string]int{"--verbose=false": 0, "--assert=baseline.hit_ratio >= 0": 130} {
+		p := startServe(t, "--upstream", mock.url, assertion, "--", "client", "2", "wait")
+		p.awaitClient(t)
+		code, stdout := p.stop(t, os.Interrupt)
+		assert.Equal(t, want, code, p.stderr.String())
+		assert.Contains(t, strings.ToLower(stdout), "hit ratio")
+		assert.NotContains(t, stdout, "Passed")
+		assert.LessOrEqual(t, strings.Count(stdout, "\n"), 36, "it fits a screen")
+	}
+}
+
+func (p *serverProcess) awaitClient(t *testing.T) {
+	for line := ""; line != "waiting\n"; {
+		var err error
+		line, err = p.stdout.ReadString('\n')
+		require.NoError(t, err)
+	}
+}
+
 func TestServeStoppedBeforeAnyRequestPassesNoAssertion(t *testing.T) {
 	p := startServe(t, "--assert", "baseline.hit_ratio >= 0")
 	code, _ := p.stop(t, os.Interrupt)
@@ -123,11 +150,7 @@ func TestServeStoppedBeforeAnyRequestPassesNoAssertion(t *testing.T) {
 
 func TestServeEndsItsCommandOnASignalAndGivesNoVerdict(t *testing.T) {
 	p := startServe(t, "--assert", "baseline.hit_ratio >= 0", "--", "client", "1", "wait")
-	for line := ""; line != "waiting\n"; {
-		var err error
-		line, err = p.stdout.ReadString('\n')
-		require.NoError(t, err)
-	}
+	p.awaitClient(t)
 	// The command shares the pipe, so this returns only once it has ended too.
 	began := time.Now()
 	code, stdout := p.stop(t, syscall.SIGTERM)

@@ -27,7 +27,7 @@ func TestAHeaderCrossesALifetime(t *testing.T) {
 	var reply *http.Response
 	assert.Equal(t, longPrefix, r.cached(at("08:00:00"), option.WithResponseInto(&reply)))
 	assert.Contains(t, reply.Header.Get("X-Cachecast-Time"), "2026-12-01T10:00:", "arrivals never go back")
-	assert.Contains(t, r.Result().Notes, "1 request asked for a time that had passed, and arrived at the latest time so far.")
+	assert.Contains(t, r.notes(), "1 request asked for a time that had passed, and arrived at the latest time so far.")
 }
 
 func TestACallAdvancesTheClock(t *testing.T) {

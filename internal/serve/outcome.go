@@ -2,7 +2,9 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json/jsontext"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -52,8 +54,10 @@ func (r realResponse) merge(object []byte) {
 // fail keeps an error's type and code. Its message can quote the key.
 func (r realResponse) fail(object []byte) {
 	e := gjson.ParseBytes(object)
-	r["error"] = appendMember([]byte{'{'}, "type", quote(first(e, "type", "code").String()))
-	r["error"] = append(appendMember(r["error"], "code", quoteOrNull(e.Get("code").String())), '}')
+	kind, code := e.Get("type").String(), e.Get("code").String()
+	if kind+code+e.Get("message").String()+e.Str != "" { // some gateways send an error of nulls with a good reply
+		r["error"] = fmt.Appendf(nil, `{"type":%s,"code":%s}`, quote(cmp.Or(kind, "error")), quoteOrNull(code))
+	}
 }
 
 // mergeEvents folds a stream of either API into the response that it amounts to.

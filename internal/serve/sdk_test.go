@@ -216,7 +216,7 @@ func TestRefusals(t *testing.T) {
 
 	_, err := r.Moderations.New(t.Context(), openai.ModerationNewParams{})
 	assert.ErrorContains(t, err, "404")
-	assert.Contains(t, r.Result().Notes, "1 call to other endpoints got a 404.")
+	assert.Contains(t, r.notes(), "1 call to other endpoints got a 404.")
 }
 
 func TestARequestWithoutAPriceIsLeftOut(t *testing.T) {

@@ -105,10 +105,15 @@ func (s *simulator) store(x *exchange) {
 	if id := r.ServerConversation; id != "" {
 		s.conversations.add(&stored{id: id, object: s.conversations.get(id).object, turn: latest})
 	}
-	if r.NoStore {
-		s.resolver.Forget(response.id)
-	} else {
+	if !r.NoStore {
 		response.object, response.turn = bytes.Clone(x.response(completed)), latest
+	}
+	// No request can go on from a prompt that is over the context window, so its text is let go.
+	if limit := s.call.Result.Model.Limits.MaxInput; limit > 0 && x.tokens.Input() > limit {
+		response = &stored{id: response.id, object: response.object}
+	}
+	if response.turn == nil {
+		s.resolver.Forget(response.id)
 	}
 	s.responses.add(response)
 }

@@ -241,6 +241,7 @@ func TestWhatAReplyAmountsTo(t *testing.T) {
 	}{
 		"an error event":    {longBody, firstEvent + `data: {"type":"error","code":"server_error"}` + "\n\n", summary.Requests{Rejected: 1}},
 		"an error chunk":    {longBody, `data: {"error":{"message":"Sorry"}}` + "\n\n", summary.Requests{Rejected: 1}},
+		"an error of nulls": {longBody, `{"error":{"code":null},` + realResponse[1:], summary.Requests{Replayed: 1}},
 		"no JSON":           {longBody, "<html>", summary.Requests{Replayed: 1, OutputUnknown: 1}},
 		"impossible usage":  {longBody, `{"usage":{"input_tokens":-1}}`, summary.Requests{Replayed: 1, OutputUnknown: 1}},
 		"zeros for usage":   {longBody, `{"usage":{"input_tokens":0,"output_tokens":0}}`, summary.Requests{Replayed: 1, OutputUnknown: 1}},
