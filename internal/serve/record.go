@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// capturedBytes bounds the copies of bodies in flight. A call whose request
-	// does not fit is recorded by its usage alone.
+	// capturedBytes bounds the copies of requests in flight, and again those of
+	// replies. A call whose request does not fit is recorded by its usage alone.
 	capturedBytes = 256 << 20
 	// queuedBytes bounds the ended calls that wait for an earlier one, each
 	// counted as its request and callBytes more. Past it, they go ahead.
@@ -32,11 +32,11 @@ const (
 // A recorder logs each forwarded call when it ends, and simulates them in the
 // order in which they began. All that happens off the path of the replies.
 type recorder struct {
-	parser    *openai.Parser
-	simulator *simulator
-	budget    *semaphore.Weighted
-	working   sync.WaitGroup
-	warnOnce  sync.Once
+	parser            *openai.Parser
+	simulator         *simulator
+	requests, replies *semaphore.Weighted // bytes of their copies
+	working           sync.WaitGroup
+	warnOnce          sync.Once
 
 	// No work is done under mu, so that a call never waits for the simulator or the disk.
 	mu           sync.Mutex
@@ -69,7 +69,10 @@ type call struct {
 }
 
 func newRecorder(parser *openai.Parser, s *simulator) *recorder {
-	return &recorder{parser: parser, simulator: s, budget: semaphore.NewWeighted(capturedBytes)}
+	return &recorder{
+		parser: parser, simulator: s,
+		requests: semaphore.NewWeighted(capturedBytes), replies: semaphore.NewWeighted(capturedBytes),
+	}
 }
 
 // begin gives a call its time and its place in the queue, or counts it as not recorded.
@@ -86,7 +89,7 @@ func (rec *recorder) begin(r *http.Request, region string) *call {
 	default:
 		// No two calls share a time, so a replay has this order whichever ends first.
 		rec.latest = max(ttl.At(time.Now().Truncate(time.Microsecond)), rec.latest.Add(time.Microsecond))
-		c.recorded, c.start, c.request.budget, c.response.budget = true, rec.latest, rec.budget, rec.budget
+		c.recorded, c.start, c.request.budget, c.response.budget = true, rec.latest, rec.requests, rec.replies
 		rec.queue = append(rec.queue, c)
 		rec.working.Add(1)
 	}

@@ -263,6 +263,19 @@ func TestWhatAReplyAmountsTo(t *testing.T) {
 	}
 }
 
+func TestARequestOverTheLimitPassesAndIsRecordedByItsUsage(t *testing.T) {
+	body := longBody + strings.Repeat(" ", 64<<20)
+	r := proxyTo(t, func(w http.ResponseWriter, r *http.Request) {
+		received, _ := io.Copy(io.Discard, r.Body)
+		assert.EqualValues(t, len(body), received)
+		fmt.Fprint(w, `{"model":"`+model+`",`+realResponse[1:])
+	})
+	readAll(t, r.open(t.Context(), "POST /v1/responses", body).Body)
+	r.recorded()
+	assert.Equal(t, 1, r.Result().Grades.UsageOnly)
+	assert.Equal(t, 1024, r.Result().Tokens.Cached)
+}
+
 func TestACancelledCallIsCancelled(t *testing.T) {
 	cancelled := make(chan struct{})
 	r := proxyTo(t, func(w http.ResponseWriter, r *http.Request) {
