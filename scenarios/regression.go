@@ -70,7 +70,8 @@ func (r *Regression) check(now *summary.Summary) (checks []Check, notes []string
 		alike := *now
 		alike.Routes = nil // so that both count their requests in the same way
 		pairs = []comparison{{alike.Whole(), r.Saved.Whole()}}
-		notes = append(notes, "The saved summary has no routes, so the traffic was compared as a whole. Save it again to compare like with like.")
+		notes = append(notes, "The saved summary has no routes, so the traffic was compared as a whole. "+
+			"Save it again to compare like with like.")
 	case len(pairs) == 0:
 		pairs = []comparison{{now.Whole(), r.Saved.Whole()}}
 		notes = append(notes, "No model is in both runs, so the traffic was compared as a whole.")

@@ -263,7 +263,9 @@ func (r *serveRun) openLog() (closeLog func() error, err error) {
 // announce prints the base URL, and returns it.
 func (r *serveRun) announce(listener net.Listener, standalone bool) string {
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		printNotes(r.cmd, []string{"Listening beyond loopback: whoever can reach the port can send requests, read the report and reset the cache."})
+		printNotes(r.cmd, []string{
+			"Listening beyond loopback: whoever can reach the port can send requests, read the report and reset the cache.",
+		})
 	}
 	url := serve.BaseURL(listener)
 	fmt.Fprintln(r.cmd.OutOrStdout(), url)

@@ -24,7 +24,8 @@ import (
 func TestEmbeddingsAreStableUnitVectors(t *testing.T) {
 	r := start(t, serve.Options{})
 	reply, err := r.Embeddings.New(t.Context(), openai.EmbeddingNewParams{
-		Model: "text-embedding-3-small", Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: []string{"word", "word word", "word"}},
+		Model: "text-embedding-3-small", Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: []string{"word", "word word",
+			"word"}},
 	})
 	require.NoError(t, err)
 	assert.Empty(t, misfits[openai.CreateEmbeddingResponse](reply.RawJSON()))
@@ -34,7 +35,8 @@ func TestEmbeddingsAreStableUnitVectors(t *testing.T) {
 	assert.NotEqual(t, vector, reply.Data[1].Embedding)
 
 	// The Python and Node SDKs ask for base64.
-	packed := start(t, serve.Options{}).ok("POST /v1/embeddings", `{"model":"text-embedding-3-small","input":"word","encoding_format":"base64"}`)
+	packed := start(t, serve.Options{}).ok("POST /v1/embeddings",
+		`{"model":"text-embedding-3-small","input":"word","encoding_format":"base64"}`)
 	raw, err := base64.StdEncoding.DecodeString(packed.Get("data.0.embedding").Str)
 	require.NoError(t, err)
 	unpacked, squares := make([]float32, 1536), 0.0
@@ -52,7 +54,8 @@ func TestEmbeddingsAreStableUnitVectors(t *testing.T) {
 	} {
 		assert.Equal(t, want, r.ok("POST /v1/embeddings", `{"model":"text-embedding-3-large",`+members+`}`).Get("data.#.embedding.#").Raw)
 	}
-	for _, members := range []string{`"input":""`, `"input":[]`, `"input":[{}]`, `"input":"a","dimensions":0`, `"input":"a","encoding_format":"x"`} {
+	for _, members := range []string{`"input":""`, `"input":[]`, `"input":[{}]`, `"input":"a","dimensions":0`,
+		`"input":"a","encoding_format":"x"`} {
 		status, _ := r.call("POST /v1/embeddings", `{"model":"m",`+members+`}`)
 		assert.Equal(t, http.StatusBadRequest, status, members)
 	}

@@ -77,9 +77,11 @@ func (r *rig) page() string {
 // The rig fails a test if the secret is in any reply, or in the log.
 func TestCredentialsAreNeitherLoggedNorEchoed(t *testing.T) {
 	r := start(t, serve.Options{})
-	mcp := strings.ReplaceAll(`{"type":"mcp","server_label":"shop","server_url":"https://u:S@mcp.test/S?key=S","authorization":"S","headers":{"X-Key":"S"}}`, "S", secret)
+	mcp := strings.ReplaceAll(`{"type":"mcp","server_label":"shop","server_url":"https://u:S@mcp.test/S?key=S",`+
+		`"authorization":"S","headers":{"X-Key":"S"}}`, "S", secret)
 	own := `{"type":"function","name":"fetch","strict":false,"parameters":{"type":"object","properties":{"headers":{"type":"string"}}}}`
-	response := r.respond(long(), set("tools", "["+mcp+","+own+"]"), option.WithQuery("api-key", secret), option.WithHeader("Cookie", secret))
+	response := r.respond(long(), set("tools", "["+mcp+","+own+"]"), option.WithQuery("api-key", secret),
+		option.WithHeader("Cookie", secret))
 	assert.JSONEq(t, own, response.Tools[1].RawJSON(), "a schema's own names are part of the prompt")
 	r.respond(long(), option.WithJSONSet("api_key", secret))
 	r.respond(long(), set("input", `[{"type":"additional_tools","role":"developer","tools":[`+mcp+`]},{"role":"user","content":"Hi"}]`))
@@ -112,7 +114,8 @@ func TestLimitsOnSize(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, response.StatusCode)
 	}
-	unannounced := httptest.NewRequest(http.MethodPost, "http://localhost/v1/responses", io.MultiReader(strings.NewReader(strings.Repeat(" ", 64<<20+1))))
+	unannounced := httptest.NewRequest(http.MethodPost, "http://localhost/v1/responses",
+		io.MultiReader(strings.NewReader(strings.Repeat(" ", 64<<20+1))))
 	reply := httptest.NewRecorder()
 	r.ServeHTTP(reply, unannounced)
 	assert.Equal(t, http.StatusRequestEntityTooLarge, reply.Code)
@@ -177,8 +180,10 @@ func post(server *serve.Server, path, body string) *httptest.ResponseRecorder {
 func FuzzBody(f *testing.F) {
 	for _, members := range []string{
 		`"input":"Hi","text":{"format":{"type":"json_schema","schema":{"properties":{"a":{"$ref":"#"}}}}}`,
-		`"input":[{"role":"user","content":[{"type":"input_image","image_url":"https://example.test/a.png"}]},{"type":"reasoning","encrypted_content":"abcd"}]`,
-		`"input":[{"type":"item_reference","id":"msg_1"}],"tools":[{"type":"web_search"},{"type":"function","name":"f"}],"tool_choice":"required"`,
+		`"input":[{"role":"user","content":[{"type":"input_image","image_url":"https://example.test/a.png"}]},` +
+			`{"type":"reasoning","encrypted_content":"abcd"}]`,
+		`"input":[{"type":"item_reference","id":"msg_1"}],"tools":[{"type":"web_search"},{"type":"function",` +
+			`"name":"f"}],"tool_choice":"required"`,
 		`"instructions":"Be brief","input":null,"prompt":{"id":"pmpt_1"}`,
 		`"messages":[{"role":"tool","content":"ok"}],"n":3,"extra_headers":{}`,
 	} {

@@ -78,8 +78,10 @@ func start(t *testing.T, o serve.Options) *rig {
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	r := &rig{Server: server, t: t, address: listener.Addr().String(), served: map[string]usage{}, transport: &http.Transport{MaxIdleConnsPerHost: 64}}
-	r.Client = openai.NewClient(option.WithBaseURL("http://"+r.address+"/v1"), option.WithAPIKey(secret), option.WithHTTPClient(&http.Client{Transport: r}))
+	r := &rig{Server: server, t: t, address: listener.Addr().String(), served: map[string]usage{},
+		transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	r.Client = openai.NewClient(option.WithBaseURL("http://"+r.address+"/v1"), option.WithAPIKey(secret),
+		option.WithHTTPClient(&http.Client{Transport: r}))
 	server.Record("log", &r.log)
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -45,7 +45,8 @@ func TestConcurrentClientsGetWhatAReplayGives(t *testing.T) {
 	}
 }
 
-var interruptions = []string{"GET /", "GET /v1/cachecast/summary", "POST /v1/cachecast/advance?by=20m", "POST /v1/cachecast/reset", "POST /v1/responses"}
+var interruptions = []string{"GET /", "GET /v1/cachecast/summary", "POST /v1/cachecast/advance?by=20m", "POST /v1/cachecast/reset",
+	"POST /v1/responses"}
 
 // converse makes a mix of every kind of call.
 func (r *rig) converse(client, turns int) {
@@ -135,6 +136,7 @@ func TestMemoryLevelsOffAndOldResponsesAreForgotten(t *testing.T) {
 
 	status, _ := send(`"previous_response_id":"` + first + `",`)
 	assert.Equal(t, http.StatusBadRequest, status)
-	reply := post(server, "/v1/responses", `{"model":"`+model+`","input":"Hi","prompt_cache_options":{"comparison_response_id":"`+first+`"}}`)
+	reply := post(server, "/v1/responses", `{"model":"`+model+`","input":"Hi",`+
+		`"prompt_cache_options":{"comparison_response_id":"`+first+`"}}`)
 	assert.Contains(t, reply.Body.String(), "comparison_response_not_found")
 }

@@ -65,7 +65,8 @@ func TestThePresentMinuteFollowsTheSimulatedClock(t *testing.T) {
 	for _, wall := range walls {
 		for _, layout := range []string{
 			"2006-01-02 15:04", "Stand: 02.01.2006, 15:04 Uhr", "2006-01-02T15:04Z07:00", "Monday, January 2, 2006 at 3:04 PM",
-			"01/02/2006, 3:04\u202fpm", "15:04 on 2 Jan 2006", "The current time is 15:04.", "Current local time: 03:04PM MST", "2006年1月2日 15:04",
+			"01/02/2006, 3:04\u202fpm", "15:04 on 2 Jan 2006", "The current time is 15:04.", "Current local time: 03:04PM MST",
+			"2006年1月2日 15:04",
 		} {
 			for _, hours := range []float64{0, -8, 5.75, 13} {
 				assert.Equal(t, []int{0, 1, 13}, misses(t, wall, spelled(layout, hours)), "%s, %v hours from %s", layout, hours, wall)

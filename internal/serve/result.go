@@ -97,7 +97,8 @@ func (s *Server) summarize() *summary.Summary {
 		note(major, "Requests came fast enough to spill to other machines, so the result depends on their pace; --step 5s evens it.")
 	}
 	for _, open := range sum.Unpriced {
-		note(minor, fmt.Sprintf("The result may differ if %s (%s); a replay of --log prices that.", open.Reading, plan.Text(open.Settings)))
+		note(minor, fmt.Sprintf("The result may differ if %s (%s); a replay of --log prices that.",
+			open.Reading, plan.Text(open.Settings)))
 	}
 	return sum
 }

@@ -43,7 +43,8 @@ func agent(t *testing.T) *serve.Script {
 func TestAToolLoopOnResponses(t *testing.T) {
 	for _, chained := range []bool{false, true} {
 		r := start(t, serve.Options{Script: agent(t)})
-		params := responses.ResponseNewParams{Model: model, Tools: []responses.ToolUnionParam{responses.ToolParamOfFunction("find", map[string]any{"type": "object"}, false)}}
+		params := responses.ResponseNewParams{Model: model,
+			Tools: []responses.ToolUnionParam{responses.ToolParamOfFunction("find", map[string]any{"type": "object"}, false)}}
 		input := &params.Input.OfInputItemList
 		*input = append(*input, responses.ResponseInputItemParamOfMessage(words(2000), "user"))
 		var called []string
@@ -51,7 +52,8 @@ func TestAToolLoopOnResponses(t *testing.T) {
 		for turn := range 3 {
 			response, _ := r.streamed(params)
 			assert.Equal(t, last.cached+last.written, usageOf(response.Usage).cached, "each turn reads the one before")
-			if last = usageOf(response.Usage); chained {
+			last = usageOf(response.Usage)
+			if chained {
 				*input, params.PreviousResponseID = nil, openai.String(response.ID)
 			}
 			var results responses.ResponseInputParam
@@ -62,7 +64,8 @@ func TestAToolLoopOnResponses(t *testing.T) {
 					*input = append(*input, resent.ToParam())
 				}
 				if item.Type == "function_call" {
-					require.NoError(t, resent.UnmarshalJSON(fmt.Appendf(nil, `{"type":"function_call_output","call_id":%q,"output":"ok"}`, item.CallID)))
+					require.NoError(t, resent.UnmarshalJSON(fmt.Appendf(nil,
+						`{"type":"function_call_output","call_id":%q,"output":"ok"}`, item.CallID)))
 					called, results = append(called, item.Name), append(results, resent.ToParam())
 				}
 			}
@@ -95,7 +98,8 @@ func TestAToolLoopOnChat(t *testing.T) {
 			// The SDK's accumulator drops cache_write_tokens.
 			last, params.Messages = r.served[reply.ID], append(params.Messages, choice.Message.ToParam())
 			for _, call := range choice.Message.ToolCalls {
-				arguments, params.Messages = append(arguments, call.Function.Arguments), append(params.Messages, openai.ToolMessage("ok", call.ID))
+				arguments, params.Messages = append(arguments, call.Function.Arguments),
+					append(params.Messages, openai.ToolMessage("ok", call.ID))
 			}
 		}
 		assert.Equal(t, []string{`{"city": "Zürich, in the north of Switzerland"}`, "{}", "{}"}, arguments)
@@ -124,7 +128,8 @@ func TestScriptErrorsHaveALine(t *testing.T) {
 }
 
 func TestADemandedShapeIsMetWithoutAScript(t *testing.T) {
-	const schema = `{"type":"object","$defs":{"node":{"type":"object","properties":{"next":{"anyOf":[{"$ref":"#/$defs/node"},{"type":"null"}]}}}},
+	const schema = `{"type":"object","$defs":{"node":{"type":"object",` +
+		`"properties":{"next":{"anyOf":[{"$ref":"#/$defs/node"},{"type":"null"}]}}}},
 		"properties":{"grade":{"enum":["good","bad"]},"score":{"type":"integer","exclusiveMinimum":2},"debt":{"type":"number","maximum":-3},
 		"tags":{"type":"array","minItems":2,"items":{"type":["string","null"]}},"done":{"type":"boolean"},"list":{"$ref":"#/$defs/node"}}}`
 	const want = `{"grade":"good","score":3,"debt":-3,"tags":["filler","filler"],"done":false,"list":{"next":null}}`

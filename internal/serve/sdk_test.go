@@ -149,7 +149,8 @@ func TestEachDiagnosticReason(t *testing.T) {
 	compare := option.WithJSONSet("prompt_cache_options.comparison_response_id", r.respond(long()).ID)
 	together := []option.RequestOption{compare}
 	for _, change := range slices.Backward(changes) {
-		assert.JSONEq(t, fmt.Sprintf(`{"type":"cache_miss","reason":%q,"cache_missed_tokens":%d,"comparison_reusable_tokens":%[2]d}`, change.reason, longPrefix),
+		assert.JSONEq(t, fmt.Sprintf(`{"type":"cache_miss","reason":%q,"cache_missed_tokens":%d,"comparison_reusable_tokens":%[2]d}`,
+			change.reason, longPrefix),
 			r.respond(long(), compare, change.RequestOption).PromptCacheDiagnostics.RawJSON())
 		together = append(together, change.RequestOption)
 		assert.Equal(t, change.reason, r.respond(long(), together...).PromptCacheDiagnostics.Reason, "it comes ahead of every later reason")
@@ -161,7 +162,8 @@ func TestEachDiagnosticReason(t *testing.T) {
 	}
 	assert.Empty(t, outcome())
 	assert.Equal(t, "cache_hit", outcome(compare))
-	assert.Equal(t, "cache_hit", outcome(compare, set("input", `[{"role":"user","content":"`+words(2000)+`"},{"role":"user","content":"More"}]`)))
+	assert.Equal(t, "cache_hit", outcome(compare,
+		set("input", `[{"role":"user","content":"`+words(2000)+`"},{"role":"user","content":"More"}]`)))
 	assert.Equal(t, "comparison_response_not_found", outcome(set("prompt_cache_options.comparison_response_id", `"resp_0"`)))
 	assert.Equal(t, "comparison_response_not_found", outcome(compare, option.WithOrganization("other")))
 	assert.Equal(t, "unavailable", outcome(compare, set("model", `"gpt-5.1"`)))
@@ -200,7 +202,8 @@ func TestRefusals(t *testing.T) {
 		{responses, `"model":"gpt-5.1","input":"Hi","prompt_cache_options":{"mode":"explicit"}`, 400, "prompt_cache_options", ""},
 		{responses, `M,"input":"Hi","service_tier":"gold"`, 400, "service_tier", "invalid_value"},
 		{responses, `M,"input":"Hi","previous_response_id":"resp_0"`, 400, "previous_response_id", "previous_response_not_found"},
-		{responses, `M,"input":"Hi","previous_response_id":"` + unstored.ID + `"`, 400, "previous_response_id", "previous_response_not_found"},
+		{responses, `M,"input":"Hi","previous_response_id":"` + unstored.ID + `"`, 400, "previous_response_id",
+			"previous_response_not_found"},
 		{responses, `M,"input":7`, 400, "input", ""},
 		{responses, `M,"input":"Hi`, 400, "", ""},
 		{responses, "M,\"input\":\"\xff\"", 400, "", ""},
@@ -210,7 +213,8 @@ func TestRefusals(t *testing.T) {
 		err := r.Post(t.Context(), c.path, []byte(body), nil)
 		refusal, ok := errors.AsType[*openai.Error](err)
 		require.True(t, ok, "%s: %v", body, err)
-		assert.Equal(t, []any{c.status, "invalid_request_error", c.param, c.code}, []any{refusal.StatusCode, refusal.Type, refusal.Param, refusal.Code}, body)
+		assert.Equal(t, []any{c.status, "invalid_request_error", c.param, c.code},
+			[]any{refusal.StatusCode, refusal.Type, refusal.Param, refusal.Code}, body)
 	}
 	assert.Equal(t, len(cases), r.Result().Requests.Rejected)
 

@@ -126,14 +126,16 @@ func TestCallsPassUnchangedAndOnce(t *testing.T) {
 	response := r.open(t.Context(), "POST /v1/responses?a=1;b&key="+secret, sent, "X-Forwarded-For", "192.0.2.1", "User-Agent", "app")
 	assert.Equal(t, refused, readAll(t, response.Body))
 	assert.Equal(t, http.StatusTooManyRequests, response.StatusCode)
-	assert.Equal(t, http.Header{"Set-Cookie": {"a=1", "b=2"}, "Retry-After": {"3"}, "Content-Length": {fmt.Sprint(len(refused))}}, response.Header)
+	assert.Equal(t, http.Header{"Set-Cookie": {"a=1", "b=2"}, "Retry-After": {"3"}, "Content-Length": {fmt.Sprint(len(refused))}},
+		response.Header)
 
 	lines := r.recorded()
 	require.Len(t, seen, 1)
 	assert.Equal(t, sent, body)
 	assert.Equal(t, "/v1/responses?a=1;b&key="+secret, seen[0].RequestURI)
 	assert.Equal(t, http.Header{
-		"Authorization": {"Bearer " + secret}, "X-Forwarded-For": {"192.0.2.1"}, "User-Agent": {"app"}, "Content-Length": {fmt.Sprint(len(sent))},
+		"Authorization": {"Bearer " + secret}, "X-Forwarded-For": {"192.0.2.1"}, "User-Agent": {"app"},
+		"Content-Length": {fmt.Sprint(len(sent))},
 	}, seen[0].Header)
 	assert.Equal(t, "rate_limit_exceeded", lines[0].Get("response.error.code").Str)
 	assert.Equal(t, summary.Requests{Rejected: 1}, r.Result().Requests)
@@ -239,7 +241,8 @@ func TestWhatAReplyAmountsTo(t *testing.T) {
 		request, reply string
 		want           summary.Requests
 	}{
-		"an error event":    {longBody, firstEvent + `data: {"type":"error","code":"server_error"}` + "\n\n", summary.Requests{Rejected: 1}},
+		"an error event": {longBody, firstEvent + `data: {"type":"error","code":"server_error"}` + "\n\n",
+			summary.Requests{Rejected: 1}},
 		"an error chunk":    {longBody, `data: {"error":{"message":"Sorry"}}` + "\n\n", summary.Requests{Rejected: 1}},
 		"an error of nulls": {longBody, `{"error":{"code":null},` + realResponse[1:], summary.Requests{Replayed: 1}},
 		"no JSON":           {longBody, "<html>", summary.Requests{Replayed: 1, OutputUnknown: 1}},

@@ -28,7 +28,7 @@ func Served(gate report.Document, e Explained, log string) report.Document {
 	switch {
 	case log != "":
 		return append(d, report.Paragraph("Next, find what would save money: cachecast advise "+shellQuote(log)))
-	case len(gate) == 0 || e.avoidable() > 0:
+	case len(gate) == 0 || e.Avoidable() > 0:
 		return append(d, report.Paragraph("Next, add --log calls.jsonl, and then run: cachecast advise calls.jsonl"))
 	}
 	return d
