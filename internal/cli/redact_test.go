@@ -185,17 +185,17 @@ func TestRedactedFilesMergeUnderOneKey(test *testing.T) {
 	want := t.run("replay a b --format json")
 
 	require.NoError(t, os.Mkdir("traces", 0o700))
-	t.run("redact a -o traces/a")
-	t.run("redact b -o traces/b")
+	t.run("redact a --keep-label route -o traces/a")
+	t.run("redact b --keep-label route -o traces/b")
 	assert.Contains(t, t.run("replay traces --format json"), "not all redacted with one key")
 
 	t.write("secret", "\uFEFF"+secret+"\r\n")
-	t.run("redact a --key-file secret -o traces/a")
+	t.run("redact a --keep-label route --key-file secret -o traces/a")
 	t.Setenv(keyVariable, secret)
-	t.run("redact b -o traces/b")
+	t.run("redact b --keep-label route -o traces/b")
 	assert.Equal(t, want, t.run("replay traces --format json"))
 
-	t.run("redact traces -o both")
+	t.run("redact traces --keep-label route -o both")
 	assert.Equal(t, want, t.run("replay both --format json"))
 }
 
