@@ -150,15 +150,15 @@ func readError(data []byte) (reason string, n int, err error) {
 	if err != nil {
 		return "", 0, err
 	}
+	if !IsError(v) {
+		return "", n, nil
+	}
 	for _, code := range [][]byte{v.Member("code").Bytes(), v.Str("type")} {
 		if errorCode.Match(code) {
 			return "error " + string(code), n, nil
 		}
 	}
-	if IsError(v) {
-		return "error", n, nil
-	}
-	return "", n, nil
+	return "error", n, nil
 }
 
 // IsError reports whether a logged error holds anything. Loggers and typed

@@ -86,6 +86,7 @@ func (r *reader) finish(ctx context.Context) (*Log, error) {
 		return nil, r.tally.stops[0]
 	}
 	log := &Log{Store: r.store, Invalid: r.tally.invalid, Untimed: r.tally.untimed}
+	r.skipRedactedCopies()
 	var strays []string
 	for _, f := range r.files {
 		if f.stray != "" {

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/cachecast/cachecast/internal/redact"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -362,4 +363,22 @@ func TestRecordsThatWouldSwellAreRefused(t *testing.T) {
 	} {
 		assert.Contains(t, resultOf(t, []string{"-"}, Options{Stdin: strings.NewReader(line)}, defaultLimits()).err, want)
 	}
+}
+
+func TestOwnResultsAreNoLog(t *testing.T) {
+	const row = `{"file":"a.jsonl","line":1,"model":"m","output_known":true,"usage":{"input_tokens":9}}`
+	var trace bytes.Buffer
+	key, err := redact.NewKey([]byte("0123456789abcdef0123456789abcdef"))
+	require.NoError(t, err)
+	w, err := redact.NewWriter(&trace, redact.Options{Key: key})
+	require.NoError(t, err)
+	require.NoError(t, w.Add(fromStdin(t, timedLine("a", 0), Options{}).requests[0]))
+	require.NoError(t, w.Close())
+	got := fromFolder(t, map[string]string{
+		"a.jsonl": jsonLines(timedLine("a", 0), row), "replayed.jsonl": row, "a.redacted": trace.String(),
+		"explained.jsonl": `{"file":"a.jsonl","line":1,"causes":[]}`,
+		"replayed.csv":    "file,line,time,model,input_tokens,write_30m_tokens\na.jsonl,1,2026-12-01T09:00:00Z,m,9,0\n",
+	}, ".")
+	assert.Equal(t, "a@0", got.summary(), got.err)
+	assert.Equal(t, []string{"a.jsonl"}, got.files)
 }

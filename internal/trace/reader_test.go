@@ -106,6 +106,8 @@ func FuzzOpen(f *testing.F) {
 		jsonLines(a, untimedLine("b"), a[:50]), indented("["+a+","+a+"]", " "), "title\n" + a + a + ",", `{"data":[` + a + `,{}]}`, gzipped(a),
 		`{"ts":"2026-12-01 09:00:00+01","body":"{\"input\":\"x\"}","response":{"status":200,"body":{"usage":{"input_tokens":3}}},"tags":["a",1],"ttft_ms":"5"}`,
 		`{"model":"m","prompt_tokens":5,"error":{},"messages":[],"params":{"tools":[]},"conversation":{"id":"c"}}`,
+		"Calls\nts;model;input_tokens\n1796115600;m;1.300\n;;\n", "2026-12-01 09:00:00 INFO " + a + "\nup\n",
+		`{"log":"{\"model\":\"m\","}` + "\n" + `{"events":[{"message":"\"input\":\"a\"}"}]}`,
 		`{"timestamp": 0, "input_length": 600, "output_length": 5, "hash_ids": [0, 1]}`,
 		`{"chat_id":1,"parent_chat_id":-1,"timestamp":0.5,"input_length":17,"hash_ids":["a",-2]}`,
 	} {

@@ -70,6 +70,20 @@ func (w *worker) copyRedacted(ctx context.Context, f *file) error {
 	}
 }
 
+// skipRedactedCopies leaves out the redacted traces that a folder holds beside
+// other logs, as they were most likely made from those.
+func (r *reader) skipRedactedCopies() {
+	isText := func(f *file) bool { return f.stray == "" && f.format != nil && f.format != format.Redacted }
+	if !slices.ContainsFunc(r.files, isText) {
+		return
+	}
+	for _, f := range r.files {
+		if f.found && f.format == format.Redacted {
+			f.stray, f.segments, f.redaction = "a redacted trace beside other logs; name it to read it", nil, redact.Facts{}
+		}
+	}
+}
+
 // mergeRedacted joins what the traces say of each block, and tells log what
 // redaction dropped or hides from this reading.
 func (r *reader) mergeRedacted(log *Log) {

@@ -129,7 +129,8 @@ func (b *batch) readRequest(out *Sink, row *node, id string) error {
 		emitBatched(out, r)
 		return nil
 	}
-	if b.waiting = append(b.waiting, r.Clone()); len(b.waiting) > maxBatch {
+	b.waiting = append(b.waiting, r.Clone())
+	if len(b.waiting) > maxBatch {
 		b.release(out, 1)
 	}
 	return nil
@@ -153,7 +154,8 @@ func (b *batch) join(out *Sink, r *prompt.Request) bool {
 	}
 	namesakes[best].complete(r)
 	copy(namesakes[1:], namesakes[:best])
-	if b.byID[id] = namesakes[1:]; len(namesakes) == 1 {
+	b.byID[id] = namesakes[1:]
+	if len(namesakes) == 1 {
 		delete(b.byID, id)
 	}
 	return true

@@ -5,11 +5,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
 )
 
 const (
@@ -93,6 +95,7 @@ func TestLoggedFailures(t *testing.T) {
 		`"status":399`: "", `"status":400`: "status 400", `"status":"429 Too Many Requests"`: "status 429", `"status":"ok","status_code":500`: "status 500",
 		`"status":"FAILED"`: "status failed", `"response":{"status_code":503,"body":"busy"}`: "status 503", `"response":{"error":{"code":"slow_down"}}`: "error slow_down",
 		`"error":"private words"`: "error", `"error":{"message":"x"}`: "error", `"error":null`: "", `"error":""`: "", `"error":false`: "", `"error":{ }`: "",
+		`"error":{"code":null,"message":"","details":[]}`: "", `"response":{"error":{"code":0,"message":null}}`: "",
 	} {
 		assert.Equal(t, want, oneRequest(t, `{"request":BODY,`+outcome+`}`, nil).Failure, outcome)
 	}
@@ -213,4 +216,86 @@ func FuzzFields(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, path, line string) {
 		fromStdin(t, line, Options{Fields: map[string]string{name: path}})
 	})
+}
+
+func TestExtraBodyIsPartOfTheRequest(t *testing.T) {
+	for _, line := range []string{
+		`{"request":{"extra_body":{"prompt_cache_key":"sent"},FIELDS}}`,
+		`{FIELDS,"extra_body":{"prompt_cache_key":"sent"}}`,
+		`{"request_id":"r","request_created_at":1,"request_body":{"extra_body":{"prompt_cache_key":"sent"},FIELDS}}`,
+	} {
+		assert.Equal(t, "sent", oneRequest(t, line, nil).Options.Key, line)
+	}
+}
+
+func TestColumnsThatHoldJSON(t *testing.T) {
+	const list, tools = `[{"role":"system","content":"a"},{"role":"user","content":"b"}]`, `[{"type":"function","name":"f"}]`
+	assertPrompt(t, `{"model":"m","input":`+list+`}`, oneRequest(t, `{"model":"m","input":`+jsonString(list)+`}`, nil))
+	assertPrompt(t, `{"model":"m","input":`+list+`}`, oneRequest(t, `{"model":"m","input":`+jsonString(`{"input":`+list+`}`)+`}`, nil))
+	assertPrompt(t, `{"messages":`+list+`,"tools":`+tools+`}`,
+		oneRequest(t, `{"model":"m","messages":`+jsonString(list)+`,"tools":`+jsonString(tools)+`}`, nil))
+	assert.Len(t, oneRequest(t, `{"request":{"model":"m","input":`+jsonString(list)+`}}`, nil).Input, 1, "a body is as it was sent")
+	assert.Equal(t, prompt.Exact, oneRequest(t, `{"model":"m","input":"[{\"type\":\"pear\"}]"}`, nil).Grade)
+	assert.Equal(t, prompt.Lossy, oneRequest(t, `{"model":"m","input":`+jsonString(list[:30])+`}`, nil).Grade)
+}
+
+func TestTheNameOfATimeGivesItsUnit(t *testing.T) {
+	for _, field := range []string{`"timestamp":23`, `"timestamp_ms":23000`, `"startTimeMs":"23000"`, `"ts_us":23000000`} {
+		assert.Equal(t, ttl.Time(23*time.Second), oneRequest(t, `{"request":BODY,`+field+`}`, nil).Time, field)
+	}
+	r := oneRequest(t, `{"request":BODY,"offset_ms":500,"end_time_ms":900}`, map[string]string{"timestamp": "offset_ms"})
+	assert.Equal(t, 400*time.Millisecond, r.End.Sub(r.Time))
+	assert.Equal(t, secondsIn(0), oneRequest(t, `{"request":BODY,"timestamp_ms":1796115600000}`, nil).Time)
+}
+
+func TestTextThatALoggerCut(t *testing.T) {
+	long := strings.Repeat("word ", 100)
+	line := func(text, more string) string { return `{"model":"m","input":` + jsonString(text) + more + `}` }
+	for _, text := range []string{long + "...[truncated]", long + "… 900 more characters", long + "...", long + "<TRUNCATED 5 kB>", "[REDACTED]", "***"} {
+		got := fromStdin(t, jsonLines(line(text, ""), line(text, "")), Options{})
+		assert.Equal(t, prompt.Lossy, got.requests[0].Grade, text)
+		assert.NotEqual(t, promptOf(got.requests[0]), promptOf(got.requests[1]))
+		assert.Equal(t, prompt.UsageOnly, oneRequest(t, line(text, `,"input_tokens":900`), nil).Grade)
+	}
+	for _, sent := range []string{
+		line("Results that end in [truncated] were cut.", ""), line(long+"so...", ""), line("Why was it (redacted)?", ""),
+		line(long+"...[truncated]", `,"input_tokens":112`),
+		`{"model":"m","input":[{"type":"function_call_output","call_id":"c","output":"a...[truncated]"}]}`,
+	} {
+		assert.Equal(t, prompt.Exact, oneRequest(t, sent, nil).Grade, sent)
+	}
+}
+
+func TestCountsThatLeaveOutCachedTokens(t *testing.T) {
+	const odd = `{"model":"m","n":{"in":5,"hit":90}}`
+	for line, fields := range map[string]map[string]string{
+		`{"model":"m","usage":{"input_tokens":5,"cache_read_input_tokens":90}}`:                  nil,
+		`{"model":"m","usage":{"prompt_tokens":95,"cache_read_input_tokens":90}}`:                nil,
+		`{"model":"m","input_tokens":5,"cached_tokens":90,"output_tokens":1,"total_tokens":96}`:  nil,
+		`{"model":"m","input_tokens":95,"cached_tokens":90,"output_tokens":1,"total_tokens":96}`: nil,
+		odd: {"uncached_tokens": "n.in", "cached_tokens": "n.hit"},
+	} {
+		u := oneRequest(t, line, fields).Response.Usage
+		assert.Equal(t, []int32{95, 90}, []int32{u.Input.N, u.Cached.N}, line)
+	}
+	wrong := Options{SkipInvalid: true, Fields: map[string]string{"input_tokens": "n.in", "cached_tokens": "n.hit"}}
+	assert.Contains(t, fromStdin(t, jsonLines(`{"model":"m","n":{"in":5,"hit":0}}`, odd), wrong).err, "--field uncached_tokens")
+}
+
+func TestCallsToOtherAPIsAreLeftOut(t *testing.T) {
+	for _, line := range []string{
+		`{"request":{"model":"gemini","contents":[]}}`, `{"request":{"contents":[]}}`, `{"model":"rerank","query":"q"}`,
+		`{"request":{"model":"voice","text":"hi"}}`,
+	} {
+		assert.Contains(t, oneRequest(t, line, nil).LeftOut, "another API", line)
+	}
+}
+
+func TestWhatALogSaysOfAMiss(t *testing.T) {
+	const diagnostics = `"prompt_cache_diagnostics":{"type":"cache_miss","reason":"tools_changed"}`
+	want := prompt.Diagnostics{Type: prompt.CacheMiss, Reason: prompt.ToolsChanged}
+	assert.Equal(t, want, oneRequest(t, `{"request":BODY,"response":{`+diagnostics+`}}`, nil).Response.Diagnostics)
+	r := oneRequest(t, `{"model":"m","usage":USAGE,"labels":{"event":"compact"},`+diagnostics+`}`, nil)
+	assert.Equal(t, want, r.Response.Diagnostics)
+	assert.Equal(t, prompt.Compacted, r.Events)
 }

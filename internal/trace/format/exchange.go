@@ -161,7 +161,8 @@ func streamedResponse(stream []byte) (response []byte, failure string) {
 	for events := 0; len(stream) > 0 && events < looked; {
 		start := bytes.LastIndexByte(stream, '\n')
 		data, ok := bytes.CutPrefix(stream[start+1:], []byte("data:"))
-		if stream = stream[:max(start, 0)]; !ok {
+		stream = stream[:max(start, 0)]
+		if !ok {
 			continue
 		}
 		events++

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -75,12 +76,14 @@ func (h *hashLines) parse(line []byte, r *prompt.Request, other func(key, rest [
 		return errors.New("a line of a block-hash trace needs input_length and hash_ids")
 	}
 	t := &r.Trace
-	if t.Tokens, t.BlockTokens = int(length.N), h.blockTokens; block.N > 0 {
+	t.Tokens, t.BlockTokens = int(length.N), h.blockTokens
+	if block.N > 0 {
 		t.BlockTokens = int(block.N)
 	}
 	// Some traces leave out the id of a partial last block.
 	if covered := len(t.IDs) * t.BlockTokens; covered <= t.Tokens-t.BlockTokens || covered >= t.Tokens+t.BlockTokens {
-		return fmt.Errorf("hash_ids has %d ids, but an input_length of %d makes %d blocks of %d tokens; if blocks have another size, give it on each line as block_size",
+		return fmt.Errorf("hash_ids has %d ids, but an input_length of %d makes %d blocks of %d tokens; "+
+			"if blocks have another size, give it on each line as block_size",
 			len(t.IDs), t.Tokens, (t.Tokens+t.BlockTokens-1)/t.BlockTokens, t.BlockTokens)
 	}
 	return nil
@@ -120,7 +123,8 @@ func appendIDs(ids []uint64, data []byte) (extended []uint64, n int, err error) 
 		if notPlain != nil {
 			id = uint64(prompt.HashBytes(value))
 		}
-		if ids = append(ids, id); len(ids) > maxIDs {
+		ids = append(ids, id)
+		if len(ids) > maxIDs {
 			err = &rawjson.ValueError{Problem: fmt.Sprintf("is past the limit of %d ids", maxIDs)}
 		}
 		return n, err
@@ -190,8 +194,8 @@ func (m *mooncake) Decode(out *Sink, record []byte) error {
 	return err
 }
 
-// bailianHorizon is how many later requests a turn is remembered for, at least.
-const bailianHorizon = 1 << 18
+// bailianHorizon is how long a turn is remembered: as long as the cache could hold it.
+const bailianHorizon = 24 * time.Hour
 
 // A bailian follows each turn to the first of its conversation. chat_id names a
 // request, and parent_chat_id the turn before it, or is -1.
@@ -219,14 +223,14 @@ func (b *bailian) Decode(out *Sink, record []byte) error {
 		return err
 	}
 	if b.conversations == nil {
-		b.conversations = memo.NewHorizon[string, string](time.Hour, bailianHorizon)
+		b.conversations = memo.NewHorizon[string, string](bailianHorizon)
 	}
-	if parent == "" || parent == "-1" {
-		r.Conversation = chat
-	} else if r.Conversation, _ = b.conversations.Get(parent); r.Conversation == "" {
-		r.Conversation = parent
+	r.Conversation = chat
+	if parent != "" && parent != "-1" {
+		first, _ := b.conversations.Get(parent)
+		r.Conversation = cmp.Or(first, parent)
 	}
-	b.conversations.Put(0, chat, r.Conversation) // the count alone bounds it, as times may go back
+	b.conversations.Put(r.Time, chat, r.Conversation)
 	r.SetLabel("type", kind)
 	out.Emit(r)
 	return nil

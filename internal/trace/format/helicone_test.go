@@ -28,3 +28,9 @@ func TestHeliconePassesOtherVendorsByName(t *testing.T) {
 		`"request_body":{"contents":[{"parts":[{"text":"hi"}]}],"tools":{"search":true}},"prompt_tokens":7}`)
 	assert.Equal(t, []string{"0..? gemini-3 usage 7/?/?>?"}, got.briefs())
 }
+
+func TestOnlyCredentialsAreKeptFromLabels(t *testing.T) {
+	got := exportOf(t, "helicone", `{"request_id":"r","request_created_at":1,"request_properties":{"author":"a","keyword":"b",`+
+		`"max_tokens":"c","secretary":"d","apiKey":"x","X-Auth":"x","accesstoken":"x","Authorization":"x","client_secret":"x","team":"sk-1"}}`)
+	assert.Equal(t, map[string]string{"author": "a", "keyword": "b", "max_tokens": "c", "secretary": "d"}, labelsOf(got.requests[0]))
+}

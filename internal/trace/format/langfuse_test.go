@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cachecast/cachecast/prompt"
 )
 
 func TestLangfuseTraceDownload(t *testing.T) {
@@ -70,4 +72,12 @@ func TestLangfuseInstructionsInMetadata(t *testing.T) {
 	got := exportOf(t, "langfuse", `{"id":"o","traceId":"t","type":"GENERATION","startTime":1,"model":"m",`+
 		`"input":[{"role":"user","content":"hi"}],"metadata":{"instructions":"Be brief.","model":"a label"}}`)
 	assertPrompt(t, `{"model":"m","instructions":"Be brief.","input":"hi"}`, got.requests[0])
+}
+
+func TestLangfuseJavaScriptSpans(t *testing.T) {
+	r := exportOf(t, "otel", `{"name":"OpenAI.responses","span_id":"s","start_time":1,"attributes":{"langfuse.observation.type":"generation",`+
+		`"langfuse.observation.input":[{"role":"user","content":"hi"}],"langfuse.observation.usage_details":`+
+		`{"input":null,"output":8,"total":110,"input_cached_tokens":60,"input_cache_write_tokens":30,"output_reasoning_tokens":2}}}`).requests[0]
+	assert.Equal(t, []prompt.Count{prompt.Known(100), prompt.Known(10)}, []prompt.Count{r.Response.Usage.Input, r.Response.Usage.Output})
+	assertPrompt(t, `{"model":"m","input":"hi"}`, r)
 }

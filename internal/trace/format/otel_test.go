@@ -208,3 +208,13 @@ func TestRepeatsAreForgotten(t *testing.T) {
 	got := exportOf(t, "otel", jsonLines(append(lines, lines[0])...))
 	assert.Len(t, got.requests, len(lines))
 }
+
+func TestOpenLLMetryPrintsAResponsesInputAsOneMessage(t *testing.T) {
+	const input = `[{"role":"developer","content":"Be brief."},{"role":"user","content":"hi"}]`
+	span := func(id string) *prompt.Request {
+		return exportOf(t, "otel", `{"span_id":"s","start_time":1,"attributes":{"gen_ai.request.model":"m","gen_ai.response.id":"`+id+`",`+
+			`"gen_ai.input.messages":[{"role":"user","parts":[{"type":"text","content":`+jsonString(input)+`}]}]}}`).requests[0]
+	}
+	assertPrompt(t, `{"model":"m","input":`+input+`}`, span("resp_1"))
+	assert.Len(t, span("chatcmpl-1").Input, 1, "on Chat, it is what the user wrote")
+}

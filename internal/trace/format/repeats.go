@@ -74,7 +74,8 @@ func (p *repeats) add(out *Sink, r *prompt.Request, place spanPlace) {
 		}
 		p.byKey[key] = append(others[max(0, len(others)+1-maxCompared):], s)
 	}
-	if p.held = append(p.held, s); len(p.held) > repeatWindow {
+	p.held = append(p.held, s)
+	if len(p.held) > repeatWindow {
 		p.release(out)
 	}
 }
@@ -110,7 +111,8 @@ func (p *repeats) release(out *Sink) {
 	}
 	if c := s.call(); !c.emitted {
 		// With an id, a call that is exported again beyond the window counts once too.
-		if c.emitted = true; c.request.Response.ID == "" && s.id != "" {
+		c.emitted = true
+		if c.request.Response.ID == "" && s.id != "" {
 			c.request.Response.ID = s.trace + "/" + s.id
 		}
 		out.Emit(c.request)

@@ -30,7 +30,8 @@ func readName(data []byte) (name string, n int, err error) {
 	case rawjson.KindArray:
 		var names []string
 		n, err = rawjson.Array(data, func(rest []byte) (n int, err error) {
-			if name, n, err = readScalar(rest); name != "" {
+			name, n, err = readScalar(rest)
+			if name != "" {
 				names = append(names, name)
 			}
 			return n, err
