@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,8 @@ func compareCommand() *cobra.Command {
 		Use:   "compare {LOG... --try SETTINGS | BEFORE AFTER}",
 		Short: "Try changes on the same traffic, or see why a bill changed",
 		Long: `With --try or --sweep, replay the logs as they are and under each variant, and name
-the cheapest. A variant is settings without dashes in front, joined by commas. A
-setting given as a flag applies to the baseline and to every variant.
+the cheapest, at today's prices. A variant is settings without dashes in front, joined
+by commas. A setting given as a flag applies to the baseline and to every variant.
 
 With two logs and no variant, split the change in cost into volume, input length,
 output, model and tier, price, and cache.`,
@@ -53,57 +54,49 @@ output, model and tier, price, and cache.`,
 	return cmd
 }
 
-func (f *compareFlags) variants() (variants []run.Variant, err error) {
+func (f *compareFlags) parseTries() (tries []compare.Try, err error) {
 	base, err := f.settings.plan()
 	if err != nil {
 		return nil, err
 	}
 	for _, text := range f.tries {
-		v, err := run.ParseVariant(text)
+		try, err := compare.ParseTry(base, text)
 		if err != nil {
 			return nil, fmt.Errorf("--try %q: %w", text, err)
-		} else if len(v.Settings) == 0 {
-			return nil, fmt.Errorf("--try %q changes nothing; want a setting too, such as ttl=12h", text)
 		}
-		variants = append(variants, v)
+		tries = append(tries, try)
 	}
 	for _, text := range f.sweeps {
-		steps, err := compare.ParseSweep(text)
+		steps, err := compare.ParseSweep(base, text)
 		if err != nil {
 			return nil, fmt.Errorf("--sweep %q: %w", text, err)
 		}
-		variants = append(variants, steps...)
+		tries = append(tries, steps...)
 	}
-	for i, v := range variants {
-		change, err := base.ParseChange(v.Settings)
-		if err != nil {
-			return nil, run.InVariant(v.Name, err)
-		}
-		variants[i].Change = change
-	}
-	return variants, compare.Check(variants)
+	return tries, compare.Check(tries)
 }
 
 func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error {
-	variants, err := f.variants()
+	tries, err := f.parseTries()
 	if err != nil {
 		return err
 	}
-	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: f.output.isPage() || run.NeedText(variants)})
+	needText := slices.ContainsFunc(tries, func(t compare.Try) bool { return t.Change.NeedsText() })
+	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: f.output.isPage() || needText})
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	result, err := compare.Run(cmd.Context(), log, variants)
+	result, err := compare.Run(cmd.Context(), log, tries)
 	if err != nil {
 		return err
 	}
 	inputs := slices.Concat(log.Files(), f.settings.files())
-	for _, v := range variants {
-		inputs = append(inputs, log.Plan().With(v.Change).PriceFiles...)
+	for _, t := range tries {
+		inputs = append(inputs, log.Plan().With(t.Change).PriceFiles...)
 	}
 	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, view.ComparisonNotes(result))
+		printNotes(cmd, view.Texts(view.ComparisonNotes(result)))
 	}
 	if f.output.format == "csv" {
 		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.ComparisonCSV(w, result) })
@@ -119,12 +112,13 @@ func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
 	}
 	var bills []*compare.Bill
 	inputs := f.settings.files()
-	for _, path := range paths {
+	names := logNames(paths[0], paths[1])
+	for i, path := range paths {
 		log, err := f.settings.open(cmd, run.Input{Paths: []string{path}})
 		if err != nil {
 			return err
 		}
-		bill, err := compare.ReadBill(cmd.Context(), log)
+		bill, err := compare.ReadBill(cmd.Context(), names[i], log)
 		bills, inputs = append(bills, bill), append(inputs, log.Files()...)
 		if err := errors.Join(err, log.Close()); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
@@ -132,10 +126,28 @@ func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
 	}
 	difference := compare.Explain(bills[0], bills[1])
 	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, view.DifferenceNotes(difference))
+		printNotes(cmd, view.Texts(view.DifferenceNotes(difference)))
 	}
 	if f.output.format == "csv" {
 		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.DifferenceCSV(w, difference) })
 	}
 	return f.output.print(cmd, inputs, difference, view.Difference(difference))
+}
+
+// logNames returns short names that tell two logs apart. A report may be shared, so
+// they hold no more of a path than that takes.
+func logNames(before, after string) [2]string {
+	file := func(path string) string {
+		if path == "-" {
+			return "standard input"
+		}
+		return filepath.Base(path)
+	}
+	inFolder := func(path string) string { return filepath.Join(filepath.Base(filepath.Dir(path)), file(path)) }
+	for _, name := range []func(string) string{file, inFolder} {
+		if name(before) != name(after) {
+			return [2]string{name(before), name(after)}
+		}
+	}
+	return [2]string{file(before) + " (before)", file(after) + " (after)"}
 }

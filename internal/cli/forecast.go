@@ -11,6 +11,7 @@ import (
 	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/forecast"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/internal/view"
 )
 
@@ -26,15 +27,17 @@ func forecastCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forecast LOG...",
 		Short: "Forecast a month's cost and hit ratio as ranges",
-		Long: `Forecast the period after a log, at the latest prices, as p10, p50 and p90.
+		Long: `Forecast the period after a log, at today's prices: the mean, for a budget, and the
+range from p10 to p90.
 
-The range covers the luck of the traffic and what OpenAI does not publish: routing,
-leading write, extra life, miss rate and write delay. Set one of those to hold it
-fixed, or fit them to the log's own cached counts with --calibrate.`,
+The range covers the luck of the traffic. For requests without logged cached counts, it
+also covers what OpenAI does not publish: routing, leading write, extra life, miss rate
+and write delay. Set one of those to hold it fixed, or fit them to a log that has counts
+with --calibrate.`,
 		Example: `  cachecast forecast requests.jsonl --period 30d
   cachecast forecast requests.jsonl --period 90d --growth 10%/month --ttl 12h
   cachecast forecast requests.jsonl --calibrate --save calibration.yaml
-  cachecast replay requests.jsonl --settings calibration.yaml`,
+  cachecast forecast planned.jsonl --settings calibration.yaml`,
 		Args: needLogs,
 	}
 	var f forecastFlags
@@ -43,7 +46,7 @@ fixed, or fit them to the log's own cached counts with --calibrate.`,
 	flags.StringVar(&f.growth, "growth", "", "the `CHANGE` in traffic by the period's end, such as 20% or 3x, or a rate such as 5%/week")
 	flags.StringVar(&f.covers, "covers", "", "the log is all the traffic of this `DURATION`, such as 1d for a nightly job")
 	flags.StringVar(&f.weekend, "weekend", "", "a weekend day's traffic as a `SHARE` of a weekday's, if the log does not show both")
-	flags.BoolVar(&f.calibrate, "calibrate", false, "fit the unpublished settings to the log's cached counts first")
+	flags.BoolVar(&f.calibrate, "calibrate", false, "fit each model's unpublished settings to the log's cached counts first")
 	flags.StringVar(&f.save, "save", "", "with --calibrate, write the fitted settings to `FILE`, for --settings")
 	f.output = addOutput(cmd, "text", "json", "markdown", "html")
 	f.settings = addSettings(cmd)
@@ -65,18 +68,13 @@ func (f *forecastFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := errors.Join(atomicfile.NotAnInput(f.save, inputs), atomicfile.NotAnInput(f.output.path, inputs)); err != nil {
 		return err
 	}
-	log.Progress = nil
 	if f.calibrate {
-		bar := newProgress(cmd, "calibrating")
-		options.Calibration, err = forecast.Calibrate(cmd.Context(), log, bar.update)
-		if bar.clear(); err != nil {
+		if options.Calibration, err = forecast.Calibrate(cmd.Context(), log); err != nil {
 			return err
 		}
 	}
-	bar := newProgress(cmd, "forecasting")
-	options.Progress = bar.update
 	result, err := forecast.Run(cmd.Context(), log, options)
-	if bar.clear(); err != nil {
+	if err != nil {
 		return err
 	}
 	if f.save != "" {
@@ -85,7 +83,7 @@ func (f *forecastFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	if f.output.format == "json" {
-		printNotes(cmd, view.ForecastNotes(result))
+		printNotes(cmd, view.Texts(view.ForecastNotes(result)))
 	}
 	return f.output.printAbout(cmd, log, inputs, result, view.Forecast(result))
 }
@@ -114,10 +112,11 @@ func (f *forecastFlags) options() (o forecast.Options, err error) {
 	}
 	if f.weekend != "" {
 		const most = 100
-		share, err := forecast.ParseFactor(f.weekend)
-		if o.Weekend = &share; err != nil || share < 0 || share > most {
+		share, err := units.ParseFactor(f.weekend, most)
+		if err != nil {
 			return o, fmt.Errorf("--weekend is %q; want a share of a weekday's traffic, such as 50%% or 1.2x, up to %dx", f.weekend, most)
 		}
+		o.Weekend = &share
 	}
 	return o, nil
 }

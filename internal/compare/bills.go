@@ -34,13 +34,15 @@ func Factors() []Factor {
 
 // A Bill is what one log cost: as logged where it has usage, and forecast elsewhere.
 type Bill struct {
+	// Name is what reports call the log.
+	Name string `json:"name"`
 	summary.Figures
 	// Logged counts the requests that are priced from their logged usage.
 	Logged int `json:"requests_logged"`
 	// Services holds the requests of each model and tier, the busiest first.
 	Services []Service `json:"models"`
-	// Forecast is the plain replay of the log.
-	Forecast *summary.Summary `json:"forecast"`
+	// Replay is the log's whole summary.
+	Replay *summary.Summary `json:"forecast"`
 
 	ledger ledger
 }
@@ -53,18 +55,20 @@ type Service struct {
 }
 
 // ReadBill replays a log for its bill.
-func ReadBill(ctx context.Context, log *run.Log) (*Bill, error) {
-	b := new(Bill)
+func ReadBill(ctx context.Context, name string, log *run.Log) (*Bill, error) {
+	b := &Bill{Name: name}
 	summaries, err := log.Run(ctx, run.Variant{Observe: b.ledger.observe})
 	if err != nil {
 		return nil, err
 	}
-	b.Forecast, b.Figures, b.Logged = summaries[0], b.ledger.totals.Figures(), b.ledger.logged
-	for _, s := range b.ledger.services {
-		b.Services = append(b.Services, Service{s.model, s.tier.String(), int(b.ledger.accounts[s].requests)})
+	b.Replay, b.Figures = summaries[0], summaries[0].Figures
+	if b.Replay.Logged.Followed {
+		b.Logged = b.Replay.Logged.Compared
 	}
-	slices.SortStableFunc(b.Services, func(a, b Service) int { return b.Requests - a.Requests })
-	return b, b.Forecast.Err()
+	for _, s := range b.ledger.Ranked(func(a *account) float64 { return a.requests }) {
+		b.Services = append(b.Services, Service{s.Key.model, s.Key.tier.String(), int(s.Total.requests)})
+	}
+	return b, b.Replay.Err()
 }
 
 // String names the service, and its tier unless that is the standard one.
@@ -100,7 +104,8 @@ func (d *Difference) Cost(b *Bill) summary.USD {
 func Explain(before, after *Bill) *Difference {
 	const nano = 1e9
 	noOutput := func(b *Bill) bool { return b.Requests.OutputUnknown == b.Requests.Replayed }
-	d := &Difference{Schema: summary.Schema, Before: before, After: after, InputOnly: noOutput(before) || noOutput(after), Parts: map[Factor]summary.USD{}}
+	d := &Difference{Schema: summary.Schema, Before: before, After: after, Parts: map[Factor]summary.USD{}}
+	d.InputOnly = noOutput(before) || noOutput(after)
 	parts := split(&before.ledger, &after.ledger, !d.InputOnly)
 	rest := math.Round(float64(d.Cost(after)-d.Cost(before)) * nano)
 	d.Change = summary.USD(rest / nano)

@@ -38,13 +38,14 @@ func bill(t *testing.T, uses ...use) *compare.Bill {
 			n++
 			fmt.Fprintf(&lines, `{"timestamp":%q,"conversation":"c%d","region":%q,"response":{"model":%q,"service_tier":%q,`+
 				`"usage":{"input_tokens":%d,%s"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}}}`+"\n",
-				start.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), n, u.region, u.model, u.tier, u.cached+u.written+u.plain, out, u.cached, u.written)
+				start.Add(time.Duration(n)*time.Minute).Format(time.RFC3339), n, u.region, u.model, u.tier,
+				u.cached+u.written+u.plain, out, u.cached, u.written)
 		}
 	}
 	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), plan.MustParse(nil))
 	require.NoError(t, err)
 	defer log.Close()
-	b, err := compare.ReadBill(t.Context(), log)
+	b, err := compare.ReadBill(t.Context(), "log", log)
 	require.NoError(t, err)
 	require.Equal(t, n, b.Logged)
 	return b
@@ -94,7 +95,7 @@ func TestOutputThatIsNotLoggedIsNoSaving(t *testing.T) {
 }
 
 func TestABillIsForecastWhereItHasNoUsage(t *testing.T) {
-	b, err := compare.ReadBill(t.Context(), open(t, nil, questions{requests: 2, gap: time.Minute, usage: func(i int) string {
+	b, err := compare.ReadBill(t.Context(), "log", open(t, nil, questions{requests: 2, gap: time.Minute, usage: func(i int) string {
 		return []string{``, `"input_tokens":2103,"input_tokens_details":{"cached_tokens":2000,"cache_write_tokens":100}`}[i]
 	}}.String()))
 	require.NoError(t, err)

@@ -3,21 +3,18 @@
 package compare
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
 
+	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/latency"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
-	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
-
-// maxVariants bounds one comparison, in which each variant has a cache of its own.
-const maxVariants = 100
 
 // A Result is a log's baseline beside its variants. It is what
 // `compare --format json` prints.
@@ -35,9 +32,11 @@ type Result struct {
 // A Variant is one replay in a comparison.
 type Variant struct {
 	*summary.Summary
+	// Label is what reports call it: its name, or its number if that would not read as one.
+	Label string `json:"label"`
 	// Settings are those in which it differs from the baseline.
 	Settings plan.Text `json:"settings,omitempty"`
-	Change   Change    `json:"change"`
+	Delta    Delta     `json:"change"`
 	// Choice is false if it changes an assumption or the amount of traffic.
 	Choice bool `json:"choice"`
 	// UnrankedReason says why a choice cannot be ranked against the baseline.
@@ -46,127 +45,103 @@ type Variant struct {
 	Unchanged bool             `json:"unchanged,omitempty"`
 	Latency   latency.Estimate `json:"latency"`
 
-	unlogged unloggedOutput
+	change plan.Change // to the log's plan, prices included
+	seen   *observer
+	margin summary.USD
 }
 
-// A Change is a variant's figures less the baseline's.
-type Change struct {
+// A Delta is a variant's figures less the baseline's.
+type Delta struct {
 	Cost           summary.USD `json:"cost_usd"`
 	CostPerRequest summary.USD `json:"cost_usd_per_request"`
 	HitRatio       float64     `json:"hit_ratio"`
 }
 
-// Check returns an error if there are too many variants, or two share a name.
-func Check(variants []run.Variant) error {
-	if len(variants) > maxVariants {
-		return fmt.Errorf("there are %d variants; want at most %d", len(variants), maxVariants)
+// Run replays the baseline and the variants at today's prices, and then again under
+// each assumption that could change the verdict.
+func Run(ctx context.Context, log *run.Log, tries []Try) (*Result, error) {
+	prices := log.TodaysPrices()
+	if slices.ContainsFunc(tries, func(t Try) bool { return log.Plan().With(t.Change).Engine.LatestPrices }) {
+		prices = plan.Change{} // today's prices are what is being tried
 	}
-	names := map[string]bool{run.Baseline: true}
-	for _, v := range variants {
-		if names[v.Name] {
-			return fmt.Errorf("two variants are named %q; give one another with name=", v.Name)
-		}
-		names[v.Name] = true
+	tries = slices.Insert(slices.Clone(tries), 0, Try{Name: run.Baseline})
+	changes := make([]plan.Change, len(tries))
+	for i, t := range tries {
+		changes[i] = prices.With(t.Change)
 	}
-	return nil
-}
-
-// Run replays the baseline and the variants in one pass, and makes a second for
-// the other readings that could change the verdict. It takes only the variants'
-// names and settings. The observers, if any, see the baseline's calls.
-func Run(ctx context.Context, log *run.Log, tries []run.Variant, observers ...func(*run.Call) error) (*Result, error) {
-	runs := slices.Insert(slices.Clone(tries), 0, run.Variant{Name: run.Baseline})
-	profiles, unlogged := make([]latency.Profile, len(runs)), make([]unloggedOutput, len(runs))
-	for i, v := range runs {
-		runs[i] = run.Variant{Name: v.Name, Settings: v.Settings, Observe: run.Observers(profiles[i].Observe, unlogged[i].observe)}
-	}
-	runs[0].Observe = run.Observers(append([]func(*run.Call) error{runs[0].Observe}, observers...)...)
-	summaries, err := log.Run(ctx, runs...)
+	trials := run.NewTrials(log, func(plan.Change) *observer { return new(observer) })
+	done, err := trials.Run(ctx, changes...)
 	if err != nil {
 		return nil, err
 	}
-	if err := summaries[0].Err(); err != nil {
+	r := &Result{Schema: summary.Schema, Fit: done[0].Observer.latency.Fit()}
+	for i, t := range tries {
+		if done[i].Err != nil {
+			return nil, run.InVariant(t.label(i), done[i].Err)
+		}
+		v := &Variant{
+			Summary: new(*done[i].Summary), Label: t.label(i), Settings: t.Change.Text(), Choice: isChoice(t.Change),
+			Latency: done[i].Observer.latency.Estimate(r.Fit), change: changes[i], seen: done[i].Observer,
+		}
+		v.Name = t.Name
+		r.Variants = append(r.Variants, v)
+	}
+	baseline := r.Variants[0]
+	if err := baseline.Err(); err != nil {
 		return nil, err
 	}
-	r := &Result{Schema: summary.Schema, Sweep: swept(tries), Fit: profiles[0].Fit()}
-	for i, s := range summaries {
-		r.Variants = append(r.Variants, &Variant{
-			Summary: s, Settings: runs[i].Settings, Choice: isChoice(runs[i].Settings), Latency: profiles[i].Estimate(r.Fit), unlogged: unlogged[i],
-		})
+	if !prices.IsZero() {
+		baseline.Notes = slices.Concat(baseline.seen.prices.Notes(), baseline.Notes)
 	}
 	for _, v := range r.Variants[1:] {
-		v.setAgainst(r.Variants[0])
+		v.setAgainst(baseline)
 	}
-	readings, err := otherReadings(ctx, log, ranked(r.Variants))
+	alternatives, err := priceAlternatives(ctx, trials, ranked(r.Variants))
 	if err != nil {
 		return nil, err
 	}
-	r.Verdict = decide(r.Variants, readings)
+	r.Sweep, r.Verdict = swept(r.Variants[1:]), decide(r.Variants, alternatives)
 	return r, nil
 }
 
 func (v *Variant) setAgainst(baseline *Variant) {
-	v.Change = Change{v.Cost.Total - baseline.Cost.Total, v.CostPer.Request - baseline.CostPer.Request, v.HitRatio - baseline.HitRatio}
+	v.Delta = Delta{v.Cost.Total - baseline.Cost.Total, v.CostPer.Request - baseline.CostPer.Request, v.HitRatio - baseline.HitRatio}
 	if v.Choice {
-		v.UnrankedReason = cmp.Or(obstacle(baseline.Summary, v.Summary), outputObstacle(baseline, v))
-		v.Unchanged = v.Figures == baseline.Figures && !changes(baseline.Summary, v.Summary)
+		v.margin = margin(baseline, v)
+		v.UnrankedReason = unrankedReason(baseline, v)
+		v.Unchanged = v.Figures == baseline.Figures && altered(baseline, v) == 0
 	}
 }
 
-// Warmers are the requests that edits added to warm the cache.
-type Warmers struct {
-	Requests      int
-	Input, Cached int // tokens
-	Cost          summary.USD
+// An observer gathers what ranking needs to know of a replay beyond its summary.
+type observer struct {
+	latency latency.Profile
+	prices  run.PastPrices
+	// unloggedOutput is what one token of each reply that was not logged would cost.
+	// It says which of two variants pays more for that output, whatever its length.
+	unloggedOutput billing.Amount
+	// expected is the tokens that the model expected requests with logged counts to
+	// read, and unexplained is those of them that were missed.
+	expected, unexplained int
 }
 
-// Warming returns a replay's Warmers.
-func Warming(s *summary.Summary) (w Warmers) {
-	for _, added := range s.Added {
-		if added.Kind != prompt.FromLoad.String() {
-			w = Warmers{w.Requests + added.Requests.Replayed, w.Input + added.Tokens.Input, w.Cached + added.Tokens.Cached, w.Cost + added.Cost.Total}
-		}
+func (o *observer) Observe(c *run.Call) error {
+	res := c.Result
+	if !c.Counted || res.Outcome != sim.Replayed {
+		return nil
 	}
-	return w
+	if !res.OutputKnown {
+		o.unloggedOutput += billing.Charge(1, res.Rates.Output)
+	}
+	billed, ok := c.LoggedTokens()
+	if !ok {
+		billed, ok = res.Tokens, c.Request.Luck.Billed
+	}
+	if ok {
+		o.expected += c.Forecast.Read
+		o.unexplained += max(0, c.Forecast.Read-billed.Read)
+	}
+	return errors.Join(o.latency.Observe(c), o.prices.Observe(c))
 }
 
-// ParseSweep reads a setting and its values, such as "load=1x,2x,5x", as one
-// variant a value. A bare number keeps the stem of the value before it, as in
-// "key=shards:1,2,4".
-func ParseSweep(text string) ([]run.Variant, error) {
-	name, values, _ := strings.Cut(text, "=")
-	d, err := plan.DefinitionOf(strings.TrimSpace(name))
-	if err != nil {
-		return nil, err
-	}
-	var variants []run.Variant
-	stem := ""
-	for value := range strings.SplitSeq(values, ",") {
-		if value = strings.TrimSpace(value); value == "" {
-			return nil, fmt.Errorf("a value is missing; want %s=VALUE,VALUE and so on", d.Name)
-		} else if strings.Trim(value, "0123456789") == "" {
-			value = stem + value
-		}
-		stem = value[:strings.LastIndexByte(value, ':')+1]
-		variants = append(variants, run.Variant{Name: d.Name + "=" + value, Settings: plan.Text{d.Name: value}})
-	}
-	return variants, nil
-}
-
-// swept returns the setting that every variant has and that alone tells them apart, or "".
-func swept(variants []run.Variant) string {
-	found := ""
-	for _, d := range plan.Definitions() {
-		values := map[string]bool{}
-		for _, v := range variants {
-			values[v.Settings[d.Name]] = true
-		}
-		if len(values) > 1 {
-			if found != "" || values[""] {
-				return ""
-			}
-			found = d.Name
-		}
-	}
-	return found
-}
+func (o *observer) unexplainedShare() float64 { return units.Ratio(o.unexplained, o.expected) }

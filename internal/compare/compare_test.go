@@ -40,7 +40,8 @@ func (q questions) String() string {
 			usage = q.usage(i)
 		}
 		question := strings.Repeat(" yes", i) + strings.Repeat(" no", 96-i)
-		fmt.Fprintf(&lines, `{"timestamp":%q,"request":{"model":%q,"input":[{"role":"developer","content":%q},{"role":"user","content":%q}]},"response":{"usage":{%s}}}`+"\n",
+		fmt.Fprintf(&lines, `{"timestamp":%q,"request":{"model":%q,"input":[{"role":"developer","content":%q},`+
+			`{"role":"user","content":%q}]},"response":{"usage":{%s}}}`+"\n",
 			start.Add(time.Duration(i)*q.gap).Format(time.RFC3339), model, strings.Repeat(" word", 1997), question, usage)
 	}
 	return lines.String()
@@ -56,9 +57,9 @@ func open(t *testing.T, s plan.Text, lines string) *run.Log {
 
 func try(t *testing.T, log *run.Log, tries ...string) *compare.Result {
 	t.Helper()
-	var variants []run.Variant
+	var variants []compare.Try
 	for _, text := range tries {
-		v, err := run.ParseVariant(text)
+		v, err := compare.ParseTry(log.Plan(), text)
 		require.NoError(t, err)
 		variants = append(variants, v)
 	}
@@ -71,71 +72,96 @@ const explicit = "name=explicit,mode=explicit,breakpoints=leading"
 
 var (
 	ten = questions{requests: 10, gap: time.Minute}
-	// sure settles the only assumption that ten depends on.
-	sure = plan.Text{"leading_write": "off"}
+	// unmarked has implicit mode write no leading block, so that ten reads nothing until it is marked.
+	unmarked = plan.Text{"leading_write": "off"}
 )
 
 func TestTheCheapestWins(t *testing.T) {
-	r := try(t, open(t, sure, ten.String()), "name=off,mode=explicit", explicit)
+	r := try(t, open(t, unmarked, ten.String()), "name=off,mode=explicit", explicit)
 	for i, want := range []float64{
 		10 * (2100*write + 3*ordinary + 100*output),
 		10 * (2103*ordinary + 100*output),
 		2000*write + 9*2000*read + 10*(103*ordinary+100*output),
 	} {
 		assert.InDelta(t, want, float64(r.Variants[i].Cost.Total), 1e-12)
-		assert.InDelta(t, want-0.06256, float64(r.Variants[i].Change.Cost), 1e-12)
+		assert.InDelta(t, want-0.06256, float64(r.Variants[i].Delta.Cost), 1e-12)
 		assert.Equal(t, []string{"baseline", "off", "explicit"}[i], r.Variants[i].Name)
 	}
-	assert.Equal(t, compare.Verdict{
-		Winner: "explicit", Sentence: "explicit is cheapest: it costs $0.0437 less than the baseline (69.9%), with a hit ratio of 85.6% against 0.0%.",
-	}, r.Verdict)
+	assert.Equal(t, "explicit", r.Verdict.Winner)
+	assert.Equal(t, "explicit is cheapest: it costs $0.0437 (69.9%) less than the baseline's $0.0626, with a hit ratio of 85.6% against 0.0%.",
+		r.Verdict.Sentence)
 }
 
 func TestVerdicts(t *testing.T) {
 	noOutput := questions{requests: 10, gap: time.Minute, usage: func(int) string { return "" }}
 	oneOutput := questions{requests: 2, gap: time.Minute, usage: func(i int) string { return []string{``, `"output_tokens":100`}[i] }}
-	const unknown = `{"timestamp":"2026-12-01T01:00:00Z","request":{"model":"acme-1","input":"Hello"}}` + "\n"
-	for _, tt := range []struct {
-		name     string
-		settings plan.Text
-		log      string
-		tries    []string
-		winner   string
-		says     string
-		flips    bool
-	}{
-		{"the baseline can win", sure, ten.String(), []string{"tier=fast"}, "baseline", "tier=fast costs $0.0626 more than the baseline (100.0%)", false},
-		{"a tie goes to the baseline", sure, ten.String(), []string{"key=shards:1"}, "baseline", "key=shards:1 costs the same", false},
-		{"an edit that did nothing is no tie", sure, ten.String(), []string{"tier=scale"}, "baseline", "tier=scale changed no request", false},
-		{"an assumption is no choice", sure, ten.String(), []string{"rules=ideal"}, "", "none is named cheapest", false},
-		{"less traffic is no saving", sure, ten.String(), []string{"load=0.5x", "tier=fast"}, "baseline", "tier=fast costs", false},
-		{"nor is counting less of it", sure, ten.String(), []string{"warmup=5m,tier=fast"}, "", "none is named cheapest", false},
-
-		// gpt-5.6-terra has the input and write prices of gpt-6.1-sol, and dearer reads and output.
-		{"a migration that rests on W2", nil, ten.String(), []string{"model=gpt-5.6-terra"}, "model=gpt-5.6-terra",
-			"; the verdict flips to the baseline if implicit mode also writes the leading developer block.", true},
-		{"a marker that W2 would place", nil, ten.String(), []string{"breakpoints=leading"}, "breakpoints=leading", "; the saving vanishes if implicit mode also writes", false},
-		// Under W2, explicit mode still saves the write fee on ten questions of 100 tokens.
-		{"a saving that W2 would shrink", nil, ten.String(), []string{explicit}, "explicit", "; the saving falls to $0.000500 if implicit mode", false},
-		{"a saving that holds", nil, questions{requests: 1}.String(), []string{"tier=flex"}, "tier=flex", "less than the baseline (50.0%).", false},
-
-		{"12h on a second under a day", sure, questions{requests: 2, gap: 24*time.Hour - time.Second}.String(), []string{"ttl=12h"}, "", "the log is too short for a 12h verdict", false},
-		{"12h on a day", sure, questions{requests: 25, gap: time.Hour}.String(), []string{"breakpoints=leading@12h"}, "breakpoints=leading@12h", "is cheapest", false},
-		{"a winner beside one that is not ranked", sure, ten.String(), []string{"ttl=12h", explicit}, "explicit", "the cheapest that this log can judge", false},
-
-		{"unlogged output that gets cheaper too", sure, noOutput.String(), []string{"tier=flex"}, "tier=flex", "(50.0%, unlogged output aside)", false},
-		{"unlogged output that gets dearer", nil, noOutput.String(), []string{"model=gpt-5.6-terra"}, "", "the output of 10 requests was not logged", false},
-		{"unlogged output of another length", sure, oneOutput.String(), []string{"model=gpt-6-luna,output_scale=2"}, "", "the output of 1 request was not logged", false},
-
-		{"dearer by serving more", sure, ten.String() + unknown, []string{"model=gpt-6.1-sol"}, "", "it pays for 1 request that the baseline does not", false},
-	} {
-		t.Run(tt.name, func(t *testing.T) {
-			v := try(t, open(t, tt.settings, tt.log), tt.tries...).Verdict
-			assert.Equal(t, tt.winner, v.Winner)
-			assert.Contains(t, v.Sentence, tt.says)
-			assert.Equal(t, tt.flips, v.Flips)
+	unknown := ten.String() + `{"timestamp":"2026-12-01T01:00:00Z","request":{"model":"acme-1","input":"Hello"}}` + "\n"
+	newest := questions{model: "gpt-6.2-sol", requests: 10, gap: time.Minute}.String()
+	chatTools := `{"model":"gpt-5.4","messages":[{"role":"user","content":"Hi"}],"tools":[{"type":"function","function":{"name":"f"}}]}`
+	long := `{"model":"gpt-5.4","usage":{"input_tokens":500000,"output_tokens":1}}`
+	check := func(name string, settings plan.Text, log any, tries, winner, says string) {
+		t.Run(name, func(t *testing.T) {
+			v := try(t, open(t, settings, fmt.Sprint(log)), strings.Fields(tries)...).Verdict
+			assert.Equal(t, winner, v.Winner)
+			assert.Contains(t, v.Sentence, says)
+			assert.Equal(t, strings.Contains(says, "is cheapest if"), v.Flips)
 		})
 	}
+	check("the baseline can win", unmarked, ten, "tier=fast", "baseline", "tier=fast costs $0.0626 (100.0%) more than the baseline's $0.0626")
+	check("a tie goes to the baseline", unmarked, ten, "key=shards:1", "baseline", "key=shards:1 costs the same")
+	check("an edit that did nothing is no tie", unmarked, ten, "tier=scale", "baseline", "tier=scale changed no request")
+	check("an assumption is no choice", unmarked, ten, "rules=ideal", "", "none is named cheapest")
+	check("less traffic is no saving", unmarked, ten, "load=0.5x tier=fast", "baseline", "tier=fast costs")
+	check("nor is counting less of it", unmarked, ten, "warmup=5m,tier=fast", "", "none is named cheapest")
+	check("nor are shorter replies", unmarked, ten, "output_scale=0.5", "", "none is named cheapest")
+
+	// W2 is only assumed from gpt-6.2. Without it, nothing is read unless it is marked.
+	const withoutW2 = " if implicit mode does not write the leading developer block."
+	check("a marker that W2 makes needless", nil, newest, "breakpoints=leading", "baseline", "; breakpoints=leading is cheapest"+withoutW2)
+	check("a saving that W2 shrinks", nil, newest, explicit, "explicit", "; it saves $0.0437 of $0.0626"+withoutW2)
+	check("a saving that holds", nil, ten, "tier=flex", "tier=flex", "(50.0%) less than the baseline's $0.0194.")
+
+	day := questions{requests: 25, gap: time.Hour}
+	check("12h on a second under a day", unmarked, questions{requests: 2, gap: 24*time.Hour - time.Second}, "ttl=12h", "", "too short for a 12h")
+	check("12h on a day", unmarked, day, "breakpoints=leading@12h", "breakpoints=leading@12h", "is cheapest")
+	check("a winner beside one that is not ranked", unmarked, ten, "ttl=12h "+explicit, "explicit", "the cheapest that this log can judge")
+
+	check("unlogged output that gets cheaper too", unmarked, noOutput, "tier=flex", "tier=flex", "before unlogged output")
+	// With a marker, gpt-5.6-terra reads the prefix, and its output costs more.
+	check("unlogged output that costs more", unmarked, noOutput, "model=gpt-5.6-terra,breakpoints=leading", "", "10 requests was not logged")
+	check("unlogged output of another length", unmarked, oneOutput, "model=gpt-6-luna,output_scale=2", "", "1 request was not logged")
+	check("more cost by serving more", unmarked, unknown, "model=gpt-6.1-sol", "", "it pays for 1 request that the baseline does not")
+
+	const refused = "is not ranked, because requests that the baseline pays for would be rejected"
+	check("a tier that the model refuses", nil, newest, "tier=flex", "", refused)
+	check("tools that the model refuses on Chat", nil, chatTools, "model=gpt-6.1-sol", "", refused)
+	check("a prompt over the context window", nil, long, "model=gpt-5.4-mini", "", refused)
+}
+
+func TestADecisionIsMadeAtTodaysPrices(t *testing.T) {
+	// gpt-5.6-sol's ordinary input fell from $5 a million to $4.
+	const july = `{"timestamp":"2026-07-15T09:00:00Z","model":"gpt-5.6-sol","usage":{"input_tokens":1000,"output_tokens":0}}`
+	r := try(t, open(t, nil, july), "model=gpt-6.1-sol")
+	assert.InDelta(t, 0.004, float64(r.Variants[0].Cost.Total), 1e-12)
+	assert.InDelta(t, 1000*ordinary-0.004, float64(r.Variants[1].Delta.Cost), 1e-12)
+	assert.Regexp(t, `today's prices.* \$0.00400\..* own dates .* \$0.00500`, r.Variants[0].Notes[0].Text)
+
+	for name, r := range map[string]*compare.Result{
+		"the user chose":               try(t, open(t, plan.Text{"latest_prices": "false"}, july), "tier=flex"),
+		"the prices are what is tried": try(t, open(t, nil, july), "latest_prices"),
+	} {
+		assert.InDelta(t, 0.005, float64(r.Variants[0].Cost.Total), 1e-12, name)
+		assert.NotContains(t, fmt.Sprint(r.Variants[0].Notes), "today's", name)
+	}
+	assert.NotContains(t, fmt.Sprint(try(t, open(t, nil, ten.String()), "tier=flex").Variants[0].Notes), "today's", "they are the same")
+}
+
+func TestWhereSelectsRequestsAsLogged(t *testing.T) {
+	other := questions{model: "gpt-6-luna", requests: 3, gap: time.Minute}
+	r := try(t, open(t, plan.Text{"where": "model=gpt-6.1-sol"}, questions{requests: 1}.String()+other.String()), "model=gpt-5.6-terra")
+	// gpt-5.6-terra has the same input and write prices, and output at $12.
+	assert.Equal(t, 1, r.Variants[1].Requests.Replayed)
+	assert.InDelta(t, 2100*write+3*ordinary+100*12e-6, float64(r.Variants[1].Cost.Total), 1e-12)
 }
 
 func TestTheVerdictFlipsUnderTheOtherRouter(t *testing.T) {
@@ -155,72 +181,141 @@ func TestTheVerdictFlipsUnderTheOtherRouter(t *testing.T) {
 	v := try(t, open(t, settings, lines.String()), "key=conversation").Verdict
 	assert.Equal(t, "baseline", v.Winner)
 	assert.True(t, v.Flips)
-	assert.Contains(t, v.Sentence, "the verdict flips to key=conversation if busy traffic overflows blind to the cache")
-	require.Len(t, v.Readings, 1)
-	assert.InDelta(t, 20*(12_100*write+12_000*read), float64(v.Readings[0].Costs["key=conversation"]), 1e-3)
+	assert.Contains(t, v.Sentence, "key=conversation is cheapest if busy traffic overflows blind to the cache")
+	require.Len(t, v.Alternatives, 1)
+	assert.InDelta(t, 20*(12_100*write+12_000*read), float64(v.Alternatives[0].Costs["key=conversation"]), 1e-3)
 
 	settings["routing"] = "affinity"
-	assert.Empty(t, try(t, open(t, settings, lines.String()), "key=conversation").Verdict.Readings, "the user chose the router")
+	assert.Empty(t, try(t, open(t, settings, lines.String()), "key=conversation").Verdict.Alternatives, "the user chose the router")
 }
 
-func TestASavingInsideTheBaselinesErrorNamesNoWinner(t *testing.T) {
-	// The forecast has no hits. Each logged hit is 2,000 tokens read and not written.
-	withHits := func(hits int) string {
-		return questions{requests: 10, gap: time.Minute, usage: func(i int) string {
-			cached := 0
-			if i >= 10-hits {
-				cached = 2000
+// A turn is a request of one usage-only conversation, some minutes after the start.
+type turn struct{ minute, input, cached int }
+
+func conversation(turns ...turn) string {
+	var lines strings.Builder
+	for _, t := range turns {
+		fmt.Fprintf(&lines, `{"timestamp":%q,"model":"gpt-6.1-sol","conversation":"c","usage":{"input_tokens":%d,"output_tokens":0,`+
+			`"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}}`+"\n",
+			start.Add(time.Duration(t.minute)*time.Minute).Format(time.RFC3339), t.input, t.cached, t.input-t.cached)
+	}
+	return lines.String()
+}
+
+// daily is two days on which a prompt of 10,000 tokens is sent five times in a row, and then
+// after each of two hours. Of the four hits that the model expects a day, some did not happen.
+func daily(misses int) string {
+	var turns []turn
+	for _, day := range []int{0, 24 * 60} {
+		for i, minute := range []int{0, 1, 2, 3, 4, 60, 120} {
+			turns = append(turns, turn{day + minute, 10_000, 0})
+			if misses < i && i <= 4 {
+				turns[len(turns)-1].cached = 10_000
 			}
-			return fmt.Sprintf(`"input_tokens":2103,"output_tokens":100,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}`, cached, 2100-cached)
-		}}.String()
+		}
 	}
-	// Turning caching off saves the write fee on 21,000 tokens: $0.0105.
-	for hits, winner := range []string{"mode=explicit", "mode=explicit", "mode=explicit", ""} {
-		v := try(t, open(t, sure, withHits(hits)), "mode=explicit").Verdict
-		assert.InDelta(t, float64(hits)*2000*(write-read), float64(v.Margin), 1e-12)
-		assert.Equal(t, winner, v.Winner, hits)
-	}
-	assert.Equal(t, "No winner: mode=explicit costs $0.0105 less than the baseline (16.8%), but the baseline's own error against logged usage is $0.0144.",
-		try(t, open(t, sure, withHits(3)), "mode=explicit").Verdict.Sentence)
-
-	// The two differ by the write fee on 1,000 tokens, which is less than one hit.
-	v := try(t, open(t, sure, withHits(1)), "breakpoints=leading", explicit).Verdict
-	assert.Equal(t, "explicit", v.Winner)
-	assert.Equal(t, []string{"breakpoints=leading is too close to call against explicit: they differ by less than the baseline's error."}, v.Caveats)
+	return conversation(turns...)
 }
 
-func TestTheMarginIsScaledToRequestsWithNoUsage(t *testing.T) {
-	s := new(summary.Summary)
-	s.Cost.Input, s.Logged.ForecastInputUSD, s.Logged.InputUSD = 100, 10, 11
-	assert.InDelta(t, 10, float64(compare.Margin(s)), 1e-12)
+func TestEveryVariantHasTheBaselinesLuck(t *testing.T) {
+	r := try(t, open(t, nil, daily(1)), "tier=flex")
+	bill := 2 * 10_000 * (4*write + 3*read)
+	assert.InDelta(t, bill, float64(r.Variants[0].Cost.Total), 1e-12)
+	assert.InDelta(t, bill/2, float64(r.Variants[1].Cost.Total), 1e-12)
+	assert.Zero(t, r.Verdict.Margin, "a price gains no hit")
+}
+
+func TestTheBlindForecastsErrorWithholdsNoVerdict(t *testing.T) {
+	// The blind forecast is off by 6 × 10,000 × (write − read), or $0.144 of $0.302.
+	// gpt-6.1-sol has gpt-6-sol's prices but for reads, at half, which saves $0.002.
+	log := strings.ReplaceAll(daily(3), "gpt-6.1-sol", "gpt-6-sol")
+	r := try(t, open(t, nil, log), "model=gpt-6.1-sol")
+	assert.InDelta(t, -0.002, float64(r.Variants[1].Delta.Cost), 1e-12)
+	assert.Equal(t, "model=gpt-6.1-sol", r.Verdict.Winner)
+}
+
+func TestGainedHitsMayFailAsOftenAsOthers(t *testing.T) {
+	// A day's two expiries become hits, for a fee of $2.50 a million on the first write.
+	const gained = 4 * 10_000 * (write - read)
+	v := try(t, open(t, nil, daily(0)), "ttl=12h").Verdict
+	assert.Equal(t, "ttl=12h", v.Winner)
+	assert.Zero(t, v.Margin)
+
+	// An unexplained miss pays the fee too, which leaves $0.096 − $0.1.
+	r := try(t, open(t, nil, daily(1)), "ttl=12h", "keep_alive=25m")
+	assert.InDelta(t, 4*10_000*write-gained, float64(r.Variants[1].Delta.Cost), 1e-9)
+	// A quarter of the expected hits failed, so a quarter of those gained may.
+	assert.Equal(t, "keep_alive=25m", r.Verdict.Winner)
+	assert.InEpsilon(t, gained/4, float64(r.Verdict.Margin), 0.01)
+
+	// Some forty touches cost $0.04, which leaves less than three quarters of the gain.
+	v = try(t, open(t, nil, daily(3)), "keep_alive=10m").Verdict
+	assert.Empty(t, v.Winner)
+	assert.Contains(t, v.Sentence, "if its new hits failed as often as those that the model expects on this log (75.0% of tokens)")
+}
+
+func TestAMigrationGivesBothEndsOfUnexplainedMisses(t *testing.T) {
+	// gpt-5.6-terra writes at the same price, and reads at $0.20.
+	v := try(t, open(t, nil, daily(2)), "model=gpt-5.6-terra").Verdict
+	assert.Equal(t, "baseline", v.Winner)
+	assert.Contains(t, v.Sentence, "; model=gpt-5.6-terra is cheapest if the misses and hits that the rules do not explain stay with the old")
+	require.Len(t, v.Alternatives, 1)
+	assert.InDelta(t, 2*10_000*(5*write+2*read), float64(v.Alternatives[0].Costs["baseline"]), 1e-12)
+	assert.InDelta(t, 2*10_000*(3*write+4*0.2e-6), float64(v.Alternatives[0].Costs["model=gpt-5.6-terra"]), 1e-12)
+
+	assert.Empty(t, try(t, open(t, nil, daily(0)), "model=gpt-5.6-terra").Verdict.Alternatives, "nothing is unexplained")
+}
+
+func TestLessContextWinsWithAWarning(t *testing.T) {
+	var turns []turn
+	for i := range 50 {
+		turns = append(turns, turn{i, 5000 * (i + 1), 5000 * i})
+	}
+	log := open(t, nil, conversation(turns...))
+	assert.Regexp(t, `^compact_at=150k is cheapest.* the effect on answers is unknown: [\d.]+% more work`, try(t, log, "compact_at=150k").Verdict.Sentence)
+	assert.NotContains(t, try(t, log, "compact_at=150k", "tier=flex").Verdict.Sentence, "answers")
+}
+
+func TestAVariantIsNotNamedByAPattern(t *testing.T) {
+	input := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(ten.String()), KeepText: true}
+	log, err := input.Open(t.Context(), plan.Default())
+	require.NoError(t, err)
+	defer log.Close()
+	r := try(t, log, "tier=fast", `move_to_end=y\w+,tier=flex`, "mode=explicit,breakpoints=leading", `name=moved,move_to_end=y\w+`)
+	var labels []string
+	for _, v := range r.Variants {
+		labels = append(labels, v.Label)
+	}
+	assert.Equal(t, []string{"baseline", "tier=fast", "variant 2", "variant 3", "moved"}, labels)
+	assert.Regexp(t, "^variant 2 is cheapest", r.Verdict.Sentence)
+	assert.Equal(t, `move_to_end=y\w+,tier=flex`, r.Verdict.Winner)
 }
 
 func TestARivalWithCheaperUnloggedOutputIsNamed(t *testing.T) {
-	log := open(t, sure, questions{requests: 10, gap: time.Minute, usage: func(int) string { return "" }}.String())
+	log := open(t, unmarked, questions{requests: 10, gap: time.Minute, usage: func(int) string { return "" }}.String())
 	v := try(t, log, explicit, "tier=flex").Verdict
 	assert.Equal(t, "explicit", v.Winner)
-	assert.Equal(t, []string{"tier=flex pays less than explicit for the output that was not logged, so it may be cheaper in all."}, v.Caveats)
+	require.Len(t, v.Caveats, 1)
+	assert.Equal(t, "tier=flex pays less than explicit for the output that was not logged, so it may be cheaper in all.", v.Caveats[0].Text)
 }
 
 func TestLostRequestsAreNoSaving(t *testing.T) {
 	summed := func(replayed int, skipped ...summary.Skipped) *summary.Summary {
-		s := &summary.Summary{Skipped: skipped}
-		s.Requests.Replayed = replayed
-		return s
+		return &summary.Summary{Skipped: skipped, Routes: []summary.Route{{Served: replayed}}}
 	}
-	const lostTwo = "it has 2 requests rejected or left out that the baseline pays for"
-	unknown, refused := summary.Skipped{Reason: "unknown model", Requests: 2}, summary.Skipped{Reason: "refused", Requests: 2}
+	const lostTwo = "requests that the baseline pays for would be rejected (refused)"
+	unknown := summary.Skipped{Outcome: "left_out", Reason: "unknown model", Requests: 2}
+	refused := summary.Skipped{Outcome: "rejected", Reason: "refused", Requests: 2}
 	assert.Empty(t, compare.UnrankedReason(summed(8, unknown), summed(8, unknown)))
 	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(10), summed(8, refused)))
 	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(8, unknown), summed(8, refused)), "those gained hide none")
-
-	warmed := summed(10)
-	warmed.Added = []summary.Added{{Kind: "keep_alive", Figures: summary.Figures{Requests: summary.Requests{Replayed: 2}}}}
-	assert.Equal(t, lostTwo, compare.UnrankedReason(summed(10), warmed), "nor do those that warm the cache")
+	assert.Equal(t, "it lacks 2 requests that the baseline pays for", compare.UnrankedReason(summed(10), summed(8)))
 }
 
 func TestMissingTurnsAllowNoVerdictOnTiming(t *testing.T) {
-	for setting, judged := range map[string]bool{"ttl": false, "retention": false, "keep_alive": false, "key": false, "prewarm": false, "tier": true, "mode": true} {
+	for setting, judged := range map[string]bool{
+		"ttl": false, "retention": false, "keep_alive": false, "key": false, "prewarm": false, "tier": true, "mode": true,
+	} {
 		variant := &summary.Summary{Edits: []summary.Effect{{Setting: setting, Changed: 1}}}
 		assert.Equal(t, judged, compare.UnrankedReason(&summary.Summary{MissingTurns: true}, variant) == "", setting)
 		assert.Empty(t, compare.UnrankedReason(&summary.Summary{}, variant))
@@ -228,20 +323,20 @@ func TestMissingTurnsAllowNoVerdictOnTiming(t *testing.T) {
 }
 
 func TestSweeps(t *testing.T) {
-	variants, err := compare.ParseSweep("key=none, shards:1,2,4")
+	variants, err := compare.ParseSweep(plan.Default(), "key=none, shards:1,2,4")
 	require.NoError(t, err)
 	var names []string
 	for _, v := range variants {
 		names = append(names, v.Name)
-		assert.Equal(t, v.Name, v.Settings.String())
+		assert.Equal(t, v.Name, v.Change.String())
 	}
 	assert.Equal(t, []string{"key=none", "key=shards:1", "key=shards:2", "key=shards:4"}, names)
-	for text, want := range map[string]string{"load": "a value is missing", "load=1x,,2x": "a value is missing", "loads=1x": "did you mean load?"} {
-		_, err := compare.ParseSweep(text)
+	for text, want := range map[string]string{"load": "a value is missing", "load=1x,,2x": "is missing", "loads=1x": "did you mean load?"} {
+		_, err := compare.ParseSweep(plan.Default(), text)
 		assert.ErrorContains(t, err, want)
 	}
 
-	log := open(t, sure, ten.String())
+	log := open(t, unmarked, ten.String())
 	assert.Equal(t, "key", try(t, log, "tier=flex,key=shards:1", "key=shards:2,tier=flex").Sweep)
 	assert.Empty(t, try(t, log, "tier=flex,key=shards:1", "tier=fast,key=shards:2").Sweep)
 	assert.Empty(t, try(t, log, "tier=flex,key=shards:1", "tier=flex").Sweep)
@@ -249,8 +344,8 @@ func TestSweeps(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	require.NoError(t, compare.Check([]run.Variant{{Name: "a"}, {Name: "b"}}))
-	require.ErrorContains(t, compare.Check([]run.Variant{{Name: "a"}, {Name: "a"}}), `two variants are named "a"`)
-	require.ErrorContains(t, compare.Check([]run.Variant{{Name: "baseline"}}), `two variants are named "baseline"`)
-	require.ErrorContains(t, compare.Check(make([]run.Variant, 101)), "want at most 100")
+	require.NoError(t, compare.Check([]compare.Try{{Name: "a"}, {Name: "b"}}))
+	require.ErrorContains(t, compare.Check([]compare.Try{{Name: "a"}, {Name: "a"}}), `two variants are named "a"`)
+	require.ErrorContains(t, compare.Check([]compare.Try{{Name: "baseline"}}), `two variants are named "baseline"`)
+	require.ErrorContains(t, compare.Check(make([]compare.Try, 101)), "want at most 100")
 }

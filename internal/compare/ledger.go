@@ -37,8 +37,8 @@ type account struct {
 	paysForWrites           bool
 }
 
-func (a *account) addCall(t billing.Tokens, res *sim.Result) {
-	inputWeight, outputWeight := 1.0, 1.0
+func (a *account) add(res *sim.Result) {
+	t, inputWeight, outputWeight := res.Tokens, 1.0, 1.0
 	if res.Model.LongContext && res.Layout.Tokens > catalog.LongContext {
 		inputWeight, outputWeight = catalog.LongInputFactor, catalog.LongOutputFactor
 	}
@@ -52,14 +52,15 @@ func (a *account) addCall(t billing.Tokens, res *sim.Result) {
 		a.inputUSD[k] += prices[k] * float64(n)
 		a.listUSD[k] += prices[k] * float64(t.Input())
 	}
-	if a.requests++; res.OutputKnown {
+	a.requests++
+	if res.OutputKnown {
 		a.withOutput++
 	}
 	a.output += float64(t.Output)
 	a.weightedOutput += outputWeight * float64(t.Output)
 	a.outputUSD += price(res.Rates.Output) * float64(t.Output)
 	a.outputListed += price(res.Rates.Output) / outputWeight
-	a.paysForWrites = res.Model.Cache.Breakpoints
+	a.paysForWrites = res.Model.Cache.BillsWrites()
 }
 
 // addShare adds a share of another account's requests.
@@ -83,38 +84,16 @@ type service struct {
 	tier  catalog.Tier
 }
 
-// A ledger is one log's bill: as logged where it has usage, and forecast elsewhere.
+// A ledger holds the account of each service in one log.
 type ledger struct {
-	services []service // in order of first use
-	accounts map[service]*account
-	totals   totals.Totals
-	logged   int // requests
+	totals.Groups[service, account]
+	requests float64
 }
 
 func (l *ledger) observe(c *run.Call) error {
-	if !c.Counted {
-		return nil
-	}
-	res := *c.Result
-	if tokens, ok := c.LoggedTokens(); ok {
-		res.Tokens, res.Cost = tokens, tokens.Price(res.Rates)
-		l.logged++
-	}
-	l.totals.Add(&res)
-	if res.Outcome == sim.Replayed {
-		l.account(service{res.Model.Name, res.Tier}).addCall(res.Tokens, &res)
+	if res := c.Result; c.Counted && res.Outcome == sim.Replayed {
+		l.At(service{res.Model.Name, res.Tier}).add(res)
+		l.requests++
 	}
 	return nil
 }
-
-func (l *ledger) account(s service) *account {
-	if l.accounts == nil {
-		l.accounts = map[service]*account{}
-	}
-	if l.accounts[s] == nil {
-		l.services, l.accounts[s] = append(l.services, s), new(account)
-	}
-	return l.accounts[s]
-}
-
-func (l *ledger) requests() float64 { return float64(l.totals.Figures().Requests.Replayed) }

@@ -51,12 +51,12 @@ type dollars map[Factor]float64
 // split walks from one bill to the other, changing one factor at a time, and
 // returns what each step costs. The steps add up to the difference.
 func split(before, after *ledger, withOutput bool) dollars {
-	parts, growth := dollars{}, after.requests()/before.requests()
+	parts, growth := dollars{}, after.requests/before.requests
 	// A service that is new takes its requests from those that lost share.
 	var donors account
-	for _, s := range before.services {
-		old, kept := before.accounts[s], 0.0
-		if now := after.accounts[s]; now != nil {
+	for s, old := range before.All() {
+		kept := 0.0
+		if now := after.Find(s); now != nil {
 			kept = now.requests
 		}
 		cost := old.requests * old.mean().cost(withOutput)
@@ -64,8 +64,8 @@ func split(before, after *ledger, withOutput bool) dollars {
 		parts[ModelAndTier] -= growth * cost
 		donors.addShare(old, max(0, growth-kept/old.requests))
 	}
-	for _, s := range after.services {
-		now, old := after.accounts[s], before.accounts[s]
+	for s, now := range after.All() {
+		old := before.Find(s)
 		m, target := cmp.Or(old, &donors).mean(), now.mean()
 		cost := 0.0
 		step := func(f Factor) {
@@ -83,7 +83,8 @@ func split(before, after *ledger, withOutput bool) dollars {
 		step(UnloggedOutput)
 		m.shares = cacheShares(m.shares, target.shares, now.paysForWrites)
 		step(Cache)
-		if m = target; old == nil {
+		m = target
+		if old == nil {
 			step(ModelAndTier)
 		} else {
 			step(Price)

@@ -21,7 +21,7 @@ var seeds = flag.Int("seeds", 0, "test coverage on this many seeds of each heavi
 // A score is how the forecasts from two days did against the 30 days after.
 type score struct {
 	covered int
-	errors  []float64 // of p50, as shares of the truth
+	errors  []float64 // of the mean, as shares of the truth
 }
 
 func (s *score) add(t *testing.T, workload string, seed int) {
@@ -34,13 +34,13 @@ func (s *score) add(t *testing.T, workload string, seed int) {
 	if cost.P10 <= truth && truth <= cost.P90 {
 		s.covered++
 	}
-	s.errors = append(s.errors, math.Abs(float64(cost.P50/truth)-1))
+	s.errors = append(s.errors, math.Abs(float64(cost.Mean/truth)-1))
 }
 
 func (s *score) check(t *testing.T, mostError float64) {
 	slices.Sort(s.errors)
 	coverage, median := float64(s.covered)/float64(len(s.errors)), stat.Quantile(0.5, stat.Empirical, s.errors, nil)
-	t.Logf("within p10 to p90 for %d of %d seeds; p50 off by a median of %.1f%%", s.covered, len(s.errors), 100*median)
+	t.Logf("within p10 to p90 for %d of %d seeds; the mean off by a median of %.1f%%", s.covered, len(s.errors), 100*median)
 	assert.GreaterOrEqual(t, coverage, 0.75)
 	assert.LessOrEqual(t, median, mostError)
 }

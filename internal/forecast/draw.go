@@ -27,7 +27,7 @@ type bootstrap struct {
 	alpha  []float64 // by block
 }
 
-func newBootstrap(r *rhythm, blocks []totals, source rand.Source) *bootstrap {
+func newBootstrap(r *rhythm, blocks []amounts, source rand.Source) *bootstrap {
 	const least = 0.1 // concentration, at which a draw is nearly one block
 	var concentration [kinds]float64
 	independence, ahead := r.independence(), r.ahead(r.weekend.likeliest)
@@ -79,7 +79,7 @@ func (r *rhythm) weights(dst, shares []float64, weekendShare float64) []float64 
 func (r *Result) draw(d *design, rhythm *rhythm, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 2))
 	b, order := newBootstrap(rhythm, d.central.blocks, random), random.Perm(draws)
-	periods, atDefaults, byTraffic := make([]totals, draws), make([]totals, draws), make([]totals, draws)
+	periods, atDefaults, byTraffic := make([]amounts, draws), make([]amounts, draws), make([]amounts, draws)
 	shares := make([]float64, len(b.alpha))
 	var weights []float64
 	for i := range periods {
@@ -89,11 +89,12 @@ func (r *Result) draw(d *design, rhythm *rhythm, seed uint64) {
 		weights = rhythm.weights(weights, shares, rhythm.weekend.likeliest)
 		byTraffic[i] = d.central.weigh(weights)
 	}
-	r.Cost, r.HitRatio = rangeOf[summary.USD](column(periods, totals.cost)), rangeOf[float64](column(periods, totals.hitRatio))
-	r.Input = rangeOf[summary.USD](column(periods, func(t totals) float64 { return t.input }))
-	r.Output = rangeOf[summary.USD](column(periods, func(t totals) float64 { return t.output }))
-	r.AtDefaults = rangeOf[summary.USD](column(atDefaults, totals.cost))
-	r.Drivers = drivers(d, rhythm, column(byTraffic, totals.cost))
+	mean := d.central.weigh(rhythm.weights(nil, rhythm.exposure, rhythm.weekend.likeliest))
+	r.Cost, r.AtDefaults = rangeOf[summary.USD](mean, periods, amounts.cost), rangeOf[summary.USD](mean, atDefaults, amounts.cost)
+	r.HitRatio = rangeOf[float64](mean, periods, amounts.hitRatio)
+	r.Input = rangeOf[summary.USD](mean, periods, func(a amounts) float64 { return a.input })
+	r.Output = rangeOf[summary.USD](mean, periods, func(a amounts) float64 { return a.output })
+	r.Drivers = drivers(d, rhythm, byTraffic)
 }
 
 func column[T any](rows []T, value func(T) float64) []float64 {
@@ -104,10 +105,10 @@ func column[T any](rows []T, value func(T) float64) []float64 {
 	return values
 }
 
-func rangeOf[T ~float64](values []float64) Range[T] {
-	sorted := slices.Sorted(slices.Values(values))
+func rangeOf[T ~float64](mean amounts, periods []amounts, figure func(amounts) float64) Range[T] {
+	sorted := slices.Sorted(slices.Values(column(periods, figure)))
 	at := func(p float64) T { return T(rounded(stat.Quantile(p, stat.Empirical, sorted, nil))) }
-	return Range[T]{at(0.1), at(0.5), at(0.9)}
+	return Range[T]{T(rounded(figure(mean))), at(0.1), at(0.5), at(0.9)}
 }
 
 // rounded keeps six decimals, so that the last bits of arithmetic do not show.
@@ -116,7 +117,7 @@ func rounded(x float64) float64 { return math.Round(x*1e6) / 1e6 }
 // drivers splits the cost's variance. The traffic, the weekend and the unknowns
 // each get the variance that they give alone. The unknowns share theirs out as
 // if the cost were linear between each one's ends.
-func drivers(d *design, r *rhythm, byTraffic []float64) []Driver {
+func drivers(d *design, r *rhythm, byTraffic []amounts) []Driver {
 	costAt := func(run *sampleRun, weekendShare float64) float64 {
 		return run.weigh(r.weights(nil, r.exposure, weekendShare)).cost()
 	}
@@ -125,8 +126,8 @@ func drivers(d *design, r *rhythm, byTraffic []float64) []Driver {
 	add := func(name, varied string, variance, a, b float64) {
 		all = append(all, Driver{name, varied, variance, summary.USD(rounded(min(a, b))), summary.USD(rounded(max(a, b)))})
 	}
-	traffic := rangeOf[float64](byTraffic)
-	add("traffic", "resampled", stat.PopVariance(byTraffic, nil), traffic.P10, traffic.P90)
+	traffic := rangeOf[float64](amounts{}, byTraffic, amounts.cost)
+	add("traffic", "resampled", stat.PopVariance(column(byTraffic, amounts.cost), nil), traffic.P10, traffic.P90)
 	if w := r.weekend; r.guesses() && !w.certain() {
 		costs := column(floats.Span(make([]float64, 50), 0.01, 0.99), func(p float64) float64 { return costAt(d.central, w.quantile(p)) })
 		add("weekend", w.String(), stat.PopVariance(costs, nil), costAt(d.central, w.least), costAt(d.central, w.most))
@@ -136,7 +137,8 @@ func drivers(d *design, r *rhythm, byTraffic []float64) []Driver {
 	})
 	together := stat.PopVariance(column(d.runs, cost), nil)
 	for i, s := range d.swings {
-		add(s.name, s.spell(s.lowest())+" to "+s.spell(s.highest()), together*units.Ratio(alone[i], floats.Sum(alone)), cost(s.low), cost(s.high))
+		varied := s.spell(s.lowest()) + " to " + s.spell(s.highest())
+		add(s.setting.Name, varied, together*units.Ratio(alone[i], floats.Sum(alone)), cost(s.low), cost(s.high))
 	}
 	total := floats.Sum(column(all, func(d Driver) float64 { return d.Share }))
 	for i := range all {

@@ -1,14 +1,15 @@
 // Package forecast says what a period of traffic like a log's will cost, as a
 // range, and fits what OpenAI does not publish to a log's own cached counts.
 //
-// A forecast replays the log under a few readings of those unknowns
-// (unknowns.go), totals each replay by block of time (blocks.go), finds the
-// traffic's rhythm (rhythm.go), and then draws thousands of periods from the
-// totals (draw.go). docs/forecast.md states each assumption.
+// A forecast surveys the log (survey.go), replays it under a few values of those
+// unknowns (unknowns.go), totals each replay by block of time (blocks.go), finds
+// the traffic's rhythm (rhythm.go), and then draws thousands of periods from the
+// totals (draw.go).
 package forecast
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cachecast/cachecast/internal/latency"
@@ -30,15 +31,16 @@ type Options struct {
 	Weekend *float64
 	// Calibration, if set, fixes the unknowns that it fitted.
 	Calibration *Calibration
-	// Progress, if set, is called from one goroutine at a time.
-	Progress func(done, total int64)
 }
 
-// A Range holds the 10th, 50th and 90th percentiles.
+// A Range holds the mean, and the 10th, 50th and 90th percentiles.
 type Range[T ~float64] struct {
-	P10 T `json:"p10"`
-	P50 T `json:"p50"`
-	P90 T `json:"p90"`
+	// Mean has each unknown at its default, as a replay does, so it goes by the log's
+	// own rate. Where a few conversations make most of the cost, it is well above P50.
+	Mean T `json:"mean"`
+	P10  T `json:"p10"`
+	P50  T `json:"p50"`
+	P90  T `json:"p90"`
 }
 
 // A Result is a forecast. It is what `forecast --format json` prints.
@@ -68,9 +70,9 @@ type Result struct {
 	// Fit is nil unless the log has times to first token.
 	Fit *latency.Fit `json:"latency_fit,omitempty"`
 	// LeftOut lists what the cost does not include.
-	LeftOut     []string     `json:"left_out"`
-	Notes       []string     `json:"notes,omitempty"`
-	Calibration *Calibration `json:"calibration,omitempty"`
+	LeftOut     []summary.Note `json:"left_out"`
+	Notes       []summary.Note `json:"notes,omitempty"`
+	Calibration *Calibration   `json:"calibration,omitempty"`
 	// Log is a plain replay of the whole log, at the forecast's prices.
 	Log *summary.Summary `json:"log"`
 }
@@ -108,35 +110,38 @@ type Latency struct {
 // Run forecasts the traffic of a log, under the settings and edits that it was
 // opened with.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
-	f := &forecaster{Options: o, log: log, base: plan.Text{}, runner: runner{progress: o.Progress}}
-	if o.Calibration != nil {
-		f.base = f.base.With(o.Calibration.Settings)
+	f := &forecaster{Options: o, log: log, base: log.TodaysPrices()}
+	if c := o.Calibration; c != nil {
+		f.base = f.base.With(c.rules)
+		if f.takesMissRate() {
+			f.base = f.base.With(c.missRates)
+		}
 	}
-	if log.Settings()["latest_prices"] == "" {
-		f.base["latest_prices"] = "true"
-	}
-	p, err := f.takePilot(ctx)
+	s, err := f.takeSurvey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if f.window, err = newWindow(log, p.summary, o); err != nil {
+	if f.window, err = newWindow(log, s, o); err != nil {
 		return nil, err
 	}
-	unknowns, fixed := priors(log.Settings().With(f.base), p)
-	if f.grown, err = f.grow(ctx, unknowns, p); err != nil {
+	unknowns, fixed, err := f.priors(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if f.grown, err = f.grow(ctx, unknowns, s); err != nil {
 		return nil, err
 	}
 	d, err := f.replayDesign(ctx, unknowns)
 	if err != nil {
 		return nil, err
 	}
-	rhythm, err := fitRhythm(f.window, d.central.costs(), o)
+	rhythm, err := fitRhythm(f.window, column(d.central.blocks, amounts.cost), o)
 	if err != nil {
 		return nil, err
 	}
 	r := &Result{
-		Schema: summary.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: o.Calibration, Log: p.summary,
-		PeakTokens: p.summary.Load.PeakTokens, Latency: p.latency, Fit: p.fit, LeftOut: p.leftOut(),
+		Schema: summary.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: o.Calibration, Log: s.summary,
+		PeakTokens: s.summary.Load.PeakTokens, Latency: s.latency, Fit: s.fit, LeftOut: s.leftOut(),
 		Traffic: Traffic{
 			Seconds: f.window.covers.Seconds(), WarmupSeconds: f.window.warmup.Seconds(), Conversations: d.central.summary.Conversations,
 			DailyRhythm: rhythm.daily, Weekend: rhythm.seenWeekend(),
@@ -145,22 +150,41 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	if g := f.grown; g != nil {
 		r.Growth, r.PeakTokens, r.Latency = &g.Growth, max(r.PeakTokens, g.peak), append(r.Latency, g.latency)
 	}
-	r.draw(d, rhythm, f.seed())
-	r.TooShort, r.Notes = tooShort(f.window, r.Traffic.Conversations, o.Period), f.notes(d, rhythm)
+	r.draw(d, rhythm, log.Plan().Engine.Seed)
+	r.TooShort = tooShort(f.window, r.Traffic.Conversations, o.Period)
+	r.Notes = slices.Concat(coldStartNotes(f.window, d.central), f.weekendNotes(rhythm), trendNotes(f.window, rhythm))
+	if !log.TodaysPrices().IsZero() {
+		r.Notes = append(r.Notes, s.prices.Notes()...)
+	}
 	return r, nil
 }
 
 // A forecaster holds what the stages of one forecast share.
 type forecaster struct {
 	Options
-	runner
 	log    *run.Log
-	base   plan.Text // of every replay, over the log's own
+	base   plan.Change // of every replay, over the log's own plan
 	window window
 	grown  *grown // nil without growth
 }
 
-func (f *forecaster) seed() uint64 {
-	config := f.log.Plan().Engine
-	return config.Seed
+func (o Options) grows() bool { return o.Growth != 0 && o.Growth != 1 }
+
+// takesMissRate reports whether a miss rate would fall only on requests that lack
+// their own misses. Those that follow the bill have them, and keep their logged counts
+// whatever the rate, unless an edit or growth has the model forecast them again.
+func (f *forecaster) takesMissRate() bool {
+	p := f.log.Plan()
+	return !f.log.Facts().Billed || !p.FollowsBill() || len(p.Given.AllParts()) == 0 && !f.grows()
+}
+
+// runAll is [run.Trials.Run] where every trial is needed.
+func runAll[T run.Observer](ctx context.Context, trials *run.Trials[T], changes ...plan.Change) ([]*run.Trial[T], error) {
+	done, err := trials.Run(ctx, changes...)
+	for _, trial := range done {
+		if trial.Err != nil {
+			return nil, trial.Err
+		}
+	}
+	return done, err
 }

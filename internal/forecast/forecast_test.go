@@ -2,11 +2,11 @@ package forecast_test
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -46,7 +46,7 @@ func TestTheColdStartIsNotRepeatedThroughThePeriod(t *testing.T) {
 			log := generated(t, steady+", duration: "+tt.duration, certain)
 			r := mustForecast(t, log, forecast.Options{})
 			assert.Equal(t, tt.warmup.Seconds(), r.Traffic.WarmupSeconds)
-			assert.InEpsilon(t, want, float64(r.Cost.P50), 0.02)
+			assert.InEpsilon(t, want, float64(r.Cost.Mean), 0.02)
 			assert.InDelta(t, 50003.0/50110, r.HitRatio.P50, 0.005)
 			assert.Greater(t, float64(r.Log.CostPer.Request)*30*24*12, 1.1*want, "the log's own average")
 		})
@@ -57,7 +57,7 @@ func TestTwelveHourEntriesGetALongWarmUp(t *testing.T) {
 	r := mustForecast(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 2d", certain), forecast.Options{})
 	assert.Equal(t, 12*time.Hour.Seconds(), r.Traffic.WarmupSeconds)
 	r = mustForecast(t, generated(t, "gap: 10m, breakpoint: system@12h, duration: 1d", certain), forecast.Options{})
-	assert.Contains(t, strings.Join(r.Notes, " "), "take 1d12h of log to settle")
+	assert.Contains(t, fmt.Sprint(r.Notes), "take 1d12h of log to settle")
 }
 
 // The estimated rate and the period itself each add the variance of a Poisson count.
@@ -92,22 +92,22 @@ func TestRhythm(t *testing.T) {
 		r := mustForecast(t, generated(t, daily+", duration: 7d", certain), forecast.Options{Period: 28 * units.Day})
 		assert.True(t, r.Traffic.DailyRhythm)
 		assert.InDelta(t, 0.5, *r.Traffic.Weekend, 0.05)
-		assert.InEpsilon(t, 28*day, float64(r.Cost.P50), 0.03)
+		assert.InEpsilon(t, 28*day, float64(r.Cost.Mean), 0.03)
 		assert.Len(t, r.Drivers, 1)
 	})
 	t.Run("busy hours that the log has twice count once", func(t *testing.T) {
 		r := mustForecast(t, generated(t, daily+", duration: 34h", certain), forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)})
-		assert.InEpsilon(t, 28*day, float64(r.Cost.P50), 0.05)
+		assert.InEpsilon(t, 28*day, float64(r.Cost.Mean), 0.05)
 	})
 	t.Run("a weekend stands for weekdays too", func(t *testing.T) {
 		log := generated(t, daily+", start: '2026-12-05T00:00:00Z', duration: 2d", certain)
 		assert.InEpsilon(t, 28*day, float64(mustForecast(t, log, forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)}).Cost.P50), 0.05)
 	})
-	t.Run("an unseen weekend widens the range, and leaves p50 to the log", func(t *testing.T) {
+	t.Run("an unseen weekend widens the range, and leaves the mean to the log", func(t *testing.T) {
 		r := mustForecast(t, generated(t, daily+", duration: 2d", certain), forecast.Options{Period: 28 * units.Day})
 		require.Equal(t, "weekend", r.Drivers[0].Name)
 		assert.InEpsilon(t, (20+8*1.3)/(20+8*0.1), float64(r.Drivers[0].High/r.Drivers[0].Low), 0.01)
-		assert.InEpsilon(t, 28*day*7/6, float64(r.Cost.P50), 0.04)
+		assert.InEpsilon(t, 28*day*7/6, float64(r.Cost.Mean), 0.04)
 		assert.Less(t, float64(r.Cost.P10), 28*day)
 	})
 	t.Run("steady traffic has none", func(t *testing.T) {
@@ -137,7 +137,7 @@ func TestDrivers(t *testing.T) {
 
 func TestEachUnknownCanDriveTheRange(t *testing.T) {
 	for name, fields := range map[string]string{
-		"leading_write": "gap: 1m, duration: 6h",
+		"leading_write": "gap: 1m, duration: 6h, model: gpt-6.2-sol",
 		"extra_life":    "gap: 34m, breakpoint: system, duration: 4d",
 		"write_delay":   "gap: 1h, turns: 2, think: 2s, first_token: 0s, mode: explicit, breakpoint: system, duration: 4d",
 		"miss_rate":     "gap: 30s, breakpoint: system, system: 50000, duration: 12h",
@@ -146,15 +146,77 @@ func TestEachUnknownCanDriveTheRange(t *testing.T) {
 	}
 }
 
-func TestARecordedReadingIsNotDoubtedAsMuchAsAnUntestedOne(t *testing.T) {
-	recorded := mustForecast(t, generated(t, "gap: 1m, duration: 6h, model: gpt-5.6", nil), forecast.Options{})
-	assert.Less(t, width(recorded.Cost), 0.1)
-	assert.Equal(t, "leading_write", recorded.Drivers[0].Name)
-	assert.Greater(t, recorded.Drivers[0].High, 2*recorded.Cost.P90)
+func TestOnlyAnUntestedRuleIsDoubted(t *testing.T) {
+	assert.False(t, varies(mustForecast(t, generated(t, "gap: 1m, duration: 6h", nil), forecast.Options{}), "leading_write"))
 
-	untested := mustForecast(t, generated(t, "gap: 1m, duration: 6h, model: gpt-6-sol", nil), forecast.Options{})
+	const newest = "gap: 1m, model: gpt-6.2-sol"
+	untested := mustForecast(t, generated(t, newest+", duration: 6h", nil), forecast.Options{})
 	assert.Greater(t, width(untested.Cost), 0.5)
 	assert.Less(t, width(untested.AtDefaults), 0.05)
+	assert.InEpsilon(t, 30*24*60*warmCost(t, newest), float64(untested.Cost.Mean), 0.01, "the mean agrees with a replay")
+}
+
+// Nine conversations in ten cost next to nothing, so most months cost less than the mean.
+func TestTheMeanIsTheLogsOwnRate(t *testing.T) {
+	const skewed = "duration: 84d, mix: [{gap: 1d, system: 100}, {gap: 28d, system: 200000}]"
+	log := logOf(t, rewritten(t, generated(t, skewed, nil), nil, logUsage), nil)
+	r := mustForecast(t, log, forecast.Options{Period: 7 * units.Day})
+	assert.InEpsilon(t, float64(r.Log.Cost.Total)/12, float64(r.Cost.Mean), 0.02)
+	assert.InDelta(t, float64(r.Cost.Mean), float64(r.Input.Mean+r.Output.Mean), 1e-5)
+	assert.Less(t, r.Cost.P50, r.Cost.Mean/2)
+}
+
+func TestABillHasItsMissesOnce(t *testing.T) {
+	const steady = "gap: 1m, breakpoint: system, system: 20000, duration: 12h"
+	billed := rewritten(t, generated(t, steady, nil), plan.Text{"miss_rate": "20%"}, logUsage)
+	log := logOf(t, billed, nil)
+	bill := replayed(t, log)
+
+	passes := 0
+	log.Progress = func(done, total int64) {
+		if done == 64 { // one batch
+			passes++
+		}
+	}
+	r := mustForecast(t, log, forecast.Options{})
+	assert.InEpsilon(t, 60*float64(bill.Cost.Total), float64(r.Cost.Mean), 1e-3)
+	assert.Len(t, r.Drivers, 1, "no unknown can move a bill")
+	assert.Zero(t, r.Traffic.WarmupSeconds, "a bill has no cold start to take out")
+	assert.Equal(t, 2, passes)
+
+	c := calibrate(t, log)
+	require.NotEmpty(t, c.Settings)
+	for name, r := range map[string]*forecast.Result{
+		"grown":                mustForecast(t, log, forecast.Options{Growth: 3}),
+		"grown and calibrated": mustForecast(t, log, forecast.Options{Growth: 3, Calibration: c}),
+		"grown on a sample":    mustForecast(t, logOf(t, billed, plan.Text{"routing": "affinity"}), forecast.Options{Growth: 100}),
+		"edited":               mustForecast(t, logOf(t, billed, plan.Text{"tier": "flex"}), forecast.Options{}),
+	} {
+		assert.InDelta(t, bill.HitRatio, r.HitRatio.Mean, 0.02, name)
+		assert.False(t, varies(r, "miss_rate"), name)
+	}
+}
+
+// Each conversation counts in the hour of its first turn, so the second turns leave no trace of their own.
+func TestManyOpenConversationsAreNotForgotten(t *testing.T) {
+	const conversations = 70_000
+	var requests []*prompt.Request
+	template := generated(t, "requests: 1, system: 10, user: 10", nil)
+	rewritten(t, template, nil, func(r *prompt.Request, _ *run.Call) {
+		add := func(thread int, after time.Duration) {
+			c := *r
+			c.Thread, c.Time, c.FirstTurn = prompt.Hash(thread+1), r.Time.Add(after), after != 3*time.Hour
+			requests = append(requests, &c)
+		}
+		for i := range 2 * conversations {
+			add(i%conversations, time.Duration(i/conversations)*3*time.Hour)
+		}
+		add(conversations, 23*time.Hour)
+	})
+	facts := template.Facts()
+	facts.Requests, facts.Last = len(requests), requests[len(requests)-1].Time
+	traffic := run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: facts, Resolved: true}
+	assert.Equal(t, map[int]int{0: 2 * conversations, 23: 1}, forecast.RequestsByHour(t.Context(), logOf(t, traffic, nil)))
 }
 
 func TestGrowthIsReplayed(t *testing.T) {
@@ -189,7 +251,7 @@ func TestHeavyGrowthIsReplayedOnASample(t *testing.T) {
 	const steady = "gap: 20s, breakpoint: system"
 	r := mustForecast(t, generated(t, steady+", duration: 1d", certain), forecast.Options{Growth: 100})
 	assert.Less(t, r.Growth.Requests, 24*180/2)
-	assert.InEpsilon(t, 99/math.Log(100)*30*24*180*warmCost(t, steady), float64(r.Cost.P50), 0.02)
+	assert.InEpsilon(t, 99/math.Log(100)*30*24*180*warmCost(t, steady), float64(r.Cost.Mean), 0.02)
 	// The new users come at random, so the peak is somewhat above their average.
 	const average = 100 * 3 * 2210
 	assert.InDelta(t, 1.25*average, r.PeakTokens, 0.25*average)
@@ -239,7 +301,7 @@ func TestANightlyJobKeepsItsColdStart(t *testing.T) {
 	for _, pace := range []string{"gap: 5s", "burst: 240"} {
 		log := generated(t, pace+", breakpoint: system, requests: 240", certain.With(plan.Text{"latest_prices": "true"}))
 		r := mustForecast(t, log, forecast.Options{Covers: units.Day})
-		assert.InEpsilon(t, 30*float64(replayed(t, log).Cost.Total), float64(r.Cost.P50), 0.01, pace)
+		assert.InEpsilon(t, 30*float64(replayed(t, log).Cost.Total), float64(r.Cost.Mean), 0.01, pace)
 	}
 }
 
@@ -263,7 +325,7 @@ func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 	const fields = "kind: chat, duration: 2h, rate: 30/h"
 	output := func(cores int, seed string) string {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := json.Marshal(mustForecast(t, generated(t, fields, plan.Text{"seed": seed}), forecast.Options{Growth: 2}))
+		data, err := json.Marshal(mustForecast(t, generated(t, fields, plan.Text{"seed": seed}), forecast.Options{Growth: 2}), json.Deterministic(true))
 		require.NoError(t, err)
 		return string(data)
 	}
@@ -271,18 +333,11 @@ func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 	assert.NotEqual(t, output(4, "7"), output(4, "8"))
 }
 
-func TestProgressRisesToItsEnd(t *testing.T) {
-	var last, end int64
-	mustForecast(t, generated(t, "kind: chat, duration: 2h, rate: 30/h", nil), forecast.Options{Growth: 2, Progress: func(done, total int64) {
-		assert.GreaterOrEqual(t, done, last)
-		last, end = done, total
-	}})
-	assert.InDelta(t, end, last, 1)
-}
-
 func TestAForecastCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := forecast.Run(ctx, generated(t, "requests: 100", nil), forecast.Options{Period: month, Progress: func(int64, int64) { cancel() }})
+	log := generated(t, "requests: 100", nil)
+	log.Progress = func(int64, int64) { cancel() }
+	_, err := forecast.Run(ctx, log, forecast.Options{Period: month})
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -39,14 +39,18 @@ func specOf(t *testing.T, fields string) (spec workload.Spec) {
 func rewritten(t *testing.T, log *run.Log, settings plan.Text, change func(*prompt.Request, *run.Call)) run.Traffic {
 	t.Helper()
 	var requests []*prompt.Request
-	_, err := log.Run(t.Context(), run.Variant{Settings: settings, Observe: func(c *run.Call) error {
+	under, err := log.Plan().ParseChange(settings)
+	require.NoError(t, err)
+	_, err = log.Run(t.Context(), run.Variant{Change: under, Observe: func(c *run.Call) error {
 		r := c.Request.Clone()
 		change(r, c)
 		requests = append(requests, r)
 		return nil
 	}})
 	require.NoError(t, err)
-	return run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: log.Facts(), Resolved: true}
+	facts := log.Facts()
+	facts.Billed = requests[0].Response.Usage.Cached.Known
+	return run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: facts, Resolved: true}
 }
 
 func logOf(t *testing.T, traffic run.Traffic, settings plan.Text) *run.Log {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
 )
 
 const (
@@ -26,64 +27,54 @@ func tooShort(w window, conversations int, period time.Duration) string {
 	has := "it covers " + units.Duration(length.Round(time.Second))
 	switch {
 	case length < nearlyADay && period > 2*length:
-		return has + ", so the figures take its rate to hold around the clock. Give a day or more, best a week, or say with --covers what it is all the traffic of"
+		return has + ", so the figures take its rate to hold around the clock. " +
+			"Give a day or more, best a week, or say with --covers what it is all the traffic of"
 	case period > furthest*length:
 		return has + ", and the range leaves out how traffic drifts. Give at least " + units.Duration((period / furthest).Round(time.Hour))
 	case conversations < leastConversations:
-		return fmt.Sprintf("it has only %s, so even the range is uncertain. Give at least %d", units.Plural(conversations, "conversation"), leastConversations)
+		return fmt.Sprintf("it has only %s, so even the range is uncertain. Give at least %d",
+			units.Plural(conversations, "conversation"), leastConversations)
 	}
 	return ""
 }
 
-// notes says, a sentence each, what the forecast corrected and assumed.
-func (f *forecaster) notes(d *design, r *rhythm) []string {
-	var notes []string
-	for _, note := range []string{coldStartNote(f.window, d.central), f.weekendNote(r), trendNote(f.window, r)} {
-		if note != "" {
-			notes = append(notes, note)
-		}
+func coldStartNotes(w window, central *sampleRun) (notes []summary.Note) {
+	switch {
+	case w.warmup > 0:
+		notes = append(notes, summary.MinorNotef("The log's first %s only warms the cache, since the period will not start cold.",
+			units.Duration(w.warmup)))
+	case central.coldCredit > 0:
+		notes = append(notes, summary.Notef("The log is too short for a warm-up, so an estimated %s of its cost is put down to its cold start, "+
+			"and left out.", units.USD(central.coldCredit)))
+	}
+	if w.wanted > w.warmup && central.summary.Tokens.Write12h > 0 {
+		notes = append(notes, summary.Notef("Entries of 12h take %s of log to settle, so the cost of their writes is rough.",
+			units.Duration(warmupShare*w.wanted)))
 	}
 	return notes
 }
 
-func coldStartNote(w window, central *sampleRun) (note string) {
-	switch {
-	case w.warmup > 0:
-		note = "The log's first " + units.Duration(w.warmup) + " only warms the cache, since the period will not start cold."
-	case central.coldCredit > 0:
-		note = "The log is too short for a warm-up, so an estimated " + units.USD(central.coldCredit) + " of its cost is put down to its cold start, and left out."
+func (f *forecaster) weekendNotes(r *rhythm) []summary.Note {
+	if !r.guesses() || f.Weekend != nil {
+		return nil
 	}
-	if w.wanted > w.warmup && central.summary.Tokens.Write12h > 0 {
-		if note != "" {
-			note += " "
-		}
-		note += "Entries of 12h take " + units.Duration(warmupShare*w.wanted) + " of log to settle, so the cost of their writes is rough."
-	}
-	return note
-}
-
-func (f *forecaster) weekendNote(r *rhythm) string {
-	lacks := "The log shows no weekend"
+	lacks, allowance := "weekend", ""
 	if r.seen[weekday] == 0 {
-		lacks = "The log shows no weekday"
+		lacks = "weekday"
 	}
-	note := lacks + ", so every day is taken to be alike"
-	switch {
-	case !r.guesses() || f.Weekend != nil:
-		return ""
-	case !r.weekend.certain():
-		note += ". The range allows for a weekend day with " + r.weekend.String() + " of a weekday's traffic"
+	if !r.weekend.certain() {
+		allowance = ". The range allows for a weekend day with " + r.weekend.String() + " of a weekday's traffic"
 	}
-	return note + "; --weekend sets it."
+	return []summary.Note{summary.Notef("The log shows no %s, so every day is taken to be alike%s; --weekend sets it.", lacks, allowance)}
 }
 
-func trendNote(w window, r *rhythm) string {
+func trendNotes(w window, r *rhythm) []summary.Note {
 	expected, half := r.expected(), len(r.costs)/2
 	earlier := units.Ratio(floats.Sum(r.costs[:half]), floats.Sum(expected[:half]))
 	later := units.Ratio(floats.Sum(r.costs[half:]), floats.Sum(expected[half:]))
 	if w.span < 6*units.Day || max(earlier, later) <= trendFactor*min(earlier, later) {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("The log's earlier half runs at %.0f%% of its average cost, and its later half at %.0f%%. "+
-		"The forecast goes by the average; if the change will last, give only the recent part.", 100*earlier, 100*later)
+	return []summary.Note{summary.Notef("The log's earlier half runs at %.0f%% of its average cost, and its later half at %.0f%%. "+
+		"The forecast goes by the average; if the change will last, give only the recent part.", 100*earlier, 100*later)}
 }

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -29,7 +30,7 @@ const (
 type guess struct{ least, likeliest, most float64 }
 
 // humanWeekend is assumed of traffic with a daily rhythm, which people drive. It
-// widens the range, but leaves p50 to what the log shows.
+// widens the range, but leaves the mean to what the log shows.
 var humanWeekend = guess{0.1, 1, 1.3}
 
 // The chances that a guess is below and above its likeliest value. Assumed.
@@ -42,7 +43,7 @@ func (g guess) quantile(p float64) float64 {
 	return g.likeliest + below*(g.least-g.likeliest) + above*(g.most-g.likeliest)
 }
 
-func (g guess) String() string { return spellShare(g.least) + " to " + spellShare(g.most) }
+func (g guess) String() string { return fmt.Sprintf("%.0f%% to %.0f%%", 100*g.least, 100*g.most) }
 
 // The kinds of day, in UTC.
 const (
@@ -89,7 +90,8 @@ func fitRhythm(w window, costs []float64, o Options) (*rhythm, error) {
 	if o.Covers == 0 && r.hasEverySlot() {
 		without := r.squaredError()
 		r.fitShape(hours)
-		if r.daily = r.beatsChance(without); !r.daily {
+		r.daily = r.beatsChance(without)
+		if !r.daily {
 			r.setShape(flat, hours)
 		}
 	}

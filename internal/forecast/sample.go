@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Growth may replay growthPasses times the log under one reading, or
+	// Growth may replay growthPasses times the log under one set of values, or
 	// growthRequests if that is more.
 	growthPasses   = 8
 	growthRequests = 200_000
@@ -57,9 +57,9 @@ func sample(ctx context.Context, log *run.Log, loads []float64) (*run.Log, error
 }
 
 // moved returns a copy of a request at another time.
-func moved(r *prompt.Request, by time.Duration, opens bool) *prompt.Request {
+func moved(r *prompt.Request, by time.Duration, firstTurn bool) *prompt.Request {
 	c := r.Clone()
-	c.Time, c.FirstTurn = c.Time.Add(by), opens
+	c.Time, c.FirstTurn = c.Time.Add(by), firstTurn
 	for _, t := range []*ttl.Time{&c.End, &c.FirstToken} {
 		if *t != 0 {
 			*t = t.Add(by)

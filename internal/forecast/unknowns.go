@@ -2,16 +2,17 @@ package forecast
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/router"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -30,77 +31,103 @@ const (
 
 // An unknown is a setting that OpenAI does not publish, with its prior.
 type unknown struct {
-	name string
+	setting *plan.Definition
 	// levels are equally likely, and rise. Assumed.
 	levels []float64
 	usual  float64 // the level that is the setting's default
-	spell  func(level float64) string
+	to     func(level float64) plan.Change
+	// isTuned reports whether one model's own settings decide it.
+	isTuned func(sim.Tuning) bool
 }
 
-// priors returns the unknowns that the settings leave open, and the values of the rest.
-func priors(settings plan.Text, p *pilot) (open []unknown, fixed plan.Text) {
-	doubts := func(value string) bool {
-		return slices.ContainsFunc(p.summary.Unpriced, func(a summary.Assumption) bool { return a.Settings["leading_write"] == value })
+// priors returns the unknowns that could move the cost and that nothing has settled,
+// and the values that the user or a calibration gave.
+func (f *forecaster) priors(ctx context.Context, s *survey) (open []unknown, fixed plan.Text, err error) {
+	fitted, err := f.log.Fitted(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	older := p.olderShare()
-	missRate := older*olderMissRate + (1-older)*newerMissRate
-	// The other rule sets each stand for one reading of these two.
-	expected := settings["rules"] == "" || strings.EqualFold(settings["rules"], sim.Expected.String())
-	all := []unknown{
-		otherReading("routing", rival{"affinity", expected && older > 0, untested}, rival{"spill", expected && older < 1, untested}),
-		otherReading("leading_write", rival{"on", expected && doubts("on"), untested}, rival{"off", expected && doubts("off"), refuted}),
-		{"extra_life", []float64{0, 0, 120, 300, 420, 600}, 0, units.Seconds}, // observed: cold after 40 minutes
-		{"miss_rate", []float64{0, 0, missRate / 4, missRate / 2, missRate, 2 * missRate}, 0, spellShare},
-		{"write_delay", []float64{0.1, 0.5, 0.5, 0.5, 1, 3}, catalog.WriteDelay.Seconds(), units.Seconds},
-	}
+	p := f.log.Plan().With(f.base)
+	given, tunings := p.Given.Text(), slices.Collect(maps.Values(p.With(fitted).Engine.PerModel))
 	fixed = plan.Text{}
-	for _, u := range all {
-		if value, ok := settings[u.name]; ok {
-			fixed[u.name] = value
-		} else if u.lowest() != u.highest() {
+	for _, u := range f.unknowns(s) {
+		switch {
+		case u.setting.In(p.Given):
+			fixed[u.setting.Name] = given[u.setting.Name]
+		case s.isBill() && !f.grows(), slices.ContainsFunc(tunings, u.isTuned):
+		case u.lowest() != u.highest():
 			open = append(open, u)
 		}
 	}
-	return open, fixed
+	return open, fixed, nil
 }
 
-// A rival is a value of a setting other than its default.
-type rival struct {
-	value   string
-	applies bool
-	runs    int // of designRuns
-}
-
-// A rival that no recording has tested is in enough runs to show in p10 or p90.
-// One that recordings contradict (W2 off on gpt-5.6) shows only among the drivers.
-const untested, refuted = designRuns / 6, 1
-
-// otherReading returns an unknown with up to two values beside its default.
-func otherReading(name string, cheaper, dearer rival) unknown {
-	levels := make([]float64, designRuns)
-	for i := range levels {
-		if cheaper.applies && i < cheaper.runs {
-			levels[i] = -1
-		} else if dearer.applies && i >= designRuns-dearer.runs {
-			levels[i] = 1
-		}
+func (f *forecaster) unknowns(s *survey) []unknown {
+	rate := 0.0
+	if f.takesMissRate() {
+		older := units.Ratio(s.olderTokens, s.summary.Tokens.Input)
+		rate = older*olderMissRate + (1-older)*newerMissRate
 	}
-	return unknown{name, levels, 0, func(level float64) string { return [...]string{cheaper.value, "default", dearer.value}[int(level)+1] }}
+	// The other rule sets each stand for one router, and one value of leading_write.
+	expected := f.log.Plan().Engine.Rules == sim.Expected
+	leadingIsAssumed := slices.ContainsFunc(s.summary.Unpriced, func(a summary.Assumption) bool { return a.Name == plan.LeadingWrite.Name })
+	inSeconds := func(s plan.Setting[time.Duration]) func(float64) plan.Change {
+		return func(level float64) plan.Change { return s.To(time.Duration(level * float64(time.Second))) }
+	}
+	return []unknown{{
+		setting: plan.Routing.Definition, levels: otherValues(expected && s.routers[router.Spill], expected && s.routers[router.Affinity]),
+		to: func(level float64) plan.Change {
+			return plan.Routing.To([...]router.Policy{router.Affinity, router.Default, router.Spill}[int(level)+1])
+		},
+		isTuned: func(t sim.Tuning) bool { return t.Routing != router.Default },
+	}, {
+		setting: plan.LeadingWrite.Definition, levels: otherValues(false, expected && leadingIsAssumed),
+		to: func(level float64) plan.Change {
+			return plan.LeadingWrite.To([...]sim.Switch{sim.ByModel, sim.Off}[int(level)])
+		},
+		isTuned: func(t sim.Tuning) bool { return t.LeadingWrite != sim.ByModel },
+	}, {
+		setting: plan.ExtraLife.Definition, levels: []float64{0, 0, 120, 300, 420, 600}, // observed: cold after 40 minutes
+		to:      inSeconds(plan.ExtraLife),
+		isTuned: func(t sim.Tuning) bool { return t.ExtraLife != 0 || t.Lifetime != 0 },
+	}, {
+		setting: plan.MissRate.Definition, levels: []float64{0, 0, rate / 4, rate / 2, rate, 2 * rate},
+		to:      func(level float64) plan.Change { return plan.MissRate.To(roundedRate(level)) },
+		isTuned: func(t sim.Tuning) bool { return t.MissRate != 0 },
+	}, {
+		setting: plan.WriteDelay.Definition, levels: []float64{0.1, 0.5, 0.5, 0.5, 1, 3}, usual: catalog.WriteDelay.Seconds(),
+		to:      inSeconds(plan.WriteDelay),
+		isTuned: func(sim.Tuning) bool { return false },
+	}}
 }
 
-func spellShare(level float64) string {
-	return strconv.FormatFloat(math.Round(level*1e5)/1e3, 'f', -1, 64) + "%"
+// otherValues returns the levels of a setting that may have a cheaper value (-1) and a
+// more expensive one (1) than its default (0). Each is likely enough to show in p10 or p90.
+func otherValues(cheaper, costlier bool) []float64 {
+	levels := make([]float64, 6)
+	if cheaper {
+		levels[0] = -1
+	}
+	if costlier {
+		levels[len(levels)-1] = 1
+	}
+	return levels
 }
+
+// roundedRate keeps a thousandth of a percent, so that a rate prints short.
+func roundedRate(rate float64) float64 { return math.Round(rate*1e5) / 1e5 }
 
 func (u unknown) lowest() float64  { return u.levels[0] }
 func (u unknown) highest() float64 { return u.levels[len(u.levels)-1] }
 
-// at returns the settings that give the unknown a level: none for its default.
-func (u unknown) at(level float64) plan.Text {
+func (u unknown) spell(level float64) string { return u.to(level).Text()[u.setting.Name] }
+
+// at returns the change that gives the unknown a level: none for its default.
+func (u unknown) at(level float64) plan.Change {
 	if level == u.usual {
-		return nil
+		return plan.Change{}
 	}
-	return plan.Text{u.name: u.spell(level)}
+	return u.to(level)
 }
 
 // A design is the replays that stand for the unknowns.
@@ -118,11 +145,12 @@ type swing struct {
 
 // replayDesign finds the unknowns that matter, and replays a Latin hypercube of them.
 func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*design, error) {
-	readings, done := []plan.Text{nil}, map[string]*sampleRun{}
+	trials := run.NewTrials(f.log, func(plan.Change) *blockTotals { return newBlockTotals(f.window) })
+	changes := []plan.Change{{}}
 	for _, u := range unknowns {
-		readings = append(readings, u.at(u.lowest()), u.at(u.highest()))
+		changes = append(changes, u.at(u.lowest()), u.at(u.highest()))
 	}
-	ends, err := f.replayEach(ctx, readings, done, f.done+(1-f.done)/3)
+	ends, err := f.sampleRuns(ctx, trials, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -130,8 +158,8 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 	if err := d.central.summary.Err(); err != nil {
 		return nil, err
 	}
-	random := rand.New(rand.NewPCG(f.seed(), 1))
-	readings = make([]plan.Text, designRuns)
+	random := rand.New(rand.NewPCG(f.log.Plan().Engine.Seed, 1))
+	changes = make([]plan.Change, designRuns)
 	for i, u := range unknowns {
 		s, order := swing{u, ends[1+2*i], ends[2+2*i]}, random.Perm(designRuns)
 		if !differ(s.low, d.central) && !differ(s.high, d.central) {
@@ -139,10 +167,10 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 		}
 		d.swings = append(d.swings, s)
 		for j, rank := range order {
-			readings[j] = readings[j].With(u.at(u.levels[rank%len(u.levels)]))
+			changes[j] = changes[j].With(u.at(u.levels[rank%len(u.levels)]))
 		}
 	}
-	d.runs, err = f.replayEach(ctx, readings, done, 1)
+	d.runs, err = f.sampleRuns(ctx, trials, changes)
 	return d, err
 }
 
@@ -151,27 +179,18 @@ func differ(a, b *sampleRun) bool {
 	return math.Abs(x.cost()-y.cost()) > negligible*y.cost() || math.Abs(x.cached-y.cached) > negligible*y.tokens
 }
 
-// replayEach returns a run for each reading. It replays only those that done lacks.
-func (f *forecaster) replayEach(ctx context.Context, readings []plan.Text, done map[string]*sampleRun, upTo float64) ([]*sampleRun, error) {
-	var runs, fresh []*sampleRun
-	var variants []run.Variant
-	for _, reading := range readings {
-		r := done[reading.String()]
-		if r == nil {
-			r = new(sampleRun)
-			done[reading.String()], fresh = r, append(fresh, r)
-			settings := f.base.With(reading).With(plan.Text{"warmup": f.window.warmup.String()})
-			variants = append(variants, run.Variant{Settings: settings, Observe: r.observer(f.window)})
-		}
-		runs = append(runs, r)
+// sampleRuns returns a run for each change to the unknowns.
+func (f *forecaster) sampleRuns(ctx context.Context, trials *run.Trials[*blockTotals], changes []plan.Change) ([]*sampleRun, error) {
+	whole := make([]plan.Change, len(changes))
+	for i, c := range changes {
+		whole[i] = f.base.With(c).With(plan.Warmup.To(f.window.warmup))
 	}
-	summaries, err := f.run(ctx, f.log, variants, upTo)
-	for i, s := range summaries {
-		if fresh[i].summary = s; f.window.estimatesCold() {
-			fresh[i].creditColdStart(f.window)
-		}
+	done, err := runAll(ctx, trials, whole...)
+	runs := make([]*sampleRun, len(done))
+	for i, trial := range done {
+		runs[i] = newSampleRun(trial)
 		if f.grown != nil {
-			fresh[i].adjust(f.grown.effect(variants[i].Settings))
+			runs[i].adjust(f.grown.effect(f.underLoad(whole[i])))
 		}
 	}
 	return runs, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -36,25 +37,30 @@ type window struct {
 	// warmup is the start of the log, which only fills the cache.
 	warmup time.Duration
 	// wanted is the warm-up that would leave no trace of the cold start. It is 0
-	// if the cache really was cold.
+	// if the cache really was cold, or if the costs are the log's own.
 	wanted time.Duration
+	// isJob says that the cache expires in the time that covers adds to the log.
+	isJob bool
 }
 
-// newWindow chooses the window of a log, given a replay of all of it.
-func newWindow(log *run.Log, whole *summary.Summary, o Options) (window, error) {
-	facts, settings := log.Facts(), log.Settings()
-	if r := whole.Requests; 2*r.Untimed > min(r.Replayed, facts.Requests) && settings["interval"] == "" && o.Covers == 0 {
+// newWindow chooses the window of a log, given its survey.
+func newWindow(log *run.Log, s *survey, o Options) (window, error) {
+	facts, whole, given := log.Facts(), s.summary, log.Plan().Given
+	if r := whole.Requests; 2*r.Untimed > min(r.Replayed, facts.Requests) && !plan.Interval.In(given) && o.Covers == 0 {
 		return window{}, fmt.Errorf("the log gives no time for %s, so its rate is unknown; say how much time it is all the traffic of "+
 			"with --covers, or how far apart requests are with --interval", units.Plural(r.Untimed, "request"))
 	}
 	logged := facts.Last.Sub(facts.First)
 	switch {
 	case logged > longestLog || logged < 0:
-		return window{}, fmt.Errorf("the log runs from %s to %s; want at most five years", facts.First.UTC().Format(time.DateOnly), facts.Last.UTC().Format(time.DateOnly))
+		return window{}, fmt.Errorf("the log runs from %s to %s; want at most five years",
+			facts.First.UTC().Format(time.DateOnly), facts.Last.UTC().Format(time.DateOnly))
 	case logged == 0 && o.Covers == 0:
-		return window{}, errors.New("the log has only one instant, so its rate is unknown; say how much time it is all the traffic of with --covers")
+		return window{}, errors.New("the log has only one instant, so its rate is unknown; " +
+			"say how much time it is all the traffic of with --covers")
 	case o.Covers > 0 && o.Covers < logged:
-		return window{}, fmt.Errorf("--covers is %s; want at least the %s from the log's first request to its last", units.Duration(o.Covers), units.Duration(logged))
+		return window{}, fmt.Errorf("--covers is %s; want at least the %s from the log's first request to its last",
+			units.Duration(o.Covers), units.Duration(logged))
 	}
 	// The last request stands for one more gap.
 	length := max(time.Millisecond, logged+logged/time.Duration(max(1, facts.Requests-1)))
@@ -62,11 +68,12 @@ func newWindow(log *run.Log, whole *summary.Summary, o Options) (window, error) 
 	if whole.Tokens.Write12h > 0 {
 		w.wanted = catalog.LongLife
 	}
-	if o.Covers-logged > w.wanted {
+	w.isJob = o.Covers-logged > w.wanted
+	if w.isJob || s.isBill() {
 		w.wanted = 0
 	}
-	if given := settings["warmup"]; given != "" {
-		w.warmup, _ = units.ParseDuration(given) // the replay accepted it
+	if plan.Warmup.In(given) {
+		w.warmup = log.Plan().Warmup
 	} else {
 		for _, warmup := range []time.Duration{catalog.ShortLife, catalog.LongLife} {
 			if warmup <= w.wanted && canSpare(whole, warmup) {
@@ -103,7 +110,7 @@ func (w window) block(t ttl.Time) int {
 // is one short job in a longer time, how it paces itself says nothing of how
 // much the next job will differ, so its conversations are dealt out at random.
 func (w window) blockOf(r *prompt.Request) int {
-	if w.wanted == 0 && w.span < nearlyADay {
+	if w.isJob && w.span < nearlyADay {
 		return int(r.Thread % prompt.Hash(w.blocks))
 	}
 	return w.block(r.Time)

@@ -45,10 +45,10 @@ type service struct {
 type sample struct{ tokens, wait float64 }
 
 // Observe is an observer for a [run.Variant]. It skips requests that only
-// warm the cache, since nobody waits for them.
+// warm the cache or compact a conversation, since they answer nobody.
 func (p *Profile) Observe(c *run.Call) error {
 	r, res := c.Request, c.Result
-	if !c.Counted || res.Outcome != sim.Replayed || r.Options.Prewarm || r.Origin == prompt.FromPrewarm || r.Origin == prompt.FromKeepAlive {
+	if !c.Counted || res.Outcome != sim.Replayed || r.Options.Prewarm || r.Origin != prompt.FromLog && r.Origin != prompt.FromLoad {
 		return nil
 	}
 	tokens := res.Tokens
@@ -80,7 +80,8 @@ func (p *Profile) add(s service, uncached int) {
 
 func (p *Profile) addTime(s service, timed sample) {
 	p.services[s] = true
-	if p.timed++; len(p.samples) < maxSamples {
+	p.timed++
+	if len(p.samples) < maxSamples {
 		p.samples = append(p.samples, timed)
 	} else if i := p.random.Uint64() % uint64(p.timed); i < maxSamples {
 		p.samples[i] = timed

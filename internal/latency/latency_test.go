@@ -42,7 +42,9 @@ func profile(t *testing.T, settings plan.Text, calls []call) *latency.Profile {
 	require.NoError(t, err)
 	defer log.Close()
 	p := new(latency.Profile)
-	_, err = log.Run(t.Context(), run.Variant{Settings: settings, Observe: p.Observe})
+	change, err := log.Plan().ParseChange(settings)
+	require.NoError(t, err)
+	_, err = log.Run(t.Context(), run.Variant{Change: change, Observe: p.Observe})
 	require.NoError(t, err)
 	return p
 }

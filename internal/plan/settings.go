@@ -22,7 +22,7 @@ import (
 
 // settings is the table of all but the edits, in the order in which they apply.
 var settings = []*Definition{
-	inputFormat.Definition, fieldPath.Definition, interval.Definition, skipInvalid.Definition, SharedPrefix.Definition,
+	inputFormat.Definition, fieldPath.Definition, Interval.Definition, skipInvalid.Definition, SharedPrefix.Definition,
 	Prices.Definition, alias.Definition, LatestPrices.Definition,
 	Logged.Definition, Rules.Definition, Routing.Definition, LeadingWrite.Definition, SpillRate.Definition, WriteDelay.Definition,
 	ExtraLife.Definition, MissRate.Definition, perModel.Definition, Seed.Definition, ZDR.Definition,
@@ -40,7 +40,7 @@ var (
 		Help: "where a home-grown log keeps a field, such as request=payload.req"},
 		syntax[map[string]string]{parse: withField}, func(p *Plan, v map[string]string) { p.Read.Fields = v })
 
-	interval = define(Definition{Name: "interval", Kind: Reading, Value: "DURATION",
+	Interval = define(Definition{Name: "interval", Kind: Reading, Value: "DURATION",
 		Help: "how long a line without a time follows the one before (default 5s)"},
 		duration(units.Day), func(p *Plan, v time.Duration) { p.Read.Interval = v })
 

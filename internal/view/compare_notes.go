@@ -1,99 +1,118 @@
 package view
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/summary"
 )
 
-// ComparisonNotes returns, a sentence each, what a reader must know to trust a comparison.
-func ComparisonNotes(r *compare.Result) []string {
-	baseline, notes := r.Variants[0], slices.Clone(r.Verdict.Caveats)
-	var remarks []remark
+// ComparisonNotes returns what a reader must know to trust a comparison, the most important first.
+func ComparisonNotes(r *compare.Result) []summary.Note {
+	baseline := r.Variants[0]
+	var onRanking, onSubject, onOthers []remark
 	for _, v := range r.Variants[1:] {
-		remarks = append(remarks, variantRemarks(r, v)...)
-	}
-	notes = slices.Concat(notes, mergeRemarks(remarks), unpricedDoubts(r))
-	if l := baseline.Logged; l.Compared > 0 {
-		notes = append(notes, fmt.Sprintf("Against the logged usage of %s, the baseline's input cost is off by %s, so a saving under %s names no winner.",
-			units.Plural(l.Compared, "request"), change(l.ForecastInputUSD, l.InputUSD).Text, units.USD(r.Verdict.Margin)))
-	}
-	if baseline.Requests.OutputUnknown == baseline.Requests.Replayed {
-		notes = append(notes, "No output was logged, so its cost is unknown and not in any figure.")
-	}
-	return append(notes, Notes(baseline.Summary)...)
-}
-
-// A remark is a subject, such as a variant's name, and the rest of a sentence about it.
-type remark struct{ subject, rest string }
-
-// mergeRemarks says each thing once, of all its subjects.
-func mergeRemarks(remarks []remark) (notes []string) {
-	subjects := map[string][]string{}
-	for _, r := range remarks {
-		if subjects[r.rest] == nil {
-			notes = append(notes, r.rest)
+		onRanking = append(onRanking, rankingRemarks(r, v)...)
+		if v == r.Verdict.Subject {
+			onSubject = editRemarks(baseline, v)
+		} else {
+			onOthers = append(onOthers, editRemarks(baseline, v)...)
 		}
-		subjects[r.rest] = append(subjects[r.rest], r.subject)
 	}
-	for i, rest := range notes {
-		notes[i] = strings.Join(subjects[rest], ", ") + rest
+	notes := slices.Concat(r.Verdict.Caveats, mergeRemarks(onRanking), notesOf(baseline.Summary))
+	if baseline.Requests.OutputUnknown == baseline.Requests.Replayed {
+		notes = append(notes, summary.Notef("No output was logged, so its cost is unknown and not in any figure."))
+	}
+	notes = slices.Concat(notes, mergeRemarks(append(onSubject, onOthers...)), unpricedAssumptions(r))
+	if l := baseline.Logged; l.Followed && l.Compared > 0 {
+		notes = append(notes, summary.MinorNotef("Every variant starts from the logged bill, whose input cost a blind forecast misses by %s.",
+			change(l.ForecastInputUSD, l.InputUSD).Text))
 	}
 	return notes
 }
 
-func variantRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
-	baseline := r.Variants[0].Summary
-	say := func(subject, rest string) { remarks = append(remarks, remark{subject, rest}) }
-	if v.UnrankedReason != "" && !strings.HasPrefix(r.Verdict.Sentence, "No winner: "+v.Name+" ") {
-		say(v.Name, ": Not ranked, because "+v.UnrankedReason+".")
+// firstNotes leaves a screen's worth of the major notes, and makes the rest minor.
+func firstNotes(notes []summary.Note) []summary.Note {
+	const most = 5
+	major := 0
+	for i := range notes {
+		if !notes[i].Minor {
+			major++
+			notes[i].Minor = major > most
+		}
+	}
+	if major > most {
+		notes = append(notes, summary.Notef("--verbose shows %s.", units.Plural(major-most, "more note")))
+	}
+	return notes
+}
+
+// A remark is a note that lacks its subject, such as a variant's label.
+type remark struct {
+	subject string
+	rest    summary.Note
+}
+
+// mergeRemarks says each thing once, of all its subjects.
+func mergeRemarks(remarks []remark) (notes []summary.Note) {
+	var subjects totals.Groups[summary.Note, []string]
+	for _, r := range remarks {
+		if list := subjects.At(r.rest); !slices.Contains(*list, r.subject) {
+			*list = append(*list, r.subject)
+		}
+	}
+	for note, list := range subjects.All() {
+		note.Text = strings.Join(*list, ", ") + ": " + note.Text
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
+	baseline := r.Variants[0]
+	say := func(note summary.Note) { remarks = append(remarks, remark{v.Label, note}) }
+	if v.UnrankedReason != "" && v != r.Verdict.Subject {
+		say(summary.Notef("Not ranked, because %s.", v.UnrankedReason))
 	}
 	if !v.Choice && slices.ContainsFunc(r.Variants[1:], func(v *compare.Variant) bool { return v.Choice }) {
-		say(v.Name, ": Not ranked, because it changes an assumption or the traffic. As a flag, such a setting applies to every variant.")
+		say(summary.Notef("Not ranked, because it changes an assumption or the traffic. As a flag, such a setting applies to every variant."))
 	}
-	for _, skipped := range v.Skipped[:min(len(v.Skipped), shownSkipped)] {
-		if compare.NewlySkipped(baseline, skipped) > 0 {
-			say(v.Name, ": "+skipped.String())
-		}
+	skipped := compare.NewlySkipped(baseline, v)
+	for _, s := range skipped[:min(len(skipped), shownSkipped)] {
+		say(summary.Note{Text: s.String(), Minor: v.Choice && v != r.Verdict.Subject}) // UnrankedReason has the cause
 	}
-	if gained := compare.Gained(baseline, v.Summary); gained > 0 && v.Choice && v.UnrankedReason == "" {
-		say(v.Name, ": The cost includes "+units.Plural(gained, "request")+" that the baseline rejects or leaves out.")
+	if gained := compare.Gained(baseline, v); gained > 0 && v.Choice && v.UnrankedReason == "" {
+		say(summary.Notef("The cost includes %s that the baseline rejects or leaves out.", units.Plural(gained, "request")))
 	}
-	if warming := compare.Warming(v.Summary); warming.Requests > 0 {
-		others := units.Ratio(v.Tokens.Cached-warming.Cached, v.Tokens.Input-warming.Input)
-		say(v.Name, ": The hit ratio counts the added requests. That of the others is "+units.Percent(others)+".")
-	}
-	for _, e := range v.Edits {
-		if compare.HasEdit(baseline, e) && v.Settings[e.Setting] == "" {
-			continue
-		}
-		subject := plan.Text{e.Setting: e.Value}.String()
-		if subject != v.Name {
-			subject = e.Setting + " in " + v.Name
-		}
-		if e.Changed == 0 {
-			say(subject, " changed no request.")
-		}
-		for _, note := range e.Notes {
-			say(subject, ": "+note.Text)
-		}
-	}
-	if why := v.Latency.Withheld; why != "" {
-		say(v.Name, ": No milliseconds are given, because "+why+".")
+	if added := v.AddedRequests(); added.Requests > 0 {
+		others := units.Ratio(v.Tokens.Cached-added.Cached, v.Tokens.Input-added.Input)
+		say(summary.MinorNotef("The hit ratio counts the added requests. That of the others is %s.", units.Percent(others)))
 	}
 	return remarks
 }
 
-// unpricedDoubts names the assumptions that only variants outside the ranking depend on.
-func unpricedDoubts(r *compare.Result) (notes []string) {
+func editRemarks(baseline, v *compare.Variant) (remarks []remark) {
+	for _, e := range v.EditsBeyond(baseline) {
+		if e.Changed == 0 {
+			// The table says so of a variant that changed nothing at all.
+			remarks = append(remarks, remark{v.Label, summary.Note{Text: e.Setting + " changed no request.", Minor: v.Unchanged}})
+		}
+		for _, note := range e.Notes {
+			remarks = append(remarks, remark{v.Label, note})
+		}
+	}
+	return remarks
+}
+
+// unpricedAssumptions names those that only variants outside the ranking depend on.
+func unpricedAssumptions(r *compare.Result) (notes []summary.Note) {
 	for _, v := range r.Variants {
-		for _, doubt := range v.Unpriced {
-			priced := slices.ContainsFunc(r.Verdict.Readings, func(other compare.Reading) bool { return other.Reading == doubt.Reading })
-			note := "Some of these costs could differ if " + doubt.Reading + " (" + flagOf(doubt.Name, doubt.Settings) + ")."
+		for _, a := range v.Unpriced {
+			priced := slices.ContainsFunc(r.Verdict.Alternatives, func(other compare.Alternative) bool { return other.Name == a.Name })
+			note := summary.Notef("Some of these costs could differ if %s (%s).", a.Reading, flagOf(a.Name, a.Settings))
 			if (!v.Choice || v.UnrankedReason != "") && !priced && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cachecast/cachecast/internal/compare"
 	"github.com/cachecast/cachecast/internal/report"
@@ -22,7 +21,9 @@ func Difference(d *compare.Difference) report.Document {
 	largest := slices.MaxFunc(compare.Factors(), func(a, b compare.Factor) int {
 		return cmp.Compare(math.Abs(float64(d.Parts[a])), math.Abs(float64(d.Parts[b])))
 	})
-	t := report.Table{Columns: []report.Column{textColumn(""), numberColumn("change"), textColumn("before"), textColumn("after"), barColumn()}}
+	t := report.Table{Columns: []report.Column{
+		textColumn(""), numberColumn("change"), textColumn(d.Before.Name), textColumn(d.After.Name), barColumn(),
+	}}
 	for _, f := range compare.Factors() {
 		part := signedDollars(d.Parts[f])
 		if f == compare.Output && d.InputOnly {
@@ -30,28 +31,29 @@ func Difference(d *compare.Difference) report.Document {
 		} else if f == compare.UnloggedOutput && d.Parts[f] == 0 {
 			continue
 		}
-		t.Rows = append(t.Rows, []report.Cell{
-			text(factorName(f)), part, text(factorValue(f, d.Before)), text(factorValue(f, d.After)), {Value: math.Abs(units.Ratio(d.Parts[f], d.Parts[largest]))},
-		})
+		bar := report.Cell{Value: math.Abs(units.Ratio(d.Parts[f], d.Parts[largest]))}
+		t.Rows = append(t.Rows, []report.Cell{text(factorName(f)), part, text(factorValue(f, d.Before)), text(factorValue(f, d.After)), bar})
 	}
-	t.Rows = append(t.Rows, append(strong(text("total"), signedDollars(d.Change), dollars(d.Cost(d.Before)), dollars(d.Cost(d.After))), report.Cell{}))
-	return slices.Concat(report.Document{report.Lead(differenceLead(d, largest)), t}, billCharts(d), report.Document{report.Heading("Notes"), report.List(DifferenceNotes(d))})
+	total := strong(text("total"), signedDollars(d.Change), dollars(d.Cost(d.Before)), dollars(d.Cost(d.After)))
+	t.Rows = append(t.Rows, append(total, report.Cell{}))
+	return slices.Concat(report.Document{report.Lead(differenceLead(d, largest)), t}, billCharts(d), noteBlocks(firstNotes(DifferenceNotes(d))))
 }
 
 func factorName(f compare.Factor) string { return strings.ReplaceAll(string(f), "_", " ") }
 
 func differenceLead(d *compare.Difference, largest compare.Factor) string {
-	bill, before, after := "The bill", d.Cost(d.Before), d.Cost(d.After)
+	bill, before, after := "the bill", d.Cost(d.Before), d.Cost(d.After)
 	if d.InputOnly {
-		bill = "The input cost"
+		bill = "the input cost"
 	} else if d.Before.Requests.OutputUnknown+d.After.Requests.OutputUnknown > 0 {
-		bill = "The known cost"
+		bill = "the known cost"
 	}
+	bill = fmt.Sprintf("From %s to %s, %s", d.Before.Name, d.After.Name, bill)
 	moved := "stayed at " + units.USD(before)
 	if d.Change > 0 {
-		moved = fmt.Sprintf("rose by %s (%s)", units.USD(d.Change), change(after, before).Text)
+		moved = fmt.Sprintf("rose from %s to %s (%s)", units.USD(before), units.USD(after), change(after, before).Text)
 	} else if d.Change < 0 {
-		moved = fmt.Sprintf("fell by %s (%s)", units.USD(-d.Change), change(after, before).Text)
+		moved = fmt.Sprintf("fell from %s to %s (%s)", units.USD(before), units.USD(after), change(after, before).Text)
 	}
 	if d.Parts[largest] == 0 {
 		return bill + " " + moved + "."
@@ -81,7 +83,8 @@ func factorValue(f compare.Factor, b *compare.Bill) string {
 		}
 		return strings.Join(shares, ", ") + listCounts(", ", counted{len(b.Services) - shownServices, "more"})
 	case compare.Cache:
-		return units.Percent(b.HitRatio) + " read, " + units.Percent(units.Ratio(b.Tokens.Write30m+b.Tokens.Write12h, b.Tokens.Input)) + " written"
+		written := units.Ratio(b.Tokens.Write30m+b.Tokens.Write12h, b.Tokens.Input)
+		return units.Percent(b.HitRatio) + " read, " + units.Percent(written) + " written"
 	case compare.UnloggedOutput:
 		return units.Plural(r.OutputUnknown, "request")
 	default:
@@ -89,37 +92,35 @@ func factorValue(f compare.Factor, b *compare.Bill) string {
 	}
 }
 
-// DifferenceNotes returns, a sentence each, what a reader must know to trust a difference.
-func DifferenceNotes(d *compare.Difference) []string {
+// DifferenceNotes returns what a reader must know to trust a difference.
+func DifferenceNotes(d *compare.Difference) []summary.Note {
 	before, after := d.Before, d.After
-	notes := []string{fmt.Sprintf("Before is %s; after is %s.", billBasis(before), billBasis(after))}
+	notes := []summary.Note{summary.Notef("%s is %s; %s is %s.", before.Name, billBasis(before), after.Name, billBasis(after))}
 	if billBasis(before) == billBasis(after) {
-		notes[0] = "Each bill is " + billBasis(before) + "."
+		notes[0] = summary.Notef("Each bill is %s.", billBasis(before))
 	}
 	// A tenth of the requests, or of the period, is enough to mislead.
 	const tolerance = 0.1
 	if math.Abs(units.Ratio(before.Logged, before.Requests.Replayed)-units.Ratio(after.Logged, after.Requests.Replayed)) > tolerance {
-		notes = append(notes, "One side leans more on the forecast, so the cache's part includes the forecast's error.")
+		notes = append(notes, summary.Notef("One side leans more on the forecast, so the cache's part includes the forecast's error."))
 	}
-	if a, b := before.Forecast.Period.Duration(), after.Forecast.Period.Duration(); min(a, b) > 0 && units.Ratio(float64(min(a, b)), float64(max(a, b))) < 1-tolerance {
-		hourly := func(bill *compare.Bill, span time.Duration) string {
-			return units.USD(d.Cost(bill) / summary.USD(span.Hours()))
-		}
-		notes = append(notes, fmt.Sprintf("The logs cover %s and %s, and volume includes that difference. An hour cost %s before and %s after.",
-			units.Duration(a), units.Duration(b), hourly(before, a), hourly(after, b)))
+	a, b := before.Replay.Period.Duration(), after.Replay.Period.Duration()
+	if min(a, b) > 0 && min(a, b).Hours()/max(a, b).Hours() < 1-tolerance {
+		notes = append(notes, summary.Notef("The logs cover %s and %s, and volume includes that difference. An hour cost %s before and %s after.",
+			units.Duration(a), units.Duration(b), units.USD(float64(d.Cost(before))/a.Hours()), units.USD(float64(d.Cost(after))/b.Hours())))
 	}
 	if d.InputOnly {
-		notes = append(notes, "A log has no output counts, so only input is compared.")
+		notes = append(notes, summary.Notef("A log has no output counts, so only input is compared."))
 	} else if d.Parts[compare.UnloggedOutput] != 0 {
-		notes = append(notes, "Unlogged output is a change in how much of the output the logs show, not in the bill.")
+		notes = append(notes, summary.Notef("Unlogged output is a change in how much of the output the logs show, not in the bill."))
 	}
-	for _, note := range Notes(before.Forecast) {
-		notes = append(notes, "Before: "+note)
+	var remarks []remark
+	for _, bill := range []*compare.Bill{before, after} {
+		for _, note := range notesOf(bill.Replay) {
+			remarks = append(remarks, remark{bill.Name, note})
+		}
 	}
-	for _, note := range Notes(after.Forecast) {
-		notes = append(notes, "After: "+note)
-	}
-	return notes
+	return append(notes, mergeRemarks(remarks)...)
 }
 
 func billBasis(b *compare.Bill) string {
@@ -129,14 +130,16 @@ func billBasis(b *compare.Bill) string {
 	case b.Requests.Replayed:
 		return "priced from its logged usage"
 	}
-	return fmt.Sprintf("priced from logged usage for %s and forecast for %s", units.Plural(b.Logged, "request"), units.Count(b.Requests.Replayed-b.Logged))
+	return fmt.Sprintf("priced from logged usage for %s and forecast for %s",
+		units.Plural(b.Logged, "request"), units.Count(b.Requests.Replayed-b.Logged))
 }
 
 // DifferenceCSV writes a row for each factor, and one for their total.
 func DifferenceCSV(w io.Writer, d *compare.Difference) error {
 	r := row("part,change_usd\n")
 	for _, f := range compare.Factors() {
-		if r = r.raw(string(f)).raw(","); f != compare.Output || !d.InputOnly {
+		r = r.raw(string(f)).raw(",")
+		if f != compare.Output || !d.InputOnly {
 			r = d.Parts[f].Append(r)
 		}
 		r = r.raw("\n")

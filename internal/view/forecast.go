@@ -15,44 +15,47 @@ import (
 
 // Forecast returns a period's cost and hit ratio as ranges, and what they rest on.
 func Forecast(r *forecast.Result) report.Document {
-	cost := costTitle(r.Log.Requests)
-	d := report.Document{report.Lead(fmt.Sprintf("Over %s, expect %s of %s (%s to %s) and a hit ratio of %s.",
-		r.Period, withArticle(cost), units.USD(r.Cost.P50), units.USD(r.Cost.P10), units.USD(r.Cost.P90), units.Percent(r.HitRatio.P50)))}
+	cost := "a " + costTitle(r.Log.Requests)
+	if r.Log.Requests.OutputUnknown == r.Log.Requests.Replayed {
+		cost = "an input cost"
+	}
+	d := report.Document{report.Lead(fmt.Sprintf("Over %s, expect %s of %s on average (likely %s to %s) and a hit ratio of %s.",
+		r.Period, cost, units.USD(r.Cost.Mean), units.USD(r.Cost.P10), units.USD(r.Cost.P90),
+		units.Percent(r.HitRatio.Mean)))}
 	if r.TooShort != "" {
 		d = append(d, report.Paragraph(tooShort(r)))
 	}
 	if why := whySoWide(r); why != "" {
 		d = append(d, report.Paragraph(why))
 	}
-	d = append(d, forecastRanges(r), forecastFacts(r), report.Heading("What drives the range"), forecastDrivers(r))
-	d = append(d, calibration(r.Calibration)...)
-	var rows []latencyRow
+	var waits []latencyRow
 	for _, l := range r.Latency {
-		rows = append(rows, latencyRow{l.Name, l.Estimate})
+		waits = append(waits, latencyRow{l.Name, l.Estimate})
 	}
-	d = append(d, latencies(rows, r.Fit)...)
-	d = append(d, report.Heading("Not in the total"), report.List(r.LeftOut))
-	if notes := forecastNotes(r); len(notes) > 0 {
-		d = append(d, report.Heading("Notes"), report.List(notes))
+	notes := slices.Clone(r.LeftOut)
+	for i := range notes {
+		notes[i].Text = "Not in the total: " + notes[i].Text
 	}
-	return d
+	d = append(d, forecastRanges(r), forecastFacts(r))
+	return slices.Concat(d, forecastDrivers(r), calibration(r.Calibration), latencies(waits, r.Fit),
+		noteBlocks(firstNotes(slices.Concat(notes, r.Notes, notesOf(r.Log)))))
 }
 
 // openQuestions say what each unknown is.
 var openQuestions = map[string]string{
-	"leading_write": "whether implicit mode also caches the system prompt by itself",
-	"routing":       "how busy traffic is spread over machines",
-	"extra_life":    "how long entries outlast their promised lifetime",
-	"miss_rate":     "how often a warm prefix is missed",
-	"write_delay":   "how soon a write can be read",
+	plan.LeadingWrite.Name: "whether implicit mode also caches the system prompt by itself",
+	plan.Routing.Name:      "how busy traffic is spread over machines",
+	plan.ExtraLife.Name:    "how long entries outlast their promised lifetime",
+	plan.MissRate.Name:     "how often a warm prefix is missed",
+	plan.WriteDelay.Name:   "how soon a write can be read",
 }
 
 // whySoWide names the unknown that widens the range most, if the unknowns more than double it.
 func whySoWide(r *forecast.Result) string {
-	const notable = 0.1 // of p50
+	const notable = 0.1 // of the mean
 	width, without := r.Cost.P90-r.Cost.P10, r.AtDefaults.P90-r.AtDefaults.P10
 	i := slices.IndexFunc(r.Drivers, func(d forecast.Driver) bool { return openQuestions[d.Name] != "" })
-	if i < 0 || width <= 2*without || width <= notable*r.Cost.P50 {
+	if i < 0 || width <= 2*without || width <= notable*r.Cost.Mean {
 		return ""
 	}
 	name := r.Drivers[i].Name
@@ -61,30 +64,25 @@ func whySoWide(r *forecast.Result) string {
 		openQuestions[name], units.USD(r.AtDefaults.P10), units.USD(r.AtDefaults.P90), strings.ReplaceAll(name, "_", "-"))
 }
 
-func withArticle(cost string) string {
-	if strings.HasPrefix(cost, "input") {
-		return "an " + cost
-	}
-	return "a " + cost
-}
-
 func tooShort(r *forecast.Result) string {
 	return "The log is too short to support " + r.Period + ": " + r.TooShort + "."
 }
 
 func forecastRanges(r *forecast.Result) report.Table {
 	money := func(name string, usd forecast.Range[summary.USD]) []report.Cell {
-		return []report.Cell{text(name), dollars(usd.P10), dollars(usd.P50), dollars(usd.P90)}
+		return []report.Cell{text(name), dollars(usd.Mean), dollars(usd.P10), dollars(usd.P50), dollars(usd.P90)}
 	}
 	output := money("Output", r.Output)
 	if requests := r.Log.Requests; requests.OutputUnknown == requests.Replayed {
-		output = []report.Cell{text("Output"), {}, text("unknown"), {}}
+		output = []report.Cell{text("Output"), text("unknown"), {}, {}, {}}
 	}
 	return report.Table{
-		Columns: []report.Column{textColumn(""), numberColumn("p10"), numberColumn("p50"), numberColumn("p90")},
+		Columns: []report.Column{
+			textColumn(""), numberColumn("mean"), numberColumn("low (p10)"), extraColumn("median"), numberColumn("high (p90)"),
+		},
 		Rows: [][]report.Cell{
 			money("Input", r.Input), output, strong(money("Total", r.Cost)...),
-			{text("Hit ratio"), percent(r.HitRatio.P10), percent(r.HitRatio.P50), percent(r.HitRatio.P90)},
+			{text("Hit ratio"), percent(r.HitRatio.Mean), percent(r.HitRatio.P10), percent(r.HitRatio.P50), percent(r.HitRatio.P90)},
 		},
 	}
 }
@@ -95,7 +93,11 @@ func forecastFacts(r *forecast.Result) report.Table {
 		t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
 	}
 	span := time.Duration(r.Traffic.Seconds * float64(time.Second)).Round(time.Second)
-	add("Based on", "%s in %s", units.Plural(r.Traffic.Conversations, "conversation"), units.Duration(span))
+	basis := "forecast by the cache's rules"
+	if r.Log.Logged.Followed {
+		basis = "starting from the logged bill"
+	}
+	add("Based on", "%s in %s, %s", units.Plural(r.Traffic.Conversations, "conversation"), units.Duration(span), basis)
 	rhythm := "none seen by time of day"
 	if r.Traffic.DailyRhythm {
 		rhythm = "by time of day"
@@ -121,12 +123,21 @@ func forecastFacts(r *forecast.Result) report.Table {
 
 func listSettings(s plan.Text) string { return strings.ReplaceAll(s.String(), ",", ", ") }
 
-func forecastDrivers(r *forecast.Result) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn(""), textColumn("varied"), extraColumn("low"), extraColumn("high"), numberColumn("of variance"), barColumn()}}
+// forecastDrivers says what to narrow first. One driver alone only repeats the range.
+func forecastDrivers(r *forecast.Result) report.Document {
+	const notable = 0.05 // of the variance
+	t := report.Table{Columns: []report.Column{
+		textColumn(""), textColumn("varied"), extraColumn("low"), extraColumn("high"), numberColumn("of variance"), barColumn(),
+	}}
 	for _, d := range r.Drivers {
-		t.Rows = append(t.Rows, []report.Cell{text(d.Name), text(d.Varied), dollars(d.Low), dollars(d.High), percent(d.Share), {Value: d.Share}})
+		bar := report.Cell{Value: d.Share}
+		t.Rows = append(t.Rows, []report.Cell{text(d.Name), text(d.Varied), dollars(d.Low), dollars(d.High), percent(d.Share), bar})
 	}
-	return t
+	d := report.Document{report.Heading("What drives the range"), t}
+	if len(r.Drivers) < 2 || r.Drivers[1].Share < notable {
+		return report.Document{report.Verbose(d)}
+	}
+	return d
 }
 
 func calibration(c *forecast.Calibration) report.Document {
@@ -137,41 +148,24 @@ func calibration(c *forecast.Calibration) report.Document {
 		textColumn("half"), extraColumn("requests"), numberColumn("logged input"),
 		extraColumn("uncalibrated"), numberColumn("off by"), extraColumn("calibrated"), numberColumn("off by"),
 	}}
-	for i, p := range []forecast.Part{c.Earlier, c.Later} {
+	for i, h := range []forecast.Half{c.Earlier, c.Later} {
 		t.Rows = append(t.Rows, []report.Cell{
-			text([...]string{"earlier, fitted", "later, held out"}[i]), count(p.Requests), dollars(p.Logged.InputUSD),
-			dollars(p.Uncalibrated.InputUSD), change(p.Uncalibrated.InputUSD, p.Logged.InputUSD),
-			dollars(p.Calibrated.InputUSD), change(p.Calibrated.InputUSD, p.Logged.InputUSD),
+			text([...]string{"earlier, fitted", "later, held out"}[i]), count(h.Requests), dollars(h.Logged.InputUSD),
+			dollars(h.Uncalibrated.InputUSD), change(h.Uncalibrated.InputUSD, h.Logged.InputUSD),
+			dollars(h.Calibrated.InputUSD), change(h.Calibrated.InputUSD, h.Logged.InputUSD),
 		})
 	}
-	verdict := "The settings are " + listSettings(c.Settings) + "."
-	if len(c.Undecided) > 0 {
-		verdict += " The log says nothing of " + strings.Join(c.Undecided, ", ") + "."
+	verdict := "No setting does better than the defaults on the later half."
+	if len(c.Settings) > 0 {
+		verdict = "For traffic without logged counts, the settings are " + listSettings(c.Settings) + "."
 	}
-	return report.Document{report.Heading("Calibration"), t, report.Paragraph(verdict)}
+	return report.Document{report.Heading("Calibration of the blind forecast"), t, report.Paragraph(verdict)}
 }
 
-// ForecastNotes returns, a sentence each, what a reader must know to trust a forecast.
-func ForecastNotes(r *forecast.Result) []string {
+// ForecastNotes returns what a reader must know to trust a forecast.
+func ForecastNotes(r *forecast.Result) (notes []summary.Note) {
 	if r.TooShort != "" {
-		return append([]string{tooShort(r)}, forecastNotes(r)...)
+		notes = append(notes, summary.Note{Text: tooShort(r)})
 	}
-	return forecastNotes(r)
-}
-
-func forecastNotes(r *forecast.Result) []string {
-	notes := slices.Clone(r.Notes)
-	if c := r.Calibration; c != nil && !c.Helps() {
-		notes = append(notes, "On the later half of the log, the calibration is further off than the defaults. What it fitted may have changed since, or be chance.")
-	}
-	if l := r.Log.Logged; r.Calibration == nil && l.Compared > 0 && l.InputUSD != l.ForecastInputUSD {
-		notes = append(notes, fmt.Sprintf("A replay's input cost is off by %s against the log's own usage; --calibrate fits the unknowns to it.",
-			change(l.ForecastInputUSD, l.InputUSD).Text))
-	}
-	for _, l := range r.Latency {
-		if l.Withheld != "" {
-			notes = append(notes, "The traffic "+l.Name+" has no milliseconds, because "+l.Withheld+".")
-		}
-	}
-	return append(notes, Notes(r.Log)...)
+	return slices.Concat(notes, r.Notes, notesOf(r.Log))
 }
