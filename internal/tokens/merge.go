@@ -18,6 +18,26 @@ type merger struct {
 	// tree is a tournament of candidates. Its second half has a leaf for each part,
 	// node i is the lesser of nodes 2i and 2i+1, and node 1 is the next merge.
 	tree []candidate
+	// joins remembers what recent pairs of tokens make: the ranks of the left, the right
+	// and the two together, in one word. One script's pairs fit in the CPU's cache,
+	// which the vocabulary does not.
+	joins [1 << joinBits]uint64
+}
+
+const (
+	joinBits = 15
+	rankBits = 18 // enough for noRank
+)
+
+// join returns the rank of the token that two neighbors make, or noRank.
+// text is their bytes.
+func (m *merger) join(left, right rank, text []byte) rank {
+	pair := 1<<(2*rankBits) | uint64(left)<<rankBits | uint64(right) // never 0, as an empty entry is
+	entry := &m.joins[pair*hashMultiplier>>(64-joinBits)]
+	if *entry>>rankBits != pair {
+		*entry = pair<<rankBits | uint64(m.vocabulary.find(text))
+	}
+	return rank(*entry) & (1<<rankBits - 1)
 }
 
 // A part is a token so far.
@@ -76,7 +96,7 @@ func (m *merger) appendWindows(dst []rank, text []byte, window int) (_ []rank, o
 
 // appendWhole appends the tokens of text, which is not empty, in n log n time.
 func (m *merger) appendWhole(dst []rank, text []byte) []rank {
-	v, n := m.vocabulary, uint32(len(text))
+	n := uint32(len(text))
 	m.text = append(slices.Grow(m.text[:0], len(text)+wordBytes), text...)
 	text = m.text
 	parts, tree := m.start()
@@ -87,11 +107,12 @@ func (m *merger) appendWhole(dst []rank, text []byte) []rank {
 		p.rank, p.next = rank(tree[1]>>32), parts[gone].next
 		withNext, withPrev := noRank, noRank
 		if p.next < n {
-			parts[p.next].prev = at
-			withNext = v.find(text[at:parts[p.next].next])
+			next := &parts[p.next]
+			next.prev = at
+			withNext = m.join(p.rank, next.rank, text[at:next.next])
 		}
 		if at > 0 {
-			withPrev = v.find(text[p.prev:p.next])
+			withPrev = m.join(parts[p.prev].rank, p.rank, text[p.prev:p.next])
 		}
 		enter(tree, gone, noRank)
 		enter(tree, p.prev, withPrev)

@@ -61,19 +61,27 @@ func (f *seamFilter) add(near uint64, before, after int) {
 
 // firstSeam returns the offset of the first seam in piece, or its length.
 func firstSeam(piece []byte) int {
+	var seams *seamFilter // built only once a text needs it
 	for gap := reach; gap+reach <= len(piece); gap++ {
-		if piece[gap] >= wideLead && !o200kSeams().spanned(around(piece, gap)) {
+		if piece[gap] < wideLead {
+			continue
+		}
+		if seams == nil {
+			seams = o200kSeams()
+		}
+		if !seams.spanned(around(piece, gap)) {
 			return gap
 		}
+		gap += 2 // the rest of the character
 	}
 	return len(piece)
 }
 
+// spanned reports whether a token could span a gap. The first context settles
+// most gaps that are no seam.
 func (f *seamFilter) spanned(near uint64) bool {
-	var found uint64
-	for i := range contexts {
-		bit := contextBit(near, contexts[i].before, contexts[i].after)
-		found |= f[bit/64%uint64(len(f))] >> (bit % 64)
-	}
-	return found&1 != 0
+	return f.has(contextBit(near, reach, reach)) ||
+		f.has(contextBit(near, 2, 1)) || f.has(contextBit(near, 1, 2)) || f.has(contextBit(near, 1, 1))
 }
+
+func (f *seamFilter) has(bit uint64) bool { return f[bit/64%uint64(len(f))]>>(bit%64)&1 != 0 }

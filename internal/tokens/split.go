@@ -104,7 +104,17 @@ func (s *splitter) readPairs(text []byte) {
 func (s *splitter) readSingles(text []byte, limit int) {
 	g, at, i, n := s.grammar, s.state, s.offset, uint(s.count)
 	for i < limit && (i+1 == limit || text[i]|text[i+1] >= utf8.RuneSelf) {
-		r, size := utf8.DecodeRune(text[i:])
+		// Valid characters of two and three bytes are decoded here, to spare a call.
+		var r rune
+		var size int
+		switch rest := text[i:]; {
+		case len(rest) >= 2 && rest[0]-0xc2 < 0x1e && !utf8.RuneStart(rest[1]):
+			r, size = rune(rest[0]&0x1f)<<6|rune(rest[1]&0x3f), 2
+		case len(rest) >= 3 && rest[0]-0xe1 < 0x0c && !utf8.RuneStart(rest[1]) && !utf8.RuneStart(rest[2]):
+			r, size = rune(rest[0]&0x0f)<<12|rune(rest[1]&0x3f)<<6|rune(rest[2]&0x3f), 3
+		default:
+			r, size = utf8.DecodeRune(rest)
+		}
 		m := &g.moves[g.classes[r]][at]
 		at = m.next
 		n -= uint(m.undo)
