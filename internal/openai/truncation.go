@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -33,18 +34,21 @@ func looksTruncated(text []byte) bool {
 	if len(text) > markBytes && bytes.Contains(text, []byte("(litellm_truncated")) {
 		return true
 	}
-	var buffer [markBytes]byte
-	end := append(buffer[:0], text[max(len(text)-markBytes, 0):]...)
-	for i, c := range end {
-		if c-'A' < 26 {
-			end[i] += 'a' - 'A'
-		}
-	}
-	if !slices.ContainsFunc(markWords, func(word string) bool { return bytes.Contains(end, []byte(word)) }) {
+	end := text[max(len(text)-markBytes, 0):]
+	if !mayBeMark(end) {
 		return false
 	}
-	lower := string(end)
-	return finalMark.MatchString(lower) || len(text) <= markBytes && placeholder.MatchString(lower)
+	lower := bytes.ToLower(end)
+	if !slices.ContainsFunc(markWords, func(word string) bool { return bytes.Contains(lower, []byte(word)) }) {
+		return false
+	}
+	return finalMark.Match(lower) || len(text) <= markBytes && placeholder.Match(lower)
+}
+
+// mayBeMark is a quick test that most texts fail: a mark closes a bracket, has an ellipsis or is one word.
+func mayBeMark(end []byte) bool {
+	return len(end) > 0 && strings.IndexByte("]>)}*_", end[len(end)-1]) >= 0 || bytes.IndexByte(end, ' ') < 0 ||
+		bytes.Contains(end, []byte("...")) || bytes.Contains(end, []byte("…"))
 }
 
 func cutEllipsis(text []byte) (head []byte, found bool) {

@@ -155,10 +155,13 @@ var (
 // appendCell appends a cell as a JSON value.
 func (t *Table) appendCell(dst []byte, cell string, f field) ([]byte, error) {
 	value := strings.TrimSpace(cell)
-	if slices.Contains(noValues, value) {
+	if isDigits(value) && (value[0] != '0' || len(value) == 1) && (t.started || f != timeField) {
+		return append(dst, value...), nil
+	}
+	if len(value) <= len("NULL") && slices.Contains(noValues, value) {
 		return append(dst, "null"...), nil
 	}
-	if f.isNumber() && strings.Trim(value, "0123456789") != "" {
+	if f.isNumber() {
 		var err error
 		if value, err = t.plainNumber(value, f); err != nil {
 			return dst, err
@@ -170,7 +173,7 @@ func (t *Table) appendCell(dst []byte, cell string, f field) ([]byte, error) {
 	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
 		return append(dst, strings.ToLower(value)...), nil
 	}
-	if value[0]-'0' <= 9 {
+	if value[0]-'0' <= 9 && !strings.Contains(value, ":") {
 		if n, err := rawjson.Skip([]byte(value)); err == nil && n == len(value) {
 			return append(dst, value...), nil
 		}
@@ -180,6 +183,15 @@ func (t *Table) appendCell(dst []byte, cell string, f field) ([]byte, error) {
 	}
 	dst, _ = jsontext.AppendQuote(dst, cell)
 	return dst, nil
+}
+
+func isDigits(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return text != ""
 }
 
 // plainNumber undoes a spreadsheet's formatting. Where the comma is the decimal

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -60,13 +61,34 @@ func listOfEnvelopes(record gjson.Result) (list gjson.Result) {
 type envelope struct {
 	out    *Sink
 	fields *FieldMap
-	r      *prompt.Request
-	line   []byte // once it has been checked
-
+	// found holds the line's fields, and filled has a bit for each that it has.
 	found  [fieldCount]member
+	filled uint32
+	// A log's lines are alike, so these spare lookups and copies: the keys of the
+	// latest line in order, and its model.
+	keys  []knownKey
+	model string
+
+	envelopeLine
+}
+
+type knownKey struct {
+	key string
+	spelling
+}
+
+// An envelopeLine is what starts afresh with each line.
+type envelopeLine struct {
+	r    *prompt.Request
+	line []byte // once it has been checked
+	read int    // how many of its keys have been
+
 	labels []mappedLabel
 	path   []byte // of the value being walked for --field
 	body   body
+	// usage is what the usage field says, and usageFault what is wrong with it.
+	usage      prompt.Usage
+	usageFault error
 	// answered says that the response has been parsed into r, and how that went.
 	answered      bool
 	times         openai.Times
@@ -191,7 +213,10 @@ func (e *envelope) gradeText(out *Sink) {
 // parse reads the object at the start of data into an empty request. n is its
 // length if it is valid JSON, even with an error, and otherwise 0.
 func (e *envelope) parse(data []byte, r *prompt.Request) (n int, err error) {
-	*e = envelope{out: e.out, fields: e.fields, r: r, labels: e.labels[:0], path: e.path[:0]}
+	for ; e.filled != 0; e.filled &= e.filled - 1 {
+		e.found[bits.TrailingZeros32(e.filled)] = member{}
+	}
+	e.envelopeLine = envelopeLine{r: r, labels: e.labels[:0], path: e.path[:0]}
 	if n, err = rawjson.Object(data, e.topField); err != nil {
 		return 0, err
 	}
@@ -205,7 +230,7 @@ func (e *envelope) topField(key, rest []byte) (n int, err error) {
 			return 0, err
 		}
 	}
-	s := lookUp(key)
+	s := e.lookUpNext(key)
 	if string(key) == "input" && (rawjson.KindOf(rest) == rawjson.KindObject || bytes.HasPrefix(rest, []byte(`"{`)) && isBody(key, rest)) {
 		s = spelling{requestField, lastRank} // as tracing tools call a function's arguments
 	}
@@ -223,6 +248,26 @@ func (e *envelope) topField(key, rest []byte) (n int, err error) {
 }
 
 const lastRank = 255
+
+// lookUpNext is lookUp for the line's next key.
+func (e *envelope) lookUpNext(key []byte) spelling {
+	const most = 64 // keys to remember
+	i := e.read
+	e.read++
+	if i < len(e.keys) && e.keys[i].key == string(key) {
+		return e.keys[i].spelling
+	}
+	s := lookUp(key)
+	if i == len(e.keys) && i < most {
+		e.keys = append(e.keys, knownKey{string(key), s})
+	}
+	return s
+}
+
+func (e *envelope) set(f field, m member) {
+	e.found[f] = m
+	e.filled |= 1 << f
+}
 
 // follow takes what the user's paths lead to, in a field of the value at e.path.
 func (e *envelope) follow(key, rest []byte) (n int, err error) {
@@ -278,10 +323,20 @@ func (e *envelope) take(s spelling, key, rest []byte) (n int, err error) {
 		return 0, nil
 	case s.field == responseField:
 		e.answered = false
+	case s.field == usageField:
+		e.usage, e.usageFault = prompt.Usage{}, nil
+		if kind == rawjson.KindObject {
+			n, e.usageFault = openai.Usage(rest, &e.usage)
+		} else if held := jsontree.Object(rest); held != nil {
+			_, e.usageFault = openai.Usage(held, &e.usage)
+		}
+		if e.usageFault != nil {
+			n = 0
+		}
 	}
 	if n == 0 && err == nil {
 		n, err = rawjson.Skip(rest)
 	}
-	*m = member{key, rest[:n], s.rank}
+	e.set(s.field, member{key, rest[:n], s.rank})
 	return n, err
 }

@@ -139,7 +139,7 @@ func (e *envelope) unwrap(message []byte, beside func(field) bool) (inner []byte
 		case slices.Contains([]string{"body", "json", "data", "response"}, strings.ToLower(string(key))) && inner == nil:
 			inner = jsontree.Object(value)
 		case beside(s.field) && e.found[s.field].value == nil:
-			e.found[s.field] = member{key, value, s.rank}
+			e.set(s.field, member{key, value, s.rank})
 		}
 		return n, err
 	})
@@ -161,7 +161,7 @@ func (e *envelope) readResponse() error {
 	if !e.answered {
 		_, e.times, e.responseFault = e.out.Parser.Response(object, e.r)
 	}
-	if !e.r.Response.Usage.Input.Known {
+	if e.r.Response.Usage == (prompt.Usage{}) {
 		if inner := e.unwrap(object, func(f field) bool { return f == statusField }); inner != nil {
 			_, e.times, e.responseFault = e.out.Parser.Response(inner, e.r)
 		}
@@ -179,8 +179,8 @@ var (
 
 // toOtherEndpoint reports whether the line is a call that carries no prompt, such as for embeddings.
 func (e *envelope) toOtherEndpoint() bool {
-	if url, _, _ := rawjson.Bytes(e.found[endpointField].value); len(url) > 0 {
-		if _, ours := endpoint(string(url)); !ours && otherEndpoint.Match(url) {
+	if url := e.found[endpointField].name(); url != "" {
+		if _, ours := endpoint(url); !ours && otherEndpoint.MatchString(url) {
 			return true
 		}
 	}

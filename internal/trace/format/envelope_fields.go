@@ -47,7 +47,7 @@ func (e *envelope) interpret() error {
 	}
 	responseErr := e.readResponse()
 	if r.Options.Model == "" {
-		r.Options.Model = e.found[modelField].name()
+		r.Options.Model = e.modelName()
 	}
 	if e.toOtherEndpoint() {
 		return errOtherEndpoint
@@ -66,15 +66,28 @@ func (e *envelope) interpret() error {
 	return e.readTimes()
 }
 
+func (e *envelope) modelName() string {
+	m := &e.found[modelField]
+	if n := len(m.value); n < 2 || m.value[0] != '"' || string(m.value[1:n-1]) != e.model {
+		e.model = m.name()
+	}
+	return e.model
+}
+
 // readUsage adds the counts that stand outside the response.
 func (e *envelope) readUsage() error {
 	u, usage := &e.r.Response.Usage, &e.found[usageField]
-	if object := jsontree.Object(usage.value); object != nil {
-		if _, err := openai.Usage(object, u); err != nil {
-			return usage.within(heldError(err))
+	if e.usageFault != nil {
+		return usage.within(heldError(e.usageFault))
+	}
+	if usage.value != nil {
+		fillUsage(&e.usage, *u)
+		*u = e.usage
+		if err := openai.CheckUsage(u); err != nil {
+			return usage.within(err)
 		}
 		if u.Input.N == 0 || !u.Cached.Known {
-			e.unwrap(object, field.isCount)
+			e.unwrap(jsontree.Object(usage.value), field.isCount)
 		}
 	}
 	var uncached, total prompt.Count
@@ -245,6 +258,9 @@ func (e *envelope) readTimes() error {
 
 // readMoment reads a moment that a log gives as a time, or as a delay after the arrival.
 func (e *envelope) readMoment(instant, millis, seconds field) (at ttl.Time, delay time.Duration, err error) {
+	if e.filled&(1<<instant|1<<millis|1<<seconds) == 0 {
+		return 0, 0, nil
+	}
 	if at, err = parseNamedTime(e.found[instant].key, e.found[instant].value); err != nil {
 		return 0, 0, e.found[instant].within(valueError(err))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,10 +77,14 @@ func parseTime(value []byte) (ttl.Time, error) {
 	if err != nil {
 		return 0, err
 	}
-	if date.Before(time.Unix(0, 0)) || !date.Before(LastDate.UTC()) {
+	if !inRange(date) {
 		return 0, errTimeRange
 	}
 	return ttl.At(date), nil
+}
+
+func inRange(date time.Time) bool {
+	return 0 <= date.Unix() && date.Unix() < int64(LastDate)/int64(time.Second)
 }
 
 // composedTime reads MongoDB's wrapper of a time, or seconds and nanoseconds: in
@@ -160,7 +165,7 @@ func parseDate(text []byte) (date time.Time, err error) {
 	if len(text) >= secondsEnd && text[4] == '-' && (text[dateBytes] == 'T' || text[dateBytes] == ' ') {
 		standard := append(buffer[:0], text...)
 		standard[dateBytes] = 'T'
-		if zone := bytes.IndexAny(text[secondsEnd:], "Z+-"); zone < 0 {
+		if zone := slices.IndexFunc(text[secondsEnd:], func(c byte) bool { return c == 'Z' || c == '+' || c == '-' }); zone < 0 {
 			standard = append(standard, 'Z')
 		} else if len(text)-secondsEnd-zone == len("+01") {
 			standard = append(standard, ":00"...)
@@ -260,6 +265,11 @@ var timeUnits = []struct {
 // parseNamedTime is parseTime for a value whose key may give its unit. Size alone
 // cannot tell that of an offset from the start of a log.
 func parseNamedTime(key, value []byte) (ttl.Time, error) {
+	// The commonest spelling, in one step.
+	var date time.Time
+	if bytes.HasSuffix(value, []byte(`Z"`)) && date.UnmarshalJSON(value) == nil && inRange(date) {
+		return ttl.At(date), nil
+	}
 	t, err := parseTime(value)
 	whole, billionths, isNumber := parseDecimal(bytes.Trim(value, `"`))
 	if !isNumber || whole < 0 {
