@@ -203,6 +203,9 @@ type Comparison struct {
 	ExactShare float64 `json:"exact_share"`
 }
 
+// Gap returns how far apart the two input costs are.
+func (c Comparison) Gap() USD { return max(c.InputUSD-c.ForecastInputUSD, c.ForecastInputUSD-c.InputUSD) }
+
 // A Gap is a Comparison for the requests with one value of a field.
 type Gap struct {
 	Field string `json:"field"`

@@ -111,11 +111,12 @@ func (p tab) emulate(media, scheme string) {
 }
 
 func (p tab) assertDrawnAtAnyWidth() {
-	for _, width := range []int64{1200, 768, 360} {
+	for _, width := range []int64{1200, 768, 390, 360} {
 		require.NoError(p, chromedp.Do(p.ctx, chromedp.EmulateViewport(width, 800)))
 		p.eval("probe.settle()")
 		assert.LessOrEqual(p, p.eval("document.documentElement.scrollWidth").Int(), width)
 		assert.Empty(p, texts(p.eval("probe.undrawn()")), "at a width of %d", width)
+		assert.Empty(p, texts(p.eval("probe.cut()")), "cut at a width of %d", width)
 	}
 }
 
@@ -162,7 +163,7 @@ func TestPageInABrowser(t *testing.T) {
 		ratio, cost := units.Percent(want.Get("hit_ratio").Float()), units.USD(want.Get("cost_usd.total").Float())
 		assert.Contains(t, page.eval("probe.texts('main h1, main h2')[0]").String(), "Hit ratio "+ratio+", cost "+cost+".")
 		assert.Equal(t, []string{ratio, cost}, texts(page.eval("probe.texts('.figure')"))[:2])
-		assert.Equal(t, []string{"Causes", "Bill", "Reuse", "Load", "Prefixes", "Logged usage", "Assumptions"}, texts(page.eval("probe.texts('h2')")))
+		assert.Equal(t, []string{"Causes", "Content", "Bill", "Reuse", "Load", "Prefixes", "Logged usage", "Assumptions"}, texts(page.eval("probe.texts('h2')")))
 		assert.Subset(t, texts(page.eval("probe.texts('h3')")), []string{
 			"By model", "By key", "By route", "By machine", "Most valuable", "Most wasteful", "Time since the prefix was last sent",
 			"Requests a minute on the busiest prefix", "Hit ratio, logged and forecast", "The model",
@@ -198,6 +199,7 @@ func TestPageInABrowser(t *testing.T) {
 	t.Run("other pages are drawn", func(t *testing.T) {
 		for _, args := range [][]string{
 			{"replay", pageLog(t, 1, 1)}, {"explain", log, "--line", "50"}, {"compare", log, pageLog(t, 9, 1)}, {"compare", log, "--sweep", "spill_rpm=1,5"},
+			{"replay", log, "--by", "hour,model,key"}, {"compare", log, "--try", "keep_alive=25m/12h@conversation"},
 		} {
 			openPage(browser, t, args...).assertDrawnAtAnyWidth()
 		}
@@ -222,6 +224,17 @@ func TestPageInABrowser(t *testing.T) {
 			page.eval("probe.sort(%q, 'cost')", table)
 			assert.Equal(t, want, numbers(page.eval(costs)))
 		}
+	})
+
+	t.Run("a chart's numbers sort by time, under a header that stays, above their total", func(t *testing.T) {
+		page := openPage(browser, t, "replay", log)
+		const chart = "Time since the prefix was last sent"
+		gaps := texts(page.eval("probe.column(%q, 'gap')", chart))
+		page.eval("probe.sort(%q, 'gap')", chart)
+		assert.Equal(t, gaps, texts(page.eval("probe.column(%q, 'gap')", chart)))
+		assert.Less(t, len(gaps), 10, "gaps without tokens are left out")
+		assert.Contains(t, texts(page.eval("probe.texts('tfoot td:first-child')")), "Total")
+		assert.Equal(t, "sticky", page.eval("getComputedStyle(document.querySelector('details th')).position").String())
 	})
 
 	t.Run("pointing at a chart gives its values", func(t *testing.T) {

@@ -110,17 +110,16 @@ func (o *outputFlags) write(cmd *cobra.Command, inputs []string, fill func(io.Wr
 
 // print writes a result in the chosen format: value as JSON, or its document.
 func (o *outputFlags) print(cmd *cobra.Command, inputs []string, value any, doc report.Document) error {
-	doc = doc.Select(o.verbose || o.format == "html") // a page has room for everything
 	return o.write(cmd, inputs, func(w io.Writer) error {
 		switch o.format {
 		case "json":
 			return report.JSON(w, value)
 		case "markdown":
-			return doc.Markdown(w)
+			return doc.Select(o.verbose).Markdown(w)
 		case "html":
-			return doc.HTML(w)
+			return doc.HTML(w, privateFolders(cmd.Flags().Args(), inputs)...)
 		}
-		return doc.Text(w, o.terminal(cmd))
+		return doc.Select(o.verbose).Text(w, o.terminal(cmd))
 	})
 }
 

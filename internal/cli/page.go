@@ -1,6 +1,12 @@
 package cli
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cachecast/cachecast/internal/explain"
@@ -29,6 +35,43 @@ func (o *outputFlags) printPage(cmd *cobra.Command, log *run.Log, inputs []strin
 	if err != nil {
 		return err
 	}
-	page := view.Page{First: first, Summary: summary, Survey: survey, Files: log.Files(), Settings: log.Settings()}
-	return o.write(cmd, inputs, page.Document().HTML)
+	causes := survey.Report()
+	if err := explain.Verify(cmd.Context(), log, causes); err != nil {
+		return err
+	}
+	traffic := view.Traffic{Paths: cmd.Flags().Args(), Settings: log.Plan().Given.Text()}
+	page := view.Page{First: first, Summary: summary, Survey: survey, Report: causes, Traffic: traffic}
+	return o.print(cmd, inputs, nil, page.Document())
+}
+
+// privateFolders returns what a page leaves out of the absolute paths of a command's
+// arguments and other inputs. What remains is relative to the working folder, or else
+// to the folder that the arguments share, where the page's commands then run.
+func privateFolders(args, inputs []string) []string {
+	const separator = string(filepath.Separator)
+	shared := ""
+	for _, path := range args {
+		if !filepath.IsAbs(path) {
+			continue
+		}
+		path = filepath.Clean(path)
+		shared = cmp.Or(shared, filepath.Dir(path))
+		for !strings.HasPrefix(path, shared+separator) && shared != filepath.Dir(shared) {
+			shared = filepath.Dir(shared)
+		}
+	}
+	working, _ := os.Getwd() // "" is passed over below
+	var folders []string
+	add := func(folder string) {
+		isInside := func(outer string) bool { return strings.HasPrefix(folder+separator, outer) }
+		if filepath.IsAbs(folder) && folder != filepath.Dir(folder) && !slices.ContainsFunc(folders, isInside) {
+			folders = append(folders, folder+separator)
+		}
+	}
+	add(working)
+	add(shared)
+	for _, path := range inputs {
+		add(filepath.Dir(path))
+	}
+	return folders
 }

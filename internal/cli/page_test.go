@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"html"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -84,4 +87,23 @@ func TestPageIsTheSameEachTime(t *testing.T) {
 	t.Parallel()
 	args := []string{"replay", pageLog(t, 60, 30), "--format", "html"}
 	assert.True(t, bytes.Equal(outputOf(t, args...), outputOf(t, args...)))
+}
+
+func TestAPagesCommandsRunBesideItsLog(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(t.TempDir(), "support.jsonl")
+	example, err := os.ReadFile("../../examples/support.jsonl")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(log, example, 0o600))
+	page := string(outputOf(t, "explain", log, "--format", "html"))
+	assert.NotContains(t, page, filepath.Dir(log))
+
+	// The headline is the first command, and offers only what saves money.
+	command := regexp.MustCompile(`<code>(cachecast compare [^<]*)`).FindStringSubmatch(page)
+	require.NotNil(t, command)
+	shell := exec.CommandContext(t.Context(), "sh", "-c", html.UnescapeString(command[1])+" --format json")
+	shell.Dir = filepath.Dir(log)
+	out, err := shell.Output()
+	require.NoError(t, err)
+	assert.Negative(t, gjson.GetBytes(out, "variants.1.change.cost_usd").Float())
 }

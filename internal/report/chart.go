@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 
 	"github.com/cachecast/cachecast/internal/units"
 )
@@ -19,6 +20,8 @@ type Chart struct {
 	Labels []string
 	Series []Series
 	Marks  []Mark
+	// Overall, if the Labels divide one whole, names its figure, such as "Total".
+	Overall string
 	// A Wide chart has a row to itself. Others share one where there is room.
 	Wide bool
 }
@@ -45,8 +48,9 @@ const (
 
 // A Series has a value for each of a Chart's labels. NaN is a gap.
 type Series struct {
-	Name   string
-	Values []float64
+	Name    string
+	Values  []float64
+	Overall float64 // see Chart.Overall
 	// Tone may be left out, to take the palette's colours in order.
 	Tone Tone
 }
@@ -63,6 +67,7 @@ const (
 	ToneOutput   Tone = "output"
 )
 
+// Palette holds the tones in the order in which series take them.
 var Palette = []Tone{ToneRead, ToneWrite30m, ToneOutput, ToneWrite12h, ToneOrdinary}
 
 // A Mark is a labelled line at a value or, if Between, among the labels: 1.5 is
@@ -82,19 +87,29 @@ type Tile struct{ Label, Value, Note string }
 func (Chart) block() {}
 func (Tiles) block() {}
 
-// table returns the chart's values. The page draws the chart from this table,
-// and offers it as the text alternative.
-func (c Chart) table() Table {
-	t := Table{Columns: []Column{Column{Title: c.Axis}}}
+// table returns the chart's values, as its text alternative. It leaves out labels
+// that have none.
+func (c Chart) table() tableView {
+	t := tableView{Table: Table{Columns: []Column{{Title: c.Axis, Ordered: c.Kind != Bars}}}}
 	for _, s := range c.Series {
 		t.Columns = append(t.Columns, Column{Title: s.Name, Numeric: true})
 	}
 	for i, label := range c.Labels {
-		row := []Cell{Cell{Text: label}}
+		hasValue := func(s Series) bool { return !math.IsNaN(s.Values[i]) && (s.Values[i] != 0 || c.Unit == Shares) }
+		if c.Overall != "" && !slices.ContainsFunc(c.Series, hasValue) {
+			continue
+		}
+		row := []Cell{{Text: label, Value: float64(i)}}
 		for _, s := range c.Series {
 			row = append(row, c.Unit.cell(s.Values[i]))
 		}
 		t.Rows = append(t.Rows, row)
+	}
+	if c.Overall != "" {
+		t.Foot = []Cell{{Text: c.Overall}}
+		for _, s := range c.Series {
+			t.Foot = append(t.Foot, c.Unit.cell(s.Overall))
+		}
 	}
 	return t
 }

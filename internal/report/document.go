@@ -2,17 +2,12 @@
 // HTML. It knows no command.
 package report
 
-import (
-	"encoding/json"
-	"io"
-	"strings"
-)
-
 // A Document is a report, from top to bottom. All its strings are plain text:
 // each format escapes them, so they may hold anything that a user wrote.
 type Document []Block
 
-// A Block is a Lead, Heading, Paragraph, List, Code, Table, Sparkline, Chart or Tiles.
+// A Block is a Lead, Heading, Paragraph, List, Code, Table, Sparkline or Verbose,
+// or one that only a page shows: a Chart, Tiles, Panel or Byline.
 type Block interface{ block() }
 
 // A Lead is the verdict, in one sentence.
@@ -58,6 +53,8 @@ type Column struct {
 	Title string
 	// Numeric columns are set flush right, and sort by Cell.Value.
 	Numeric bool
+	// An Ordered column, such as one of times, is text that sorts by Cell.Value.
+	Ordered bool
 	// A Bar column draws Cell.Value, from 0 to 1, in place of text.
 	Bar bool
 	// An Optional column gives way on a phone, and in a narrow terminal: last
@@ -97,17 +94,4 @@ func (t Table) hasHeader() bool {
 		}
 	}
 	return false
-}
-
-// JSON writes a value as indented JSON.
-func JSON(w io.Writer, value any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, PrintableJSON(text.String()))
-	return err
 }

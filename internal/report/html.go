@@ -5,14 +5,14 @@ import (
 	"crypto/sha256"
 	_ "embed" // for the page's assets
 	"encoding/base64"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"html/template"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 var (
@@ -30,25 +30,28 @@ var (
 	colorLicense string
 )
 
-var pageTemplate = sync.OnceValue(func() *template.Template {
+// pageTemplate returns the template of a page whose text goes through shorten.
+func pageTemplate(shorten *strings.Replacer) *template.Template {
+	line := func(s any) string { return OneLine(shorten.Replace(fmt.Sprint(s))) }
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"line":      func(s any) string { return OneLine(fmt.Sprint(s)) },
-		"lines":     func(s Code) string { return Printable(strings.TrimRight(string(s), "\n")) },
+		"line":      line,
+		"lines":     func(s Code) string { return Printable(shorten.Replace(strings.TrimRight(string(s), "\n"))) },
 		"number":    func(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) },
 		"width":     func(share float64) string { return fmt.Sprintf("%.1f%%", 100*min(1, max(0, share))) },
 		"hasHeader": Table.hasHeader,
 		"views":     views,
+		"spec":      func(c Chart) (string, error) { return c.spec(line) },
 	}).Parse(pageSource))
-})
+}
 
-// A panel is a titled box within a section of a page.
+// A Panel is a titled box within a section of a page.
 type Panel struct {
 	Title, Aside string
 	Body         Document
 	Wide         bool // has a row to itself
 }
 
-// A byline says what a page is about, above its verdict.
+// A Byline says what a page is about, above its verdict.
 type Byline []string
 
 func (Panel) block()  {}
@@ -74,15 +77,21 @@ type blockView struct {
 	Block any
 }
 
+type tableView struct {
+	Table
+	Foot []Cell
+}
+
 type chartView struct {
 	Chart
-	Table Table
-	Spec  string // JSON: what the script needs besides the table
+	Table tableView
 }
 
 // HTML writes the document as one page that needs no other file. Its policy
-// lets a browser run its own scripts and style, and fetch nothing.
-func (d Document) HTML(w io.Writer) error {
+// lets a browser run its own scripts and style, and fetch nothing. A page is made
+// to be sent on, so paths in it lose the given folders, which end in a separator.
+func (d Document) HTML(w io.Writer, folders ...string) error {
+	d = d.Select(true) // a page has room for everything
 	library, _, _ := strings.Cut(chartLibrary, "//# sourceMappingURL=")
 	library = "/*\n" + chartLicense + "\n" + colorLicense + "*/\n" + library
 	page := pageView{
@@ -107,7 +116,11 @@ func (d Document) HTML(w io.Writer) error {
 		}
 		*body = append(*body, block)
 	}
-	return pageTemplate().Execute(w, page)
+	var pairs []string
+	for _, folder := range folders {
+		pairs = append(pairs, folder, "")
+	}
+	return pageTemplate(strings.NewReplacer(pairs...)).Execute(w, page)
 }
 
 func hashSource(text string) string {
@@ -120,21 +133,42 @@ func (d Document) hasChart() bool {
 }
 
 // views names each block by its type, since a template cannot tell types apart.
-func views(d Document) ([]blockView, error) {
-	all := make([]blockView, len(d))
-	for i, block := range d {
-		all[i] = blockView{strings.TrimPrefix(fmt.Sprintf("%T", block), "report."), block}
-		if c, ok := block.(Chart); ok {
-			c.Series = slices.Clone(c.Series)
-			for n := range c.Series {
-				c.Series[n].Tone = cmp.Or(c.Series[n].Tone, Palette[n%len(Palette)])
+func views(d Document) []blockView {
+	var all []blockView
+	for _, block := range d.Select(true) {
+		view := blockView{strings.TrimPrefix(fmt.Sprintf("%T", block), "report."), block}
+		switch b := block.(type) {
+		case Table:
+			view.Block = tableView{Table: b}
+		case Chart:
+			b.Series = slices.Clone(b.Series)
+			for n := range b.Series {
+				b.Series[n].Tone = cmp.Or(b.Series[n].Tone, Palette[n%len(Palette)])
 			}
-			spec, err := json.Marshal(map[string]any{"kind": cmp.Or(c.Kind, Lines), "unit": cmp.Or(c.Unit, Counts), "marks": c.Marks})
-			if err != nil {
-				return nil, err
-			}
-			all[i].Block = chartView{c, c.table(), string(spec)}
+			view.Block = chartView{b, b.table()}
+		}
+		all = append(all, view)
+	}
+	return all
+}
+
+// spec returns the JSON that the page's script draws the chart from. A gap is a
+// point without text.
+func (c Chart) spec(line func(any) string) (string, error) {
+	type point struct {
+		Value float64 `json:"value"`
+		Text  string  `json:"text"`
+	}
+	labels, points := make([]string, len(c.Labels)), make([][]point, len(c.Series))
+	for i, label := range c.Labels {
+		labels[i] = line(label)
+		for n, s := range c.Series {
+			cell := c.Unit.cell(s.Values[i])
+			points[n] = append(points[n], point{cell.Value, cell.Text})
 		}
 	}
-	return all, nil
+	spec, err := json.Marshal(map[string]any{
+		"kind": cmp.Or(c.Kind, Lines), "unit": cmp.Or(c.Unit, Counts), "marks": c.Marks, "labels": labels, "points": points,
+	}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return string(spec), err
 }

@@ -21,13 +21,13 @@ type Call struct {
 	Engine *sim.Engine
 	// Forecast is what the model alone expected Result.Tokens to be.
 	Forecast billing.Tokens
+	// Blind is Forecast without what the log's bill showed about the rules.
+	Blind billing.Tokens
 	// Edited says that an edit changed or added the request.
 	Edited bool
 	// Counted is false for a call that "warmup" or "where" leaves out of the totals.
 	Counted bool
 
-	// blind is Forecast without what was learned from the bill about the rules.
-	blind     billing.Tokens
 	logged    billing.Tokens
 	hasLogged bool
 }

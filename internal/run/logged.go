@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/totals"
@@ -64,14 +63,13 @@ func (r *reconciler) summarize() summary.Logged {
 		for value, c := range values.All() {
 			// A group that is all the traffic, or that agrees, points at nothing.
 			gap := summary.Gap{Field: field, Value: value, Comparison: c.Figures()}
-			if values.Len() <= maxGapValues && gap.Compared < l.Compared && gap.InputUSD != gap.ForecastInputUSD {
+			if values.Len() <= maxGapValues && gap.Compared < l.Compared && gap.Gap() > 0 {
 				l.Gaps = append(l.Gaps, gap)
 			}
 		}
 	}
-	size := func(g summary.Gap) float64 { return math.Abs(float64(g.InputUSD - g.ForecastInputUSD)) }
 	slices.SortFunc(l.Gaps, func(a, b summary.Gap) int {
-		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Value, b.Value))
+		return cmp.Or(cmp.Compare(b.Gap(), a.Gap()), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Value, b.Value))
 	})
 	// Several labels often name the same requests.
 	l.Gaps = slices.CompactFunc(l.Gaps, func(a, b summary.Gap) bool { return a.Comparison == b.Comparison })

@@ -91,11 +91,11 @@ func (s *Session) arrive(r *prompt.Request) error {
 // settle decides what a replayed call is billed.
 func (s *Session) settle(c *Call) {
 	r, res := c.Request, c.Result
-	c.Forecast, c.blind = res.Tokens, res.Tokens
+	c.Forecast, c.Blind = res.Tokens, res.Tokens
 	if !c.Edited {
 		c.logged, c.hasLogged = billedTokens(&r.Response.Usage, res)
 		if s.blind != nil {
-			c.blind = *s.blind
+			c.Blind = *s.blind
 		}
 	}
 	billed, isLogged := res.Tokens, false

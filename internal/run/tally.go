@@ -65,7 +65,7 @@ func (t *tally) add(c *Call, opens bool) {
 	t.timeline.At(t.last).Add(res)
 	var one totals.Comparison
 	if c.hasLogged {
-		one.Add(c.logged, c.blind, &res.Rates)
+		one.Add(c.logged, c.Blind, &res.Rates)
 	}
 	if c.hasLogged || r.Luck.Billed {
 		t.followable++

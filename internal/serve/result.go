@@ -36,7 +36,7 @@ func (s *Server) Page(first report.Document) (page report.Document) {
 			page = append(first, s.emptyPage(sum)...)
 			return
 		}
-		page = view.Page{First: first, Summary: sum, Survey: m.survey, Settings: s.options.Plan.Given.Text()}.Document()
+		page = view.Page{First: first, Summary: sum, Survey: m.survey, Traffic: view.Traffic{Settings: s.options.Plan.Given.Text()}}.Document()
 	})
 	return page
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Groups holds a total for each key, such as a label's value. It forgets none, so
-// its groups add up to the whole. The zero value is empty.
+// Groups holds a total for each key, such as a label's value. It forgets none
+// unless it is trimmed. The zero value is empty.
 type Groups[K comparable, T any] struct {
 	index map[K]*Group[K, T]
 	all   []*Group[K, T] // in order of first use
@@ -59,4 +59,15 @@ func (g *Groups[K, T]) Ranked(score func(*T) float64) []*Group[K, T] {
 	ranked := slices.Clone(g.all)
 	slices.SortStableFunc(ranked, func(a, b *Group[K, T]) int { return cmp.Compare(score(&b.Total), score(&a.Total)) })
 	return ranked
+}
+
+// Trim keeps the n groups with the highest scores, and returns the rest.
+func (g *Groups[K, T]) Trim(n int, score func(*T) float64) []*Group[K, T] {
+	ranked := g.Ranked(score)
+	rest := ranked[min(n, len(ranked)):]
+	for _, group := range rest {
+		delete(g.index, group.Key)
+	}
+	g.all = slices.DeleteFunc(g.all, func(group *Group[K, T]) bool { return g.index[group.Key] == nil })
+	return rest
 }

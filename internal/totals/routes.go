@@ -53,6 +53,8 @@ func (t *Routes) Figures() (routes []summary.Route) {
 	for key, total := range t.groups.All() {
 		routes = append(routes, summary.Route{Model: key.model, Label: key.label, Served: total.served, InputUSD: USD(total.input)})
 	}
-	slices.SortFunc(routes, func(a, b summary.Route) int { return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Label, b.Label)) })
+	slices.SortFunc(routes, func(a, b summary.Route) int {
+		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Label, b.Label))
+	})
 	return routes
 }

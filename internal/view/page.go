@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/router"
@@ -17,16 +16,17 @@ import (
 
 const shownPanels = 4
 
-// A Page is the whole report of one replay, for [Document.HTML].
+// A Page is the whole report of one replay, for [report.Document.HTML].
 type Page struct {
 	// First, if set, is a command's own result, which goes above the replay's.
 	First   report.Document
 	Summary *summary.Summary
 	// Survey must have observed the replay that gave Summary.
 	Survey *Survey
-	// Files and Settings, if set, say what was replayed and how.
-	Files    []string
-	Settings plan.Text
+	// Report, if set, is Survey's, with its fixes tried by explain.Verify.
+	Report *explain.Report
+	// Traffic, if set, says what was replayed and how.
+	Traffic Traffic
 }
 
 // Document lays the page out, without the sections that have no data. Its size
@@ -36,13 +36,17 @@ func (p Page) Document() report.Document {
 	if err := s.Err(); err != nil {
 		return slices.Concat(p.First, report.Document{report.Lead("There is nothing to show yet."), report.Paragraph(err.Error())})
 	}
-	e := Explained{s, p.Survey.explainer.Report(), Traffic{p.Files, p.Settings}}
-	d := append(report.Document{p.Byline()}, p.First...)
+	e := Explained{s, p.Report, p.Traffic}
+	if e.Report == nil {
+		e.Report = p.Survey.Report()
+	}
+	d := append(report.Document{p.byline()}, p.First...)
 	if len(p.First) > 0 {
 		d = append(d, report.Heading("Baseline"))
 	}
 	return slices.Concat(d, report.Document{report.Lead(verdict(s))}, nextStep(e), report.Document{keyFigures(e)}, overTime(e),
 		section("Causes", causePanels(e)),
+		section("Content", Spend(e)),
 		section("Bill", p.Survey.costPanels(s)),
 		section("Reuse", p.Survey.reuseGaps()),
 		section("Load", p.Survey.loadChart(s), p.Survey.machinePanel(s)),
@@ -61,48 +65,58 @@ func section(heading report.Heading, parts ...report.Document) report.Document {
 	return append(report.Document{heading}, body...)
 }
 
-func (p Page) Byline() (b report.Byline) {
-	if len(p.Files) == 1 {
-		b = append(b, filepath.Base(p.Files[0]))
-	} else if len(p.Files) > 1 {
-		b = append(b, units.Plural(len(p.Files), "file"))
+func (p Page) byline() (b report.Byline) {
+	switch paths := p.Traffic.Paths; {
+	case slices.Equal(paths, []string{"-"}):
+		b = append(b, "standard input")
+	case len(paths) == 1:
+		b = append(b, filepath.Base(paths[0]))
+	case len(paths) > 1:
+		b = append(b, units.Plural(len(paths), "log"))
 	}
 	requests := p.Summary.Requests
 	b = append(b, units.Plural(requests.Replayed, "request")+" "+period(p.Summary.Period))
 	if skipped := listCounts("", counted{requests.Rejected, "rejected"}, counted{requests.LeftOut, "left out"}); skipped != "" {
 		b = append(b, skipped+", and not in the cost")
 	}
-	if settings := p.Settings.String(); settings != "" {
+	if settings := p.Traffic.Settings.String(); settings != "" {
 		b = append(b, settings)
 	}
 	return b
 }
 
-// nextStep says where to start.
+// nextStep says where to start. It offers only a fix that saved money when replayed.
 func nextStep(e Explained) report.Document {
+	if f := e.Best(); f != nil {
+		step := report.Paragraph(fmt.Sprintf("Start with %s. %s %s", findingTitle(f), f.Fix, trialResult(f)))
+		return append(report.Document{step}, e.Traffic.tryLine(f.Try)...)
+	}
 	if e.Avoidable() == 0 {
 		return nil
 	}
-	f := e.Findings[0]
-	return report.Document{report.Paragraph(fmt.Sprintf("Dearest cause of misses: %s at %s, up to %s. %s",
-		f.Cause, place(f.Path, nil, f.Change), units.USD(f.Avoidable), f.Fix))}
+	return report.Document{report.Paragraph("The most expensive cause of misses is " + findingTitle(&e.Findings[0]) + ".")}
 }
 
 func keyFigures(e Explained) report.Tiles {
-	cost := report.Tile{Label: "Cost", Value: units.USD(e.Cost.Total), Note: units.USD(e.Cost.Input) + " input, " + units.USD(e.Cost.Output) + " output"}
+	cost := report.Tile{Label: "Cost", Value: units.USD(e.Cost.Total)}
+	cost.Note = units.USD(e.Cost.Input) + " input, " + units.USD(e.Cost.Output) + " output"
 	if unknown := e.Requests.OutputUnknown; unknown == e.Requests.Replayed {
 		cost = report.Tile{Label: "Input cost", Value: units.USD(e.Cost.Input), Note: "output was not logged"}
 	} else if unknown > 0 {
 		cost.Label, cost.Note = "Cost, at least", "no output logged for "+units.Plural(unknown, "request")
 	}
-	saving := report.Tile{Label: "Caching saves", Value: units.USD(e.Cost.Saving()), Note: "input is " + units.USD(e.Cost.InputWithoutCache) + " with none"}
+	saving := report.Tile{Label: "Caching saves", Value: units.USD(e.Cost.Saving())}
+	saving.Note = "input is " + units.USD(e.Cost.InputWithoutCache) + " with none"
 	if e.Cost.Saving() < 0 {
 		saving.Label, saving.Value = "Caching loses", units.USD(-e.Cost.Saving())
 	}
 	return report.Tiles{
 		{Label: "Hit ratio", Value: units.Percent(e.HitRatio), Note: "of " + units.Plural(e.Tokens.Input, "input token")},
 		cost, saving,
-		{Label: "Avoidable, at most", Value: units.USD(e.Avoidable()), Note: units.Percent(units.Ratio(e.Avoidable(), e.Cost.Input)) + " of the input cost"},
+		{
+			Label: "Avoidable, at most", Value: units.USD(e.Avoidable()),
+			Note: units.Percent(units.Ratio(e.Avoidable(), e.Cost.Input)) + " of the input cost",
+		},
 	}
 }
 
@@ -111,15 +125,13 @@ func causePanels(e Explained) report.Document {
 		return nil
 	}
 	d := report.Document{
-		report.Paragraph("Every token that was not read has one cause. Avoidable is what it would have saved as a read, before the price of the fix."),
+		report.Paragraph("Every token that was not read has one cause. " +
+			"Avoidable is what it would have saved as a read, before the price of the fix."),
 		Causes(e.Report, shownFindings),
-	}
-	if more := len(e.Findings) - shownFindings; more > 0 {
-		d = append(d, report.Paragraph(units.Count(more)+" more are in explain --format json."))
 	}
 	for i, f := range e.Findings[:min(len(e.Findings), shownPanels)] {
 		if f.Avoidable > 0 {
-			d = append(d, fixPanel(i+1, f, e))
+			d = append(d, fixPanel(i+1, &f, e))
 		}
 	}
 	if len(e.Warnings) > 0 {
@@ -128,9 +140,8 @@ func causePanels(e Explained) report.Document {
 	return d
 }
 
-func fixPanel(rank int, f explain.Finding, e Explained) report.Panel {
-	body := report.Document{report.Paragraph(units.Plural(f.Requests, "request") + ", from " + began(f, e.Period) + ". " + example(f)), report.Paragraph(strings.Join(append([]string{f.Fix}, f.Caveats...), " "))}
-	return report.Panel{Title: fmt.Sprintf("%d. %s", rank, f.Cause), Aside: units.USD(f.Avoidable), Body: slices.Concat(body, excerpts(f.Reason.Text), e.Traffic.tryLine(f.Try))}
+func fixPanel(rank int, f *explain.Finding, e Explained) report.Panel {
+	return report.Panel{Title: fmt.Sprintf("%d. %s", rank, f.Cause), Aside: units.USD(f.Avoidable), Body: findingSection(f, e)[1:]}
 }
 
 func (p Page) assumptions() report.Document {
@@ -141,7 +152,9 @@ func (p Page) assumptions() report.Document {
 	if notes := Notes(p.Summary); len(notes) > 0 {
 		d = append(d, report.Panel{Title: "Notes", Body: report.Document{report.List(notes)}, Wide: true})
 	}
-	return append(d, report.Panel{Title: "The log", Body: report.Document{facts(p.Summary), details(p.Summary)}}, report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
+	return append(d,
+		report.Panel{Title: "The log", Body: report.Document{facts(p.Summary), details(p.Summary)}},
+		report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
 }
 
 var ruleMeanings = [...]string{

@@ -1,9 +1,13 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/report"
@@ -13,7 +17,9 @@ import (
 )
 
 // timeChart returns a chart with a label for each step of a summary's timeline.
-func timeChart(s *summary.Summary, kind report.ChartKind, unit report.Unit, title, caption string, series ...report.Series) report.Chart {
+func timeChart(
+	s *summary.Summary, kind report.ChartKind, unit report.Unit, title, caption string, series ...report.Series,
+) report.Chart {
 	c := report.Chart{Title: title, Caption: caption, Kind: kind, Unit: unit, Series: series, Axis: "time from the start"}
 	first, last := s.Timeline[0], s.Timeline[len(s.Timeline)-1]
 	layout := "15:04"
@@ -31,6 +37,15 @@ func timeChart(s *summary.Summary, kind report.ChartKind, unit report.Unit, titl
 			c.Axis, label = "time (UTC)", step.Start.Format(layout)
 		}
 		c.Labels = append(c.Labels, label)
+	}
+	return withTotals(c)
+}
+
+// withTotals gives a chart whose labels divide a whole the sum of each series.
+func withTotals(c report.Chart) report.Chart {
+	c.Overall = "Total"
+	for i := range c.Series {
+		c.Series[i].Overall = floats.Sum(c.Series[i].Values)
 	}
 	return c
 }
@@ -78,7 +93,7 @@ func outputCaveat(bills []summary.Figures) string {
 	return ""
 }
 
-// onsets marks where each dear cause first appears, as after a deploy. A cause
+// onsets marks where each costly cause first appears, as after a deploy. A cause
 // that was there from about the start is no news.
 func onsets(e Explained) (marks []report.Mark) {
 	const leastShare, firstSteps = 0.1, 2 // of what is avoidable; of the timeline
@@ -100,8 +115,11 @@ func overTime(e Explained) report.Document {
 	for i, step := range s.Timeline {
 		bills[i] = step.Figures
 	}
-	ratio := timeChart(s, report.Lines, report.Shares, "Hit ratio", "The share of input tokens read from the cache"+eachStep(s), series("Hit ratio", report.ToneRead, bills, hitRatio))
-	if ratio.Wide, ratio.Marks = true, onsets(e); len(ratio.Marks) > 0 {
+	ratio := timeChart(s, report.Lines, report.Shares, "Hit ratio", "The share of input tokens read from the cache"+eachStep(s),
+		series("Hit ratio", report.ToneRead, bills, hitRatio))
+	ratio.Overall, ratio.Series[0].Overall = "Overall", s.HitRatio
+	ratio.Wide, ratio.Marks = true, onsets(e)
+	if len(ratio.Marks) > 0 {
 		ratio.Caption += " A dashed line marks where a costly cause first appears."
 	}
 	return report.Document{
@@ -130,13 +148,15 @@ func (s *Survey) reuseGaps() report.Document {
 	if all == 0 {
 		return nil
 	}
-	c.Caption = fmt.Sprintf("Of the %s that an earlier request had sent too, %s came back within 30m, %s between 30m and 12h, and %s later.",
-		units.Plural(all, "token"), units.Percent(units.Ratio(sums[0], all)), units.Percent(units.Ratio(sums[1], all)), units.Percent(units.Ratio(sums[2], all)))
+	c.Caption = fmt.Sprintf("Of the %s that an earlier request had sent too, "+
+		"%s came back within 30m, %s between 30m and 12h, and %s later.",
+		units.Plural(all, "token"),
+		units.Percent(units.Ratio(sums[0], all)), units.Percent(units.Ratio(sums[1], all)), units.Percent(units.Ratio(sums[2], all)))
 	c.Series = []report.Series{
 		series("Read", report.ToneRead, s.gaps[:], func(r reuse) int { return r.read }),
 		series("Missed", report.ToneWrite30m, s.gaps[:], func(r reuse) int { return r.missed }),
 	}
-	return report.Document{c}
+	return report.Document{withTotals(c)}
 }
 
 func (s *Survey) loadChart(summary *summary.Summary) report.Document {
@@ -146,6 +166,7 @@ func (s *Survey) loadChart(summary *summary.Summary) report.Document {
 	peaks := series("Requests a minute", report.ToneRead, s.steps.Steps, func(step surveyStep) int { return step.peak })
 	load := timeChart(summary, report.Lines, report.Counts, "Requests a minute on the busiest prefix",
 		fmt.Sprintf("The peak%s Requests that share their first %d tokens share machines.", eachStep(summary), catalog.GroupPrefix), peaks)
+	load.Overall, load.Series[0].Overall = "Highest", slices.Max(peaks.Values)
 	if s.routers[router.Affinity] || s.routers[router.Spill] {
 		load.Marks = []report.Mark{{Label: "spill limit, " + units.Count(s.config.SpillRate), At: float64(s.config.SpillRate)}}
 	}
@@ -158,31 +179,59 @@ func (s *Survey) loadChart(summary *summary.Summary) report.Document {
 	return report.Document{load}
 }
 
-func (s *Survey) loggedAgainstForecast(summary *summary.Summary) report.Document {
-	l, steps := summary.Logged, s.steps.Steps
+func (s *Survey) loggedAgainstForecast(sum *summary.Summary) report.Document {
+	l := sum.Logged
 	if l.Compared == 0 {
 		return nil
 	}
 	d := report.Document{
-		report.Paragraph("The log has OpenAI's own cached counts for " + units.Plural(l.Compared, "request") + ". This is how close the forecast comes on those."),
+		report.Paragraph("The log has OpenAI's own cached counts for " + units.Plural(l.Compared, "request") +
+			". A blind forecast does not see them; how close it comes is how far to trust a what-if."),
 		report.Tiles{
 			{Label: "Logged hit ratio", Value: units.Percent(l.HitRatio), Note: "forecast " + units.Percent(l.ForecastHitRatio)},
 			{Label: "Logged input cost", Value: units.USD(l.InputUSD), Note: "forecast " + units.USD(l.ForecastInputUSD)},
-			{Label: "Forecast is off by", Value: change(l.ForecastInputUSD, l.InputUSD).Text, Note: "in input cost"},
+			{Label: "Forecast is off by", Value: change(l.ForecastInputUSD, l.InputUSD).Text, Note: "of the logged input cost"},
 			{Label: "Forecast is exact on", Value: units.Percent(l.ExactShare), Note: "of requests"},
 		},
 	}
-	if len(steps) > 1 {
-		d = append(d,
-			timeChart(summary, report.Lines, report.Shares, "Hit ratio, logged and forecast", "The share of input tokens read"+eachStep(summary),
-				series("Logged", "", steps, func(t surveyStep) float64 { return shareOrGap(t.loggedRead, t.loggedInput) }),
-				series("Forecast", "", steps, func(t surveyStep) float64 { return shareOrGap(t.forecastRead, t.loggedInput) })),
-			timeChart(summary, report.Lines, report.Dollars, "Input cost, logged and forecast", "What input cost"+eachStep(summary),
-				series("Logged", "", steps, func(t surveyStep) float64 { return t.loggedCost.USD() }),
-				series("Forecast", "", steps, func(t surveyStep) float64 { return t.forecastCost.USD() })))
+	if len(s.steps.Steps) > 1 {
+		d = append(d, s.loggedOverTime(sum)...)
 	}
-	if parts := gaps(summary); len(parts) > 0 {
-		d = append(d, report.Panel{Title: "Where they part most", Body: parts[1:]})
+	if len(l.Gaps) > 0 {
+		d = append(d, report.Panel{Title: "Where they part most", Body: report.Document{gapTable(l.Gaps[:min(len(l.Gaps), shownGaps)])}})
 	}
 	return d
+}
+
+func (s *Survey) loggedOverTime(sum *summary.Summary) report.Document {
+	steps := make([]summary.Comparison, len(s.steps.Steps))
+	for i := range steps {
+		steps[i] = s.steps.Steps[i].logged.Figures()
+	}
+	ratioOrGap := func(c summary.Comparison, ratio float64) float64 {
+		if c.Compared == 0 {
+			return math.NaN()
+		}
+		return ratio
+	}
+	ratios := timeChart(sum, report.Lines, report.Shares, "Hit ratio, logged and forecast", "The share of input tokens read"+eachStep(sum),
+		series("Logged", "", steps, func(c summary.Comparison) float64 { return ratioOrGap(c, c.HitRatio) }),
+		series("Forecast", "", steps, func(c summary.Comparison) float64 { return ratioOrGap(c, c.ForecastHitRatio) }))
+	ratios.Overall, ratios.Series[0].Overall, ratios.Series[1].Overall = "Overall", sum.Logged.HitRatio, sum.Logged.ForecastHitRatio
+	costs := timeChart(sum, report.Lines, report.Dollars, "Input cost, logged and forecast", "What input cost"+eachStep(sum),
+		series("Logged", "", steps, func(c summary.Comparison) summary.USD { return c.InputUSD }),
+		series("Forecast", "", steps, func(c summary.Comparison) summary.USD { return c.ForecastInputUSD }))
+
+	var apart []summary.Gap
+	for i, c := range steps {
+		if c.Gap() > 0 {
+			apart = append(apart, summary.Gap{Value: costs.Labels[i], Comparison: c})
+		}
+	}
+	if len(apart) == 0 {
+		return report.Document{ratios, costs}
+	}
+	slices.SortStableFunc(apart, func(a, b summary.Gap) int { return cmp.Compare(b.Gap(), a.Gap()) })
+	when := gapTable(apart[:min(len(apart), shownPrefixes)])
+	return report.Document{ratios, costs, report.Panel{Title: "When they part most", Body: report.Document{when}}}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -20,7 +19,8 @@ const (
 	longestName   = 120 // characters of a key or a label
 )
 
-var overflowNote = report.Paragraph("There were more than " + units.Count(maxAccounts) + ", so the cheapest were set aside as the log went on, and a row may lack its earliest requests.")
+var overflowNote = report.Paragraph("There were more than " + units.Count(maxAccounts) +
+	", so the cheapest were set aside as the log went on, and a row may lack its earliest requests.")
 
 // costPanels splits the bill by kind of token, model, key and label, and as the user asked.
 func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
@@ -33,13 +33,15 @@ func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
 		splits = append(splits, split{label.name, &label.ledger})
 	}
 	// Panels stand in pairs, so those of like height go together.
-	slices.SortStableFunc(splits[1:], func(a, b split) int { return min(len(a.accounts), shownAccounts) - min(len(b.accounts), shownAccounts) })
+	slices.SortStableFunc(splits[1:], func(a, b split) int { return min(a.Len(), shownAccounts) - min(b.Len(), shownAccounts) })
 	for _, by := range splits {
-		if len(by.accounts) > 0 && !slices.Equal(summary.By, []string{by.name}) {
+		named := by.Len() > 1 || by.Find("") == nil
+		if named && !slices.Equal(summary.By, []string{by.name}) {
 			d = append(d, costPanel(clip(by.name), by.ledger, summary))
 		}
 	}
-	d = slices.Insert(d, 0, report.Block(report.Panel{Title: "By kind of token", Body: report.Document{bill(summary.Figures)}, Wide: len(d)%2 == 0}))
+	byKind := report.Panel{Title: "By kind of token", Body: report.Document{bill(summary.Figures)}, Wide: len(d)%2 == 0}
+	d = slices.Insert(d, 0, report.Block(byKind))
 	if asked := groups(summary); len(asked) > 0 {
 		d = append(d, report.Panel{Title: "By " + strings.Join(summary.By, " and "), Body: asked[1:], Wide: true})
 	}
@@ -55,14 +57,14 @@ func shareTable(name string, rows []summary.Group, summary *summary.Summary) rep
 }
 
 func costPanel(name string, l *ledger[string], s *summary.Summary) report.Panel {
-	ranked := l.ranked(func(a *account[string]) float64 { return float64(a.totals.Figures().Cost.Total) })
+	ranked := l.Ranked(func(a *account) float64 { return float64(a.totals.Figures().Cost.Total) })
 	var rows []summary.Group
 	rest := l.closed
 	for i, a := range ranked {
 		if i < shownAccounts {
-			rows = append(rows, summary.Group{Values: []string{clip(a.name)}, Figures: a.totals.Figures()})
+			rows = append(rows, summary.Group{Values: []string{clip(a.Key)}, Figures: a.Total.totals.Figures()})
 		} else {
-			rest.merge(a)
+			rest.Merge(&a.Total.totals)
 		}
 	}
 	others, notes := "("+units.Plural(len(ranked)-shownAccounts, "other")+")", report.Document{}
@@ -70,7 +72,7 @@ func costPanel(name string, l *ledger[string], s *summary.Summary) report.Panel 
 		others, notes = "(all others)", report.Document{overflowNote}
 	}
 	if len(ranked) > shownAccounts {
-		rows = append(rows, summary.Group{Values: []string{others}, Figures: rest.totals.Figures()})
+		rows = append(rows, summary.Group{Values: []string{others}, Figures: rest.Figures()})
 	}
 	return report.Panel{Title: "By " + name, Body: append(notes, shareTable(name, rows, s))}
 }
@@ -87,7 +89,11 @@ func (s *Survey) machinePanel(sum *summary.Summary) report.Document {
 	if load.Machines > shownMachines {
 		rows[shownMachines-1].Values[0] += " to " + strconv.Itoa(load.Machines-1)
 	}
-	about := fmt.Sprintf("%s of requests spilled from machine 0, each prefix's first. The busiest prefix took %s, each with its own cache to fill.",
+	if cold := s.cold.Figures(); cold.Requests.Replayed > 0 {
+		rows = append(rows, summary.Group{Values: []string{"cold (--miss-rate)"}, Figures: cold})
+	}
+	about := fmt.Sprintf("In the model, %s of requests spilled from machine 0, each prefix's first. "+
+		"The busiest prefix took %s, each with its own cache to fill.",
 		units.Percent(load.SpilledShare), units.Plural(load.Machines, "machine"))
 	return report.Document{report.Panel{Title: "By machine", Body: report.Document{report.Paragraph(about), shareTable("machine", rows, sum)}}}
 }
@@ -99,11 +105,9 @@ func clip(name string) string {
 	return name
 }
 
-type prefixAccount = account[prompt.Hash]
-
 func (s *Survey) prefixPanels() report.Document {
-	saving := func(a *prefixAccount) float64 { return float64(a.totals.Figures().Cost.Saving()) }
-	waste := func(a *prefixAccount) float64 { return max(a.avoidable.USD(), -saving(a)) }
+	saving := func(a *account) float64 { return float64(a.totals.Figures().Cost.Saving()) }
+	waste := func(a *account) float64 { return max(a.avoidable.USD(), -saving(a)) }
 	d := slices.Concat(
 		s.prefixPanel("Most valuable", "Where caching saves most.", saving),
 		s.prefixPanel("Most wasteful", "Where most is avoidable, or caching loses most.", waste))
@@ -111,7 +115,8 @@ func (s *Survey) prefixPanels() report.Document {
 		return nil
 	}
 	about := report.Paragraph("A prefix here runs to a prompt's first boundary at " + units.Count(catalog.MinimumPrefix) +
-		" tokens or more, and its row totals the requests that begin with it. Prefixes that changed in the same way, such as by a timestamp, share a row.")
+		" tokens or more, and its row totals the requests that begin with it. " +
+		"Prefixes that changed in the same way, such as by a timestamp, share a row.")
 	if s.prefixes.overflowed() {
 		about += " " + overflowNote
 	}
@@ -119,13 +124,14 @@ func (s *Survey) prefixPanels() report.Document {
 }
 
 // prefixPanel lists the prefixes with the highest scores above zero.
-func (s *Survey) prefixPanel(title string, about report.Paragraph, score func(*prefixAccount) float64) report.Document {
+func (s *Survey) prefixPanel(title string, about report.Paragraph, score func(*account) float64) report.Document {
 	t := report.Table{Columns: []report.Column{
 		textColumn("prefix"), extraColumn("tokens"),
 		extraColumn("requests"), extraColumn("hit ratio"), numberColumn("caching saves"), numberColumn("avoidable"),
 	}}
-	ranked := s.prefixes.ranked(score)
-	for _, a := range ranked[:min(len(ranked), shownPrefixes)] {
+	ranked := s.prefixes.Ranked(score)
+	for _, group := range ranked[:min(len(ranked), shownPrefixes)] {
+		a := &group.Total
 		if f := a.totals.Figures(); score(a) > 0 {
 			t.Rows = append(t.Rows, []report.Cell{
 				text(a.prefix.String()), count(a.prefix.size),

@@ -127,12 +127,36 @@ func TestSmallAccountsShareARowAndUnknownOutputIsNotFree(t *testing.T) {
 	assert.Contains(t, chartTitled(t, d, "Cost").Caption, "Output that was not logged")
 }
 
-func TestAFullLedgerKeepsItsDearestAccounts(t *testing.T) {
+func TestAFullLedgerKeepsItsMostExpensiveAccounts(t *testing.T) {
 	var l ledger[int]
 	for name := range maxAccounts + 1 {
 		l.open(name).weight = float64(name)
 	}
-	assert.Len(t, l.accounts, maxAccounts/2+1)
-	assert.Contains(t, l.accounts, maxAccounts/2)
-	assert.NotContains(t, l.accounts, maxAccounts/2-1)
+	assert.Equal(t, maxAccounts/2+1, l.Len())
+	assert.NotNil(t, l.Find(maxAccounts/2))
+	assert.Nil(t, l.Find(maxAccounts/2-1))
+}
+
+func TestRequestsWithoutALabelHaveARow(t *testing.T) {
+	bare := func(at time.Duration) string { return strings.Replace(sent(at, "", "a"), `"route":"support",`, "", 1) }
+	d := pageOf(t, nil, bare(0), sent(time.Minute, "", "a"), bare(2*time.Minute))
+	assert.Equal(t, []string{"(none)", "support"}, columnOf(t, d, "By route", "route"))
+	assert.Equal(t, []string{"2", "1"}, columnOf(t, d, "By route", "requests"))
+}
+
+func TestTheDaysOnWhichTheForecastPartsAreListed(t *testing.T) {
+	var lines []string
+	for day := range 40 {
+		for turn, cached := range []int{0, 5000} {
+			if day == 7 {
+				cached = 0
+			}
+			lines = append(lines, fmt.Sprintf(`{"timestamp":%d,"conversation":"%d","model":"gpt-6.1-sol",`+
+				`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}`+"\n", 1796083200+day*86400+turn, day, 5000+100*turn, cached))
+		}
+	}
+	d := pageOf(t, plan.Text{"shared_prefix": "0"}, lines...)
+	assert.Equal(t, "2026-12-08", columnOf(t, d, "When they part most", "")[0])
+	costs := chartTitled(t, d, "Input cost, logged and forecast")
+	assert.Greater(t, costs.Series[0].Values[7], 1.5*costs.Series[1].Values[7], "the forecast is blind")
 }

@@ -248,16 +248,21 @@ func gaps(s *summary.Summary) report.Document {
 	if len(s.Logged.Gaps) == 0 {
 		return nil
 	}
+	shown := s.Logged.Gaps[:min(len(s.Logged.Gaps), shownGaps)]
+	return report.Document{report.Heading("Where the blind forecast parts most from the log"), gapTable(shown)}
+}
+
+func gapTable(gaps []summary.Gap) report.Table {
 	t := report.Table{Columns: []report.Column{
 		textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by"),
 	}}
-	for _, g := range s.Logged.Gaps[:min(len(s.Logged.Gaps), shownGaps)] {
+	for _, g := range gaps {
 		t.Rows = append(t.Rows, []report.Cell{
-			text(g.Field + "=" + g.Value), count(g.Compared),
+			text(strings.TrimPrefix(g.Field+"="+g.Value, "=")), count(g.Compared),
 			dollars(g.InputUSD), dollars(g.ForecastInputUSD), change(g.ForecastInputUSD, g.InputUSD),
 		})
 	}
-	return report.Document{report.Heading("Where the blind forecast parts most from the log"), t}
+	return t
 }
 
 // Notes returns, a sentence each, what a reader must know to trust a summary.

@@ -37,6 +37,8 @@ type Survey struct {
 	steps    totals.Timeline[surveyStep, *surveyStep] // the same as the summary's
 	gaps     [len(gapLimits) + 1]reuse
 	machines [shownMachines]totals.Totals
+	cold     totals.Totals // what miss_rate sent to a cold machine
+	all      account
 
 	minute router.Window[prompt.Hash]
 	recent map[prompt.Hash]int // requests in the minute, by routing group
@@ -47,19 +49,14 @@ type Survey struct {
 }
 
 type surveyStep struct {
-	peak int // requests in a minute, of any one routing group
-	// Of the requests with logged usage:
-	loggedInput, loggedRead, forecastRead int
-	loggedCost, forecastCost              billing.Sum
+	peak   int // requests in a minute, of any one routing group
+	logged totals.Comparison
 }
 
 // Merge widens the step to cover another.
 func (s *surveyStep) Merge(o *surveyStep) {
-	*s = surveyStep{
-		max(s.peak, o.peak),
-		s.loggedInput + o.loggedInput, s.loggedRead + o.loggedRead, s.forecastRead + o.forecastRead,
-		s.loggedCost.Plus(o.loggedCost), s.forecastCost.Plus(o.forecastCost),
-	}
+	s.peak = max(s.peak, o.peak)
+	s.logged.Merge(&o.logged)
 }
 
 // reuse counts tokens that an earlier request had too.
@@ -88,6 +85,9 @@ func NewSurvey(x *explain.Explainer) *Survey {
 	return &Survey{explainer: x, recent: map[prompt.Hash]int{}}
 }
 
+// Report returns the causes of the misses so far.
+func (s *Survey) Report() *explain.Report { return s.explainer.Report() }
+
 // Observe takes each call of a replay in turn. It never fails.
 func (s *Survey) Observe(c *run.Call) error {
 	explanation := s.explainer.Explain(c)
@@ -105,19 +105,17 @@ func (s *Survey) Observe(c *run.Call) error {
 	s.config = c.Engine.Config()
 	s.routers[s.config.Policy(res.Model, c.Request)] = true
 	step.peak = max(step.peak, load)
-	if res.Machine != sim.ColdMachine {
+	if res.Machine == sim.ColdMachine {
+		s.cold.Add(res)
+	} else {
 		s.machines[min(res.Machine, shownMachines-1)].Add(res)
 	}
 	if logged, ok := c.LoggedTokens(); ok {
-		step.loggedInput += logged.Input()
-		step.loggedRead += logged.Read
-		step.forecastRead += res.Tokens.Read
-		step.loggedCost.Add(logged.Price(res.Rates).Input())
-		step.forecastCost.Add(res.Cost.Input())
+		step.logged.Add(logged, c.Blind, &res.Rates)
 	}
 	bin, _ := slices.BinarySearch(gapLimits[:], explanation.Gap)
 	s.gaps[bin].read += res.Tokens.Read
-	s.gaps[bin].missed += explanation.Reusable - res.Tokens.Read
+	s.gaps[bin].missed += max(0, explanation.Reusable-res.Tokens.Read)
 	s.enter(c, explanation)
 	return nil
 }
@@ -127,7 +125,8 @@ func (s *Survey) Observe(c *run.Call) error {
 func (s *Survey) load(c *run.Call) int {
 	now := c.Engine.Now()
 	for group, ok := s.minute.Leave(now); ok; group, ok = s.minute.Leave(now) {
-		if s.recent[group]--; s.recent[group] == 0 {
+		s.recent[group]--
+		if s.recent[group] == 0 {
 			delete(s.recent, group)
 		}
 	}
@@ -143,18 +142,21 @@ func (s *Survey) enter(c *run.Call, e *explain.Explanation) {
 	for i := range e.Causes {
 		avoidable += e.Causes[i].Avoidable
 	}
-	s.models.add(res.Model.Name, c, avoidable)
-	if key := c.Request.Options.Key; key != "" {
-		s.keys.add(key, c, avoidable)
-	}
 	for _, label := range c.Request.Labels {
-		i := slices.IndexFunc(s.labels, func(l *labelLedger) bool { return l.name == label.Name })
-		if i < 0 && len(s.labels) < maxLabels {
-			i, s.labels = len(s.labels), append(s.labels, &labelLedger{name: label.Name})
+		if len(s.labels) < maxLabels && !slices.ContainsFunc(s.labels, func(l *labelLedger) bool { return l.name == label.Name }) {
+			l := &labelLedger{name: label.Name}
+			if s.all.totals != (totals.Totals{}) {
+				*l.At("") = s.all // no earlier request had the label
+			}
+			s.labels = append(s.labels, l)
 		}
-		if i >= 0 {
-			s.labels[i].add(label.Value, c, avoidable)
-		}
+	}
+	// A request without a key or label is entered under "", so that each table adds up to the bill.
+	s.all.add(res, avoidable)
+	s.models.open(res.Model.Name).add(res, avoidable)
+	s.keys.open(c.Request.Options.Key).add(res, avoidable)
+	for _, l := range s.labels {
+		l.open(c.Request.Label(l.name)).add(res, avoidable)
 	}
 	s.enterPrefix(c, e, avoidable)
 }
@@ -172,13 +174,15 @@ func (s *Survey) enterPrefix(c *run.Call, e *explain.Explanation, avoidable bill
 	// A prefix with a timestamp in it is never sent twice. With an account each,
 	// the most wasteful of all would be thousands of rows of a cent.
 	name, change := boundaries[i].Key, ""
-	if s.prefixes.accounts[name] == nil && res.Tokens.Read == 0 {
-		if change = changeOfContent(e); change != "" {
+	if s.prefixes.Find(name) == nil && res.Tokens.Read == 0 {
+		change = changeOfContent(e)
+		if change != "" {
 			s.prefixes.open(name) // for its next request, if there is one
 			name = prompt.HashString(res.Model.Name + "\x00" + change)
 		}
 	}
-	a := s.prefixes.add(name, c, avoidable)
+	a := s.prefixes.open(name)
+	a.add(res, avoidable)
 	if a.prefix == nil {
 		a.prefix = &prefixFacts{r.Source, res.Model.Name, int(boundaries[i].Position), r.Options.Key, slices.Clone(r.Labels), change}
 	}

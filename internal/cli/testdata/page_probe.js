@@ -30,6 +30,14 @@ const probe = (() => {
     sort: (title, name) => header(title, name).querySelector("button").click() ?? 0,
     series: (title, name) => chartIn(titled(title)).data.datasets.find((set) => set.label === name).data,
     undrawn: () => find("figure").filter((figure) => !isDrawn(figure)).map((figure) => figure.querySelector("h3").textContent),
+    // cut lists what reaches past its box or the window, with every table of numbers open.
+    async cut() {
+      find("details").forEach((details) => (details.open = true));
+      await probe.settle();
+      const outside = (node) => node.getBoundingClientRect().right > innerWidth;
+      const overflows = (node) => node.scrollWidth > node.clientWidth + 1;
+      return find(".table, td, nav, pre, .tiles dd").filter((node) => outside(node) || overflows(node)).map((node) => node.textContent.slice(0, 80));
+    },
     isDark: () => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]) < 128,
     pointOf(title, i) {
       const chart = chartIn(titled(title));

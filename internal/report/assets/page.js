@@ -1,5 +1,5 @@
 "use strict";
-// Draws each figure from its table, and makes tables sortable. Text from the log
+// Draws each figure, and makes tables sortable and fit their width. Text from the log
 // is only ever read with textContent and painted on a canvas, never parsed.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -15,18 +15,16 @@ const tickFormats = {
 const dashes = [[], [6, 4], [2, 3]]; // as in the legend, so that lines differ without colour
 const barHeight = 32;
 
-// readFigure takes a chart's data from the page, before any sorting.
 function readFigure(figure) {
-  const rows = all("tbody tr", figure);
+  const spec = JSON.parse(figure.dataset.chart);
   return {
-    ...JSON.parse(figure.dataset.chart),
+    ...spec,
     plot: figure.querySelector(".plot"),
-    labels: rows.map((row) => row.cells[0].textContent),
     series: all(".legend li", figure).map((item, i) => ({
       name: item.textContent,
       swatch: item.firstChild,
-      values: rows.map((row) => valueOf(row.cells[i + 1])),
-      texts: rows.map((row) => row.cells[i + 1].textContent),
+      values: spec.points[i].map((point) => (point.text ? point.value : null)),
+      texts: spec.points[i].map((point) => point.text),
     })),
   };
 }
@@ -43,6 +41,7 @@ function dataset(spec, series, i) {
   const faint = (alpha) => Chart.helpers.color(color).alpha(alpha).rgbString();
   return {
     ...common,
+    order: -i, // a dashed line goes over the solid one, which shows through it
     borderWidth: 2,
     borderJoinStyle: "round",
     borderDash: dashes[i % dashes.length],
@@ -184,9 +183,10 @@ function makeSortable(table) {
   headers.forEach((header, column) => {
     if (rows.length < 2 || !header.textContent) return;
     const numeric = !header.classList.contains("text");
+    const byValue = numeric || valueOf(rows[0].cells[column]) !== null;
     const orders = numeric ? ["descending", "ascending", null] : ["ascending", "descending", null];
-    const key = (row) => (numeric ? (valueOf(row.cells[column]) ?? -Number.MAX_VALUE) : (row.cells[column]?.textContent ?? ""));
-    const compare = (a, b) => (numeric ? key(a) - key(b) : collator.compare(key(a), key(b)));
+    const key = (row) => (byValue ? (valueOf(row.cells[column]) ?? -Number.MAX_VALUE) : (row.cells[column]?.textContent ?? ""));
+    const compare = (a, b) => (byValue ? key(a) - key(b) : collator.compare(key(a), key(b)));
     const button = document.createElement("button");
     button.append(...header.childNodes);
     header.append(button);
@@ -199,6 +199,13 @@ function makeSortable(table) {
   });
 }
 
+// fit stacks a table that is wider than its box, so that no figure is cut.
+function fit(box) {
+  box.classList.remove("stacked");
+  box.classList.toggle("stacked", box.scrollWidth > box.clientWidth);
+}
+
+const fitAll = () => all(".table").forEach(fit);
 const specs = all("figure").map(readFigure);
 const drawAll = () => specs.forEach(draw);
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -213,4 +220,7 @@ theme.addEventListener("click", () => {
 dark.addEventListener("change", drawAll);
 matchMedia("print").addEventListener("change", drawAll);
 all("table").forEach(makeSortable);
+addEventListener("resize", fitAll);
+addEventListener("toggle", fitAll, true);
 drawAll();
+fitAll();

@@ -1,0 +1,24 @@
+package report
+
+import (
+	jsonv1 "encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"io"
+)
+
+// JSON writes a value as indented JSON, a piece at a time.
+func JSON(w io.Writer, value any) error {
+	encoder := jsontext.NewEncoder(printableWriter{w}, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false),
+		jsontext.WithIndent("  "), jsontext.SpaceAfterColon(true))
+	return json.MarshalEncode(encoder, value)
+}
+
+// A printableWriter escapes what JSON leaves raw and a terminal would act on. The
+// encoder writes whole tokens, so no character is split between two writes.
+type printableWriter struct{ io.Writer }
+
+func (w printableWriter) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, PrintableJSON(string(p)))
+	return len(p), err
+}
