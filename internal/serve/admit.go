@@ -11,7 +11,6 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/history"
-	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/view"
@@ -23,7 +22,7 @@ import (
 // A simulator is all the state that requests share.
 type simulator struct {
 	catalog *catalog.Catalog
-	parser  *openai.Parser
+	parser  parser
 	latency time.Duration
 	failure failure
 
@@ -50,7 +49,7 @@ type simulator struct {
 	overtaken    int // real calls that were simulated after later ones
 }
 
-func newSimulator(o Options, parser *openai.Parser) (*simulator, error) {
+func newSimulator(o Options, parser parser) (*simulator, error) {
 	config := o.Plan.Engine
 	s := &simulator{
 		catalog: config.Catalog, parser: parser, failure: failure{warn: o.Warn}, latency: o.Latency, clock: newClock(o.Step),

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -32,7 +31,7 @@ const (
 // A recorder logs each forwarded call when it ends, and simulates them in the
 // order in which they began. All that happens off the path of the replies.
 type recorder struct {
-	parser            *openai.Parser
+	parser            parser
 	simulator         *simulator
 	requests, replies *semaphore.Weighted // bytes of their copies
 	working           sync.WaitGroup
@@ -68,7 +67,7 @@ type call struct {
 	bytes           int
 }
 
-func newRecorder(parser *openai.Parser, s *simulator) *recorder {
+func newRecorder(parser parser, s *simulator) *recorder {
 	return &recorder{
 		parser: parser, simulator: s,
 		requests: semaphore.NewWeighted(capturedBytes), replies: semaphore.NewWeighted(capturedBytes),
@@ -177,7 +176,7 @@ func (rec *recorder) record(c *call) {
 
 // fill reads a call as a replay will read its line. It returns false if neither
 // the prompt, the usage nor a failure is known.
-func (c *call) fill(x *exchange, p *openai.Parser) bool {
+func (c *call) fill(x *exchange, p parser) bool {
 	r := &x.request
 	if x.useBody(p, c.withoutKey(c.request.decoded())) != nil || !x.hasPrompt() {
 		r.Reset()

@@ -39,6 +39,25 @@ const (
 	smallBodyBytes = 1 << 20
 )
 
+// A parser keeps the text of prompts, by which a cause is named and a script
+// matches. That text lives as long as the cache, so a huge body's is not kept.
+type parser struct {
+	*openai.Parser
+	forHuge *openai.Parser
+}
+
+func newParser(scripted bool) parser {
+	return parser{openai.NewParser(openai.Options{KeepText: true}), openai.NewParser(openai.Options{KeepText: scripted})}
+}
+
+func (p parser) forBody(body []byte) *openai.Parser {
+	const hugeBytes = 8 << 20 // more text than any context window holds
+	if len(body) > hugeBytes {
+		return p.forHuge
+	}
+	return p.Parser
+}
+
 // An exchange is one request to the API and its answer.
 type exchange struct {
 	endpoint endpoint
@@ -94,7 +113,7 @@ func (x *exchange) release() {
 
 // read fills the exchange from an HTTP request, and returns why it is refused,
 // if that does not depend on the simulator.
-func (x *exchange) read(p *openai.Parser, w http.ResponseWriter, r *http.Request) *refusal {
+func (x *exchange) read(p parser, w http.ResponseWriter, r *http.Request) *refusal {
 	ofBody := x.receive(w, r)
 	if ofBody == nil {
 		ofBody = x.useBody(p, x.received.Bytes())
@@ -167,14 +186,14 @@ func (x *exchange) receiveInTurn(w http.ResponseWriter, r *http.Request) error {
 }
 
 // useBody parses a body, without its credentials, into the exchange.
-func (x *exchange) useBody(p *openai.Parser, body []byte) *refusal {
+func (x *exchange) useBody(p parser, body []byte) *refusal {
 	if rawjson.KindOf(body) != rawjson.KindObject || !utf8.Valid(body) {
 		return notAnObject
 	}
-	err := x.parse(p, body)
+	err := x.parse(p.forBody(body), body)
 	if err == nil && x.mayHoldCredentials() {
 		body = withoutCredentials(body)
-		err = x.parse(p, body)
+		err = x.parse(p.forBody(body), body)
 	}
 	if err != nil {
 		x.request.Reset()
@@ -186,9 +205,9 @@ func (x *exchange) useBody(p *openai.Parser, body []byte) *refusal {
 
 // replacePrompt has the prompt of another body simulated and logged. The reply
 // still echoes what the client sent.
-func (x *exchange) replacePrompt(p *openai.Parser, body []byte) *refusal {
+func (x *exchange) replacePrompt(p parser, body []byte) *refusal {
 	var other prompt.Request
-	if _, err := p.Request(body, &other); err != nil {
+	if _, err := p.forBody(body).Request(body, &other); err != nil {
 		return malformed(err)
 	}
 	r := &x.request

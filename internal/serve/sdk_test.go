@@ -97,7 +97,8 @@ func TestStreams(t *testing.T) {
 
 func TestABodyOnManyLinesIsEchoedAndLoggedOnOne(t *testing.T) {
 	r := start(t, serve.Options{})
-	r.ok("POST /v1/responses", "{\r\n\"model\": \""+model+"\",\n\"stream\": true,\n\"metadata\": {\r\n\"a\": \"b\"\n},\n\"input\": \"Hi\"\n}\n")
+	r.ok("POST /v1/responses", "{\r\n\"model\": \""+model+
+		"\",\n\"stream\": true,\n\"metadata\": {\r\n\"a\": \"b\"\n},\n\"input\": \"Hi\"\n}\n")
 	r.stop()
 	assert.Equal(t, 1, strings.Count(r.log.String(), "\n"))
 }

@@ -24,7 +24,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/plan"
 )
 
@@ -71,7 +70,7 @@ type Options struct {
 // A Server is an [http.Handler] for the API, the calls that control it, and the report.
 type Server struct {
 	options     Options
-	parser      *openai.Parser
+	parser      parser
 	author      *author
 	simulator   *simulator
 	routes      *http.ServeMux
@@ -96,12 +95,12 @@ func New(o Options) (*Server, error) {
 	if o.Warn == nil {
 		o.Warn = func(error) {}
 	}
-	s := &Server{options: o, largeBodies: semaphore.NewWeighted(maxBodyBytes), parser: openai.NewParser(openai.Options{KeepText: true})}
+	s := &Server{options: o, largeBodies: semaphore.NewWeighted(maxBodyBytes), parser: newParser(o.Script != nil)}
 	var err error
 	if s.simulator, err = newSimulator(o, s.parser); err != nil {
 		return nil, err
 	}
-	s.author = newAuthor(o, s.parser, s.simulator.catalog, s.simulator.clock.now())
+	s.author = newAuthor(o, s.parser.Parser, s.simulator.catalog, s.simulator.clock.now())
 	s.routes = s.newRoutes()
 	if o.Upstream != nil {
 		s.proxy = newProxy(o.Upstream, newRecorder(s.parser, s.simulator))
