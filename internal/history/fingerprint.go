@@ -24,10 +24,6 @@ type fingerprint struct {
 	tokens      int32 // in its user blocks
 }
 
-// leastWithContext is the fewest tokens that hold a question and some context. A
-// first message with fewer needs no keys for its parts.
-const leastWithContext = 48
-
 // Each way of describing an input has its own keys.
 const (
 	byOutline prompt.Hash = iota + 1
@@ -106,7 +102,7 @@ func (f *fingerprint) replyKey() prompt.Hash { return byReply.Then(f.reply) }
 // sentParts appends a key for each part of the last question that a client may
 // keep in its history, when it drops the notes or documents that came with it.
 func (f *fingerprint) sentParts(keys []prompt.Hash) []prompt.Hash {
-	if f.last == nil || f.question == f.last.ID && f.reply == 0 && f.tokens < leastWithContext {
+	if f.last == nil {
 		return keys
 	}
 	switch rest := f.question - f.last.ID; {
@@ -126,18 +122,17 @@ func (f *fingerprint) keptParts(keys []prompt.Hash) []prompt.Hash {
 	if f.last == nil {
 		return keys
 	}
-	if f.question != f.last.ID {
-		keys = append(keys, byBlock.Then(f.question))
-	}
-	// A block that outweighs those before it is more likely a document, which others share.
-	if f.first != f.last && 2*f.last.Tokens > f.tokens {
-		return keys
-	}
-	return f.appendLast(keys)
+	return f.appendLast(append(keys, byBlock.Then(f.question)))
 }
 
+// endsInDocument reports whether the last block outweighs those before it in its
+// question. It may then be a document, which other conversations share.
+func (f *fingerprint) endsInDocument() bool { return f.first != f.last && 2*f.last.Tokens > f.tokens }
+
 func (f *fingerprint) appendLast(keys []prompt.Hash) []prompt.Hash {
-	keys = append(keys, byBlock.Then(f.last.ID))
+	if f.reply != 0 || f.question != f.last.ID { // else a key for the whole question does as well
+		keys = append(keys, byBlock.Then(f.last.ID))
+	}
 	if f.last.Tail != 0 {
 		keys = append(keys, byEdge.Then(prompt.Hash(f.last.Tail)), byEdge.Then(prompt.Hash(f.last.Head)<<32))
 	}

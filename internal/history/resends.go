@@ -129,11 +129,11 @@ func (s *resends) findPart(now ttl.Time, point *fingerprint) *sent {
 	// What comes again in the newest question is a template or a standing note.
 	s.own = s.end.sentParts(s.own[:0])
 	s.keys = point.keptParts(s.keys[:0])
-	for _, key := range s.keys {
-		if slices.Contains(s.own, key) {
-			continue
-		}
-		if before, _ := s.top(now, key); before.waiting() && (point.reply == 0 || uint32(point.reply) == before.reply) {
+	for i, key := range s.keys {
+		before, under := s.top(now, key)
+		// The first key covers all that is left of the question, and the others its last block.
+		shared := slices.Contains(s.own, key) || i > 0 && under > 0 && point.endsInDocument()
+		if before.waiting() && !shared && (point.reply == 0 || uint32(point.reply) == before.reply) {
 			return before
 		}
 	}

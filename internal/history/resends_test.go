@@ -138,6 +138,11 @@ func TestAClientThatRewritesItsHistoryIsOneConversation(t *testing.T) {
 			}
 			return request(input...)
 		},
+		"a short stamp that is not kept": asking(func(c, turn, _ int) items { return items{says("[09:00] " + question(c, turn))} }, bare),
+		"a changing note ahead of a long task": func(c, turn int) *prompt.Request {
+			task := says(strings.Repeat(question(c, 0), 20))
+			return request(slices.Concat(items{developer(0), clock(c, turn), task}, plain(c, turn).Input[2:])...)
+		},
 		"tenants whose users all open alike": func(c, turn int) *prompt.Request {
 			r := asking(bare, bare)(c, turn)
 			r.Input[0], r.Input[1] = developer("tenant", c), says("hi")
