@@ -17,6 +17,7 @@ type fingerprint struct {
 	// question covers the last one: user blocks in any order, and the calls that
 	// results answer, whatever the results now say.
 	question prompt.Hash
+	results  prompt.Hash // the part of question that is not user blocks
 	// reply and earlierReply cover the last two replies, or are 0.
 	reply, earlierReply prompt.Hash
 	// first and last are the outer user blocks of the last question, or nil.
@@ -68,7 +69,8 @@ func (f *fingerprint) add(item *prompt.Item) {
 	case prompt.Assistant:
 		f.reply = f.reply.Then(item.ID)
 	case prompt.Tool:
-		f.question += byExchange.Then(item.Link)
+		result := byExchange.Then(item.Link)
+		f.question, f.results = f.question+result, f.results+result
 	case prompt.User, prompt.Setting:
 		for b := range item.Blocks {
 			f.last = &item.Blocks[b]
@@ -106,6 +108,8 @@ func (f *fingerprint) sentParts(keys []prompt.Hash) []prompt.Hash {
 		return keys
 	}
 	switch rest := f.question - f.last.ID; {
+	case f.results != 0:
+		keys = append(keys, byExchange.Then(f.reply).Then(f.results))
 	case rest != 0 && f.reply != 0:
 		keys = append(keys, byExchange.Then(f.reply).Then(rest))
 	case rest != 0:

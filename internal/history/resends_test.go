@@ -143,6 +143,10 @@ func TestAClientThatRewritesItsHistoryIsOneConversation(t *testing.T) {
 			task := says(strings.Repeat(question(c, 0), 20))
 			return request(slices.Concat(items{developer(0), clock(c, turn), task}, plain(c, turn).Input[2:])...)
 		},
+		"a question that a template closes": asking(inOneText("%s\n<question>\n%s\n</question>\n\nAnswer:"), bare),
+		"two moved notes, and calls that are all alike": ending(clock, ending(note, working(func(c, i, _ int) (_, _ *prompt.Item) {
+			return call("list", c), result(c, i)
+		}))),
 		"tenants whose users all open alike": func(c, turn int) *prompt.Request {
 			r := asking(bare, bare)(c, turn)
 			r.Input[0], r.Input[1] = developer("tenant", c), says("hi")

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -140,9 +141,24 @@ func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, trail string) 
 		block.Traits = prompt.LooksTruncated
 	}
 	if kind == prompt.Text && len(text) >= edgeBytes {
-		block.Head, block.Tail = uint32(prompt.HashBytes(text[:edgeBytes])), uint32(prompt.HashBytes(text[len(text)-edgeBytes:]))
+		block.Head, block.Tail = uint32(prompt.HashBytes(text[:edgeBytes])), uint32(prompt.HashBytes(lastWords(text)))
 	}
 	return block
+}
+
+// lastWords returns the last edgeBytes of a text that has as many, ahead of the few
+// short lines that close a template, such as "Answer:".
+func lastWords(text []byte) []byte {
+	const closingLines = 4
+	for range closingLines {
+		start := len(text) - edgeBytes
+		end := bytes.LastIndexByte(text[start:], '\n')
+		if end < 0 || start+end < edgeBytes {
+			break
+		}
+		text = text[:start+end]
+	}
+	return text[len(text)-edgeBytes:]
 }
 
 func blockID(kind prompt.Kind, content prompt.Hash) prompt.Hash {
