@@ -232,11 +232,25 @@ func (b *breakpoints) leading(d *draft, r *Rule) {
 	}
 }
 
+// every marks the items of a role. Only the first and last markers of a prompt are
+// looked up (L3), so it passes over the middle of a long one.
 func (b *breakpoints) every(d *draft, role prompt.Role, r *Rule) {
-	for i, item := range d.Input {
-		if item.Role == role {
-			b.item(d, i, r)
+	from := len(d.Input)
+	for left := catalog.LastMarkers; left > 0 && from > 0; from-- {
+		if d.Input[from-1].Role == role && d.EndOf(int32(from-1)).Markable(d.Request) {
+			left--
 		}
+	}
+	tokens, marked := 0, 0 // marked counts those past the minimum
+	for i := 0; i < len(d.Input); i++ {
+		if marked >= catalog.FirstMarkers {
+			i = max(i, from)
+		}
+		item := d.Input[i]
+		if item.Role == role && b.item(d, i, r) && tokens >= catalog.MinimumPrefix {
+			marked++
+		}
+		tokens += int(textTokens(item))
 	}
 }
 
@@ -290,7 +304,8 @@ func (b *breakpoints) tokens(d *draft, r *Rule) {
 	at, ok := end.Place(), true
 	if over := end.Position - int32(r.N); over > 0 {
 		block := at.In(d.Request)
-		if at.Offset = block.Tokens - over; at.Offset <= 0 || int(at.Offset)*prompt.TokenHashBytes > len(block.TokenHashes) {
+		at.Offset = block.Tokens - over
+		if at.Offset <= 0 || int(at.Offset)*prompt.TokenHashBytes > len(block.TokenHashes) {
 			at, ok = at.Before(d.Request)
 		}
 	}

@@ -223,7 +223,8 @@ func drawTurns(t *rapid.T, c *call, system string) (calls []*call) {
 		m := say(role, texts...)
 		if c.isNew() && slices.Contains([]string{"developer", "system", "user", "result"}, role) {
 			b := &m.blocks[0]
-			if b.marked = pick(t, "marked", false, false, true); b.marked {
+			b.marked = pick(t, "marked", false, false, true)
+			if b.marked {
 				b.ttl = pick(t, "marker's ttl", "", "30m", "12h")
 			}
 		}

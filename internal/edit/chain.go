@@ -2,6 +2,7 @@ package edit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
@@ -31,10 +32,11 @@ type order struct {
 // A step is an order being carried out.
 type step struct {
 	order
-	editor editor
-	part   int  // index into draft.matches
-	repeat int  // earlier steps of the same edit and part
-	adds   bool // the editor is a source
+	editor     editor
+	part       int  // index into draft.matches
+	repeat     int  // earlier steps of the same edit and part
+	adds       bool // the editor is a source
+	uncompacts bool // an edit of its part does
 	record
 }
 
@@ -66,6 +68,9 @@ func newChain(orders []order, env Env) (*Chain, error) {
 		if err := c.add(o, env); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.definition.Name, err)
 		}
+	}
+	for _, s := range c.steps {
+		s.uncompacts = slices.ContainsFunc(c.steps, func(other *step) bool { return other.part == s.part && other.definition.uncompacts })
 	}
 	c.applications = make([]application, len(c.parts.all))
 	return c, nil

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 
 var compactEdit = &Definition{
 	Name: "compact_at", Value: "TOKENS[/AFTER]", Help: "compact a conversation that would pass this size, to AFTER tokens; such as 100k",
-	Alters: Context,
+	Alters: Context, uncompacts: true,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		limitText, afterText, sized := strings.Cut(value, "/")
 		limit, err := parseTokens(limitText)
@@ -105,8 +106,9 @@ func (c *compactor) edit(d *draft) {
 		since := min(len(b.items())-b.compacted, len(d.Input)-leading)
 		replaceItems(d.change(), leading, len(d.Input)-since, b.summary)
 	}
+	limit := min(c.limit, cmp.Or(d.model.Limits.MaxInput, c.limit))
 	// A first request has no history to compact.
-	if b.requests == 1 || c.sizer.tokens(d.Request, d.model) <= c.limit {
+	if b.requests == 1 || c.sizer.tokens(d.Request, d.model) <= limit {
 		return
 	}
 	shortest := d.Clone()
@@ -118,11 +120,15 @@ func (c *compactor) edit(d *draft) {
 	} else if c.after > 0 {
 		d.note("had a leading block too long for AFTER, and got a summary of %s tokens", units.Count(summaryTokens))
 	}
-	if fixed+tokens >= c.limit {
+	if fixed+tokens >= limit {
 		d.skip("the tools, the leading block and a summary alone reach the limit", "")
 		return
 	}
 	call := d.precede(prompt.FromCompaction)
+	// No call can read more than its model takes, so it goes without the newest items.
+	for most := d.model.Limits.MaxInput; most > 0 && len(call.Input) > leading+1 && c.sizer.tokens(call, d.model) > most; {
+		replaceItems(call, len(call.Input)-1, len(call.Input))
+	}
 	call.Response.Usage.Output = prompt.Known(min(tokens, summaryTokens))
 	c.calls++
 	b.compacted, b.summary = len(b.items()), summaryItem(d, b, tokens)
@@ -151,7 +157,8 @@ func (c *compactor) report(e *summary.Effect) {
 	if c.after > 0 && c.after == c.own.After {
 		size += ", the median of the log's own " + units.Count(c.own.Count)
 	}
-	say(e, "Each of %s is a billed call, and leaves %s. The work afterwards is taken to be the same.", units.Plural(c.calls, "compaction"), size)
+	say(e, "Each of %s is a billed call, and leaves %s. The work afterwards is taken to be the same.",
+		units.Plural(c.calls, "compaction"), size)
 }
 
 func (c *compactor) steps(app *application) []summary.Action {

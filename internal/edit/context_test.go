@@ -83,10 +83,13 @@ func indexes(c *call, role string) (found []int) {
 func keepTurns(kept, n, step int) rewrite {
 	return each(func(c *call) {
 		starts := slices.DeleteFunc(indexes(c, "user"), func(i int) bool { return i < kept })
+		all := len(starts)
 		for len(starts) >= n+step {
 			starts = starts[step:]
 		}
-		c.input = slices.Delete(c.input, kept, starts[0])
+		if len(starts) < all {
+			c.input = slices.Delete(c.input, kept, starts[0])
+		}
 	})
 }
 
@@ -191,7 +194,8 @@ func TestContextEditEqualsTheLogWrittenThatWay(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		whole, all := drawConversations(t, false), clients(t)
-		logged := rewritten(whole, all[pick(t, "client", sortedKeys(all)...)])
+		client := pick(t, "client", sortedKeys(all)...)
+		logged := rewritten(whole, all[client])
 		n, step := rapid.IntRange(1, 3).Draw(t, "n"), rapid.IntRange(1, 3).Draw(t, "step")
 		edits := map[string]func() []*call{
 			"history=append":                     func() []*call { return whole },
@@ -204,6 +208,9 @@ func TestContextEditEqualsTheLogWrittenThatWay(t *testing.T) {
 			},
 		}
 		text := pick(t, "edit", sortedKeys(edits)...)
+		if client == "compacts" && !strings.HasPrefix(text, "history") && !strings.HasPrefix(text, "compact_at") {
+			whole = logged // the other edits leave its compactions in place
+		}
 		require.Equal(t, bills(transcript(t, edits[text](), "name=written")), bills(transcript(t, logged, text)))
 	})
 }
@@ -336,6 +343,7 @@ func TestContextSurvey(t *testing.T) {
 
 	const agent = "conversations=2 turns=6 tools=2 calls=1 result=300"
 	trimmed, cleared := survey(try(t, generated(t, agent), "window=3")), survey(try(t, generated(t, agent), "prune=2"))
-	assert.Equal(t, []int{3, 0, 6, 6, 300}, []int{trimmed.Window, trimmed.Results, trimmed.MostTurns, trimmed.MostResults, trimmed.LongestResult})
+	assert.Equal(t, []int{3, 0, 6, 6, 300},
+		[]int{trimmed.Window, trimmed.Results, trimmed.MostTurns, trimmed.MostResults, trimmed.LongestResult})
 	assert.Equal(t, []int{0, 2}, []int{cleared.Window, cleared.Results})
 }

@@ -6,21 +6,21 @@ import (
 )
 
 // A piece is what a survey keeps of a block. It reads as a string of symbols:
-// one for each token of its trail, and then its id.
+// one for each token of its TokenHashes, and then its id.
 type piece struct {
-	frame prompt.Hash // of the block's kind, and of the item if the block opens it
-	id    prompt.Hash
-	trail string
+	frame  prompt.Hash // of the block's kind, and of the item if the block opens it
+	id     prompt.Hash
+	hashes string
 }
 
-func (p *piece) tokens() int32 { return int32(len(p.trail) / prompt.TokenHashBytes) }
+func (p *piece) tokens() int32 { return int32(len(p.hashes) / prompt.TokenHashBytes) }
 
 func (p *piece) symbol(offset int32) prompt.Hash {
 	if offset == p.tokens() {
 		return p.frame.Then(p.id)
 	}
 	at := int(offset) * prompt.TokenHashBytes
-	return p.frame.Then(prompt.HashString(p.trail[at : at+prompt.TokenHashBytes]))
+	return p.frame.Then(prompt.HashString(p.hashes[at : at+prompt.TokenHashBytes]))
 }
 
 // common returns the offset at which two pieces part, given that they agree
@@ -32,8 +32,8 @@ func (p *piece) common(q *piece, from int32) int32 {
 	case p.id == q.id:
 		return p.tokens() + 1
 	}
-	at := min(int(from)*prompt.TokenHashBytes, len(p.trail), len(q.trail))
-	a, b := prompt.Block{TokenHashes: p.trail[at:]}, prompt.Block{ID: 1, TokenHashes: q.trail[at:]}
+	at := min(int(from)*prompt.TokenHashBytes, len(p.hashes), len(q.hashes))
+	a, b := prompt.Block{TokenHashes: p.hashes[at:]}, prompt.Block{ID: 1, TokenHashes: q.hashes[at:]}
 	return from + int32(a.SharedTokens(&b))
 }
 
@@ -50,7 +50,7 @@ type cursor struct {
 
 func newCursor(r *prompt.Request, model *catalog.Model) cursor {
 	c := cursor{request: r, late: model != nil && model.Cache.LateInstructions}
-	if r.Trace.BlockTokens == 0 {
+	if r.Detail() != prompt.BlockHashes {
 		c.Item = prompt.ItemTools
 	}
 	c.load()
@@ -66,7 +66,8 @@ func (c *cursor) nextBlock() {
 func (c *cursor) load() {
 	r := c.request
 	if t := &r.Trace; t.BlockTokens > 0 {
-		if c.done = int(c.Block) >= len(t.IDs); !c.done {
+		c.done = int(c.Block) >= len(t.IDs)
+		if !c.done {
 			c.piece = piece{id: prompt.Hash(t.IDs[c.Block])}
 		}
 		return
@@ -84,11 +85,21 @@ func (c *cursor) load() {
 		if block.Kind == prompt.Span { // one id serves spans of many sizes
 			c.piece.id = block.ID.Then(prompt.Hash(block.Tokens))
 		} else {
-			c.piece.trail = block.TokenHashes
+			c.piece.hashes = block.TokenHashes
 		}
 		return
 	}
 	c.done = true
+}
+
+// hash stands for all that the cursor reads up to an item of the input.
+func (c *cursor) hash(items int) (h prompt.Hash) {
+	for i := int32(prompt.ItemTools); int(i) < items; i++ {
+		if item := c.request.ItemAt(i); item != nil && (i != prompt.ItemInstructions || !c.late) {
+			h = h.Then(item.ID + prompt.Hash(i)<<32 + prompt.Hash(item.Blocks[0].Tokens)) // spans differ only in size
+		}
+	}
+	return h
 }
 
 // read returns the end of what has been read, which must be something.
@@ -96,7 +107,7 @@ func (c *cursor) read() prompt.Place {
 	switch r := c.request; {
 	case c.Offset > 0:
 		return c.Place
-	case r.Trace.BlockTokens > 0:
+	case r.Detail() == prompt.BlockHashes:
 		return prompt.Place{Block: c.Block - 1}
 	}
 	end, _ := c.Before(c.request)

@@ -34,6 +34,8 @@ type Definition struct {
 
 	verbatim bool // spaces at the ends of its value count
 	resends  bool // a chain cannot express it, so the client must send the history itself
+	// uncompacts says that the log's own compactions are undone, for all the edits of its part.
+	uncompacts bool
 	// parse returns nil for a switch that is off.
 	parse func(value string, c *catalog.Catalog) (maker, error)
 	// join makes one editor for all of a part's edits of a kind that Repeats.
@@ -232,7 +234,8 @@ type checker interface {
 
 // choose returns the choice that value spells, in any letter case.
 func choose(value string, choices ...string) (string, error) {
-	if value = strings.ToLower(value); slices.Contains(choices, value) {
+	value = strings.ToLower(value)
+	if slices.Contains(choices, value) {
 		return value, nil
 	}
 	return "", errors.New("want " + strings.Join(choices, " or "))

@@ -1,6 +1,8 @@
 package edit_test
 
 import (
+	"encoding/json/jsontext"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -154,7 +156,10 @@ func TestEditSaysWhyItCannot(t *testing.T) {
 
 func TestLogWithoutPromptsRefusesEditsOfThem(t *testing.T) {
 	const trace = `{"timestamp":0,"input_length":1024,"output_length":1,"hash_ids":[1,2]}`
-	for _, edits := range []string{"mode=explicit", "breakpoints=leading", "instructions=developer", "tools=union", "effort=updates", "move_to_end=x", "pad"} {
+	for _, edits := range []string{
+		"mode=explicit", "breakpoints=leading", "instructions=developer", "tools=union", "effort=updates", "move_to_end=x", "pad",
+		"window=2", "prune=2", "clip=100", "order=stable",
+	} {
 		_, err := replayed(t, usageOnly("0 a 5000"), edits, nil)
 		require.ErrorContains(t, err, "a usage-only log has no", edits)
 		_, err = replayed(t, strings.NewReader(trace), "model=gpt-6.1-sol,"+edits, nil)
@@ -181,9 +186,107 @@ func TestPartsHaveTheirOwnEdits(t *testing.T) {
 	assert.Equal(t, 2003, s.Tokens.Write30m)
 }
 
+func TestWhatTheAPIWouldRefuseIsRejected(t *testing.T) {
+	for _, tt := range []struct {
+		fields, edits string
+		rejected      int
+	}{
+		{"model=gpt-6.2-sol", "tier=flex", 2},
+		{"model=gpt-5.4 api=chat tools=1 effort=high", "model=gpt-6.1-sol", 2},
+		{"user=130000", "model=gpt-4o", 2},
+		{"user=120000", "model=gpt-4o", 0},
+		{"user=130000 model=gpt-4o", "pad,tier=batch", 0}, // as it was logged
+		{"conversations=1 turns=2 user=70000 model=gpt-4o", "compact_at=500k", 0},
+	} {
+		s, err := replayed(t, generated(t, "requests=2 "+tt.fields), tt.edits, nil)
+		require.NoError(t, err)
+		assert.Equal(t, tt.rejected, s.Requests.Rejected, tt)
+	}
+}
+
+func TestShareOfConversations(t *testing.T) {
+	chosen := func(settings string) map[string]int {
+		requests := map[string]int{}
+		for _, s := range try(t, generated(t, "conversations=400 turns=2 system=0 user=10 answer=5"), "key=conversation,"+settings).sent {
+			if s.Options.Key != "" {
+				requests[s.Conversation]++
+			}
+		}
+		return requests
+	}
+	fifth := chosen("only=share=20%")
+	assert.InDelta(t, 80, len(fifth), 24, "three deviations")
+	for _, requests := range fifth {
+		require.Equal(t, 2, requests, "a conversation is chosen whole")
+	}
+	assert.Subset(t, chosen("only=share=0.5"), fifth)
+	assert.NotEqual(t, fifth, chosen("only=share=20%,seed=2"))
+	assert.Len(t, chosen("only=share=100%"), 400)
+}
+
+func TestLastCallKeepsItsTools(t *testing.T) {
+	first := &call{conversation: "a", model: "gpt-6.1-sol", tools: []string{"find"}, input: []message{say("user", prose("task", 1100))}}
+	title, last := turn(first, "a", "", ""), turn(first, "a", "", "Sum up.")
+	title.tools, title.input, last.tools = nil, []message{say("user", "Write a title.")}, nil
+	o := try(t, jsonLines([]*call{first, title, last}), "tools=union")
+	assert.Nil(t, o.sent[1].Tools)
+	assert.Equal(t, prompt.ChooseNone, o.sent[2].Options.ToolChoice)
+	assert.Equal(t, o.sent[0].Tokens.Input()-3, o.sent[2].Read)
+}
+
+func TestFactorsHaveOneLimit(t *testing.T) {
+	_, err := replayed(t, generated(t, "requests=2"), "load=101x,sample_rate=10%", nil)
+	require.ErrorContains(t, err, "multiply the traffic by 1,010; want at most 1,000")
+}
+
+func TestBuiltEditsParseBack(t *testing.T) {
+	pattern := regexp.MustCompile(` \d+`)
+	built := map[string]edit.Edit{
+		"pad": edit.Pad(), "history=append": edit.History(), "window=8": edit.Window(8, 1), "prune=4/12": edit.Prune(4, 12),
+		"compact_at=100k/2500": edit.CompactAt(100_000, 2500), `move_after_system= \d+`: edit.MoveAfterSystem(pattern),
+		"keep_alive=25m/12h@shared": edit.KeepAlive(25*time.Minute, 12*time.Hour, edit.SharedPrefixes), "load=0.5x": edit.Load(0.5),
+		"breakpoints=none":          edit.Breakpoints(),
+		"breakpoints=message:2@12h": edit.Breakpoints(edit.Rule{At: edit.AtMessage, N: 2, TTL: ttl.Long}),
+	}
+	for want, e := range built {
+		parsed, err := e.Definition().Parse(e.Value(), catalog.Default())
+		require.NoError(t, err)
+		assert.Equal(t, []string{want, want}, []string{e.String(), parsed.String()})
+	}
+}
+
+func TestStepsFitTheTraffic(t *testing.T) {
+	steps := func(calls []*call, edits string) (text string) {
+		for _, e := range try(t, jsonLines(calls), edits).Edits {
+			for _, step := range e.Steps {
+				assert.True(t, step.JSON == "" || jsontext.Value(step.JSON).IsValid(), step.JSON)
+				text += step.Title + ": " + step.Do + " At " + step.Place + " " + step.JSON + "\n"
+			}
+		}
+		return text
+	}
+	first := exchange(0, say("user", "Hi, Ann."))
+	resent := []*call{first, turn(first, "a", "", "More.")}
+	chat, chained := rewritten(resent, each(func(c *call) { c.chat = true })), rewritten(resent, chain)
+
+	assert.Contains(t, steps(resent, "breakpoints=leading@12h"), `At input[0].content[0] {"type": "input_text"`)
+	assert.Contains(t, steps(chat, "breakpoints=leading"), `At messages[0].content[0] {"type": "text"`)
+	assert.Contains(t, steps(chained, "breakpoints=leading"), "in the first request only")
+	assert.Contains(t, steps(resent, "mode=explicit"), "turn caching off")
+	assert.Contains(t, steps(resent, "mode=explicit,ttl=12h,breakpoints=last"), `"mode": "explicit", "ttl": "12h"}`)
+	assert.Empty(t, steps(resent, "tools=sorted,load=2x"))
+
+	// A chain would keep the moved message, so the client must leave it first.
+	assert.NotContains(t, steps(resent, "move_to_end=Ann"), "previous_response_id")
+	unchained := steps(chained, "move_to_end=Ann,window=1,breakpoints=leading")
+	assert.Equal(t, 1, strings.Count(unchained, "Stop using previous_response_id"))
+	assert.NotContains(t, unchained, "In a chain")
+}
+
 func TestEditsOfNoTextDoNotAllocate(t *testing.T) {
 	user := prompt.NewItem(prompt.User, prompt.Block{ID: 1, Tokens: 100})
-	r := &prompt.Request{Options: prompt.Options{Model: "gpt-5.4"}, Input: slices.Repeat([]*prompt.Item{user}, 400), Labels: []prompt.Label{{Name: "route", Value: "a"}}}
+	r := &prompt.Request{Options: prompt.Options{Model: "gpt-5.4"}, Input: slices.Repeat([]*prompt.Item{user}, 400)}
+	r.SetLabel("route", "a")
 	only, err := edit.ParseOnly([]string{"route=a"}, catalog.Default())
 	require.NoError(t, err)
 	model, _ := catalog.Default().Find("gpt-6.1-sol")
@@ -197,5 +300,5 @@ func TestEditsOfNoTextDoNotAllocate(t *testing.T) {
 		err = chain.Apply(r, func(r *prompt.Request) error { markers = len(r.Markers); return nil })
 	}))
 	require.NoError(t, err)
-	assert.Equal(t, 400, markers)
+	assert.Equal(t, 11+2+50, markers, "those up to the minimum, two more, and the last that are looked up")
 }

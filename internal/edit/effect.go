@@ -16,6 +16,7 @@ type record struct {
 	// A request is matched by "only", then seen unless no edit can help it.
 	matched, seen, changed int
 	unsupported            int
+	restored               int    // had history put back
 	lacking                string // why the last of those was
 	remarks                []remark
 }
@@ -78,6 +79,9 @@ func (s *step) effect() (summary.Effect, error) {
 		say(&e, "No request matches its only.")
 	} else if r, ok := s.editor.(reporter); ok && s.seen > 0 {
 		r.report(&e)
+	}
+	if s.restored > 0 {
+		remind(&e, "%s had history put back that the client had trimmed, rewritten or compacted.", units.Plural(s.restored, "request"))
 	}
 	for _, m := range s.remarks {
 		say(&e, "%s", m)

@@ -39,7 +39,8 @@ type effortUpdates struct {
 	usual, fixed *memo.Horizon[prompt.Hash, string]
 	// asked is the first effort that was sent with each history. Later turns and
 	// forks find their updates in it.
-	asked *memo.Horizon[prompt.Hash, string]
+	asked  *memo.Horizon[prompt.Hash, string]
+	varied bool // some request has wanted an update; until then no history holds one
 }
 
 func (u *effortUpdates) edit(d *draft) {
@@ -53,6 +54,10 @@ func (u *effortUpdates) edit(d *draft) {
 		if wanted != fixed {
 			d.skip(whyNot, "")
 		}
+		return
+	}
+	u.varied = u.varied || wanted != fixed
+	if !u.varied {
 		return
 	}
 	// Developer messages come and go, so a history is known without them.
@@ -69,8 +74,10 @@ func (u *effortUpdates) edit(d *draft) {
 		effort, sent := wanted, !isUpdate(item) // the API refuses two updates in a row
 		if last {
 			firstEffort(u.asked, d, history, wanted)
-		} else if sent = (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]); sent {
+		} else if (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]) {
 			effort, sent = u.asked.Keep(d.Time, history)
+		} else {
+			sent = false
 		}
 		if sent && effort != current {
 			i, current = i+1, effort

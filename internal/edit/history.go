@@ -8,7 +8,7 @@ import (
 
 var historyEdit = &Definition{
 	Name: "history", Value: "append", Help: "only ever append to a conversation: trim, clear, move and rewrite nothing",
-	Alters: Prompt,
+	Alters: Prompt, uncompacts: true,
 	parse: func(value string, _ *catalog.Catalog) (maker, error) {
 		_, err := choose(value, "append")
 		return newAppender, err

@@ -8,7 +8,7 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// blockBytes is about the memory of a block and its item, without trail or text.
+// blockBytes is about the memory of a block and its item, without token hashes or text.
 const blockBytes = 256
 
 // derived remembers what an edit made of each item, since conversations send
@@ -130,7 +130,7 @@ func shiftMarkers(markers []prompt.Marker, p prompt.Place, by int) {
 }
 
 // splitAt returns an item's blocks with one cut in two, so that p is the end of
-// a block. It cuts by the trail, and so gives the same tokens with or without
+// a block. It cuts by the token hashes, and so gives the same tokens with or without
 // text. Blocks that begin alike give the same first half.
 func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	blocks := slices.Clone(item.Blocks)

@@ -110,7 +110,8 @@ func (k *keepAlive) start(ahead *lookahead) (err error) {
 	if k.conversations {
 		return nil
 	}
-	if k.survey, err = ahead.survey(); err != nil || k.shared {
+	k.survey, err = ahead.survey()
+	if err != nil || k.shared {
 		return err
 	}
 	// Unless told, it touches conversations only where little else can be seen.
@@ -129,7 +130,8 @@ func (k *keepAlive) edit(d *draft) {
 	var shared target
 	whyNot := "nothing is written to the cache"
 	if k.shared {
-		if shared, whyNot = k.sharedTarget(d, res); whyNot == "" {
+		shared, whyNot = k.sharedTarget(d, res)
+		if whyNot == "" {
 			// A later turn reads its own conversation's entry, which refreshes no other (T2).
 			k.use(d, shared.key, shared, shared.write != ttl.Unset || d.FirstTurn)
 		}
@@ -153,7 +155,8 @@ func (k *keepAlive) use(d *draft, name prompt.Hash, t target, renews bool) {
 		p.request.Set(d.Request)
 		p.target = t
 	}
-	if p.used = d.Time; renews || !known {
+	p.used = d.Time
+	if renews || !known {
 		p.due = d.Time.Add(k.every)
 		k.queue.MoveToBack(element)
 	}
@@ -180,7 +183,8 @@ func (k *keepAlive) release(d *draft) bool {
 	element := k.queue.Front()
 	p := element.Value.(*kept)
 	if p.due.Sub(p.used) <= k.limit {
-		if d.beginAdded(&p.request, nil, prompt.FromKeepAlive); k.aim(d, p.target, p.due) {
+		d.beginAdded(&p.request, nil, prompt.FromKeepAlive)
+		if k.aim(d, p.target, p.due) {
 			p.due = p.due.Add(k.every)
 			k.queue.MoveToBack(element)
 			return true
@@ -198,7 +202,8 @@ func (k *keepAlive) report(e *summary.Effect) {
 	} else if k.conversations {
 		what = "conversation"
 	}
-	remind(e, "Each %s is touched after every idle %s, until it has been idle for %s.", what, units.Duration(k.every), units.Duration(k.limit))
+	remind(e, "Each %s is touched after every idle %s, until it has been idle for %s.",
+		what, units.Duration(k.every), units.Duration(k.limit))
 	if !k.conversations && k.survey.Requests > k.survey.Conversations {
 		remind(e, "To keep conversations alive instead, add @conversation to the value.")
 	}

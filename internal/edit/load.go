@@ -116,7 +116,8 @@ func (l *load) start(ahead *lookahead) (err error) {
 	if l.factor <= 1 {
 		return nil
 	}
-	if l.survey, err = ahead.survey(); err != nil {
+	l.survey, err = ahead.survey()
+	if err != nil {
 		return err
 	}
 	period := float64(l.survey.Last - l.survey.First)
@@ -136,7 +137,8 @@ func (l *load) edit(d *draft) {
 	if d.FirstTurn {
 		l.before, l.after = l.before+1, l.after+times
 	}
-	if d.dropped = times == 0; times <= 1 || l.survey == nil {
+	d.dropped = times == 0
+	if times <= 1 || l.survey == nil {
 		return
 	}
 	var h *held
@@ -186,7 +188,8 @@ func (l *load) release(d *draft) bool {
 	if h.parts {
 		l.distinguish(r, h.parting, mark)
 	}
-	if h.next++; h.next <= h.copies {
+	h.next++
+	if h.next <= h.copies {
 		l.schedule(h)
 		heap.Fix(&l.held, 0)
 	} else {
@@ -199,7 +202,8 @@ func (l *load) release(d *draft) bool {
 // the application's.
 func (l *load) rename(r *prompt.Request, mark prompt.Hash) {
 	number := uint64(mark >> 32)
-	if r.Thread = r.Thread.Then(mark); r.Conversation != "" {
+	r.Thread = r.Thread.Then(mark)
+	if r.Conversation != "" {
 		r.Conversation = l.names.numbered(r.Conversation, "copy", number)
 	}
 	// A key that is too long stays so, since the copy is refused like the original.
@@ -211,7 +215,7 @@ func (l *load) rename(r *prompt.Request, mark prompt.Hash) {
 // distinguish makes a copy's prompt differ from the original's from a place on.
 // Sizes stay, and so does what the conversation's requests share with each other.
 func (l *load) distinguish(r *prompt.Request, from prompt.Place, mark prompt.Hash) {
-	if r.Trace.BlockTokens > 0 {
+	if r.Detail() == prompt.BlockHashes {
 		r.Trace.IDs[from.Block] ^= uint64(mark)
 		return
 	}
@@ -219,11 +223,11 @@ func (l *load) distinguish(r *prompt.Request, from prompt.Place, mark prompt.Has
 	setItem(r, from.Item, l.marked.of(item, placeHash(from).Then(mark), func() *prompt.Item {
 		blocks := slices.Clone(item.Blocks)
 		block := &blocks[from.Block]
-		trail := []byte(block.TokenHashes)
-		for i := int(from.Offset) * prompt.TokenHashBytes; i < len(trail); i++ {
-			trail[i] ^= byte(mark >> (i % 8 * 8))
+		hashes := []byte(block.TokenHashes)
+		for i := int(from.Offset) * prompt.TokenHashBytes; i < len(hashes); i++ {
+			hashes[i] ^= byte(mark >> (i % 8 * 8))
 		}
-		block.ID, block.TokenHashes = block.ID.Then(mark), string(trail)
+		block.ID, block.TokenHashes = block.ID.Then(mark), string(hashes)
 		return item.WithBlocks(blocks...)
 	}))
 	// An older model drops reasoning later on, so what follows must differ too.
@@ -248,7 +252,8 @@ func (l *load) report(e *summary.Effect) {
 	}
 	remind(e, "Copies follow their originals by up to %s, and share %s.", units.Duration(time.Duration(l.spread)), shares)
 	if l.newKeys {
-		remind(e, "A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.", 100/commonShare)
+		remind(e, "A cache key with one conversation, or under %d%% of them, is taken to be a user's, so its copies got new keys.",
+			100/commonShare)
 	}
 }
 

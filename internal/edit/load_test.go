@@ -81,7 +81,8 @@ func TestCopiesDifferWhereReasoningIsDropped(t *testing.T) {
 	var calls []*call
 	for i, name := range []string{"a", "b"} {
 		calls = append(calls, &call{at: time.Duration(i) * time.Minute, conversation: name, model: "gpt-5.4", input: []message{
-			say("user", prose("task", 1100)), say("reasoning", strings.Repeat(name, 2000)), say("assistant", prose(name, 2000)), say("user", "Go on."),
+			say("user", prose("task", 1100)), say("reasoning", strings.Repeat(name, 2000)),
+			say("assistant", prose(name, 2000)), say("user", "Go on."),
 		}})
 	}
 	assert.Equal(t, []int{0, 1024, 1024, 1024}, try(t, jsonLines(calls), "load=2x"+calm).cached())

@@ -99,6 +99,9 @@ func (l *lookahead) survey() (*Survey, error) {
 	return find(l.env.Findings, key.String(), func() (*Survey, error) {
 		s := newSurveyor(l.env.Config.Catalog)
 		err := l.scan(orders, Only{}, func(d *draft) { s.add(d.Request, d.model) })
+		if s.tree.weight > treeLimit {
+			return nil, fmt.Errorf("a day of this traffic has over %d GiB of prompts to compare; try a sample of it", treeLimit>>30)
+		}
 		return s.finish(), err
 	})
 }

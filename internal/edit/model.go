@@ -164,7 +164,8 @@ func (s outputScale) edit(d *draft) {
 		d.cannot("no output count was logged")
 		return
 	}
-	if usage.Output.N, usage.Reasoning.N = s.times(usage.Output.N), s.times(usage.Reasoning.N); usage.Output != d.Response.Usage.Output {
+	usage.Output.N, usage.Reasoning.N = s.times(usage.Output.N), s.times(usage.Reasoning.N)
+	if usage.Output != d.Response.Usage.Output {
 		d.change().Response.Usage = usage
 	}
 }

@@ -245,7 +245,8 @@ func (m *mover) steps(app *application) []summary.Action {
 		step.Title, step.Place = "move changing text to the end", "the end of "+app.input()
 		step.Do += "Send it last, and leave it out of later turns' history."
 	} else {
-		step.Title, step.Place = "move varying text after the system prompt", app.input()+", after the system prompt and the text that it left"
+		step.Title = "move varying text after the system prompt"
+		step.Place = app.input() + ", after the system prompt and any message that the text came from"
 		step.Do += "Send it in a message of its own." + app.once()
 	}
 	return []summary.Action{step}

@@ -61,7 +61,8 @@ func (p *padder) edit(d *draft) {
 		d.skip("no other conversation begins the same way", "")
 		return
 	}
-	if p.layout.Render(d.Request, d.model, 0); prefix.End.Position(d.Request, &p.layout) >= target {
+	p.layout.Render(d.Request, d.model, 0)
+	if prefix.End.Position(d.Request, &p.layout) >= target {
 		return
 	}
 	for prefix.Parent != nil && prefix.Conversations <= fewConversations {

@@ -37,7 +37,8 @@ func (p *pattern) learn(e *syntax.Regexp) (shortest int) {
 	switch e.Op {
 	case syntax.OpLiteral:
 		for _, r := range e.Rune {
-			if p.allow(r, r); e.Flags&syntax.FoldCase != 0 {
+			p.allow(r, r)
+			if e.Flags&syntax.FoldCase != 0 {
 				p.allow('A', utf8.MaxRune)
 			}
 		}

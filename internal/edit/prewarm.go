@@ -60,14 +60,16 @@ type warmth struct {
 }
 
 func (p *prewarm) start(ahead *lookahead) (err error) {
-	if p.survey, err = ahead.survey(); err != nil {
+	p.survey, err = ahead.survey()
+	if err != nil {
 		return err
 	}
 	p.prefixes = newHorizon[warmth]()
 	if err := ahead.scan(ahead.earlier(), ahead.step.only, p.watch); err != nil {
 		return err
 	}
-	if p.prefixes = nil; len(p.planned) > maxPrewarms {
+	p.prefixes = nil
+	if len(p.planned) > maxPrewarms {
 		return fmt.Errorf("the traffic has over %s bursts; limit it with only, or try a shorter log", units.Count(maxPrewarms))
 	}
 	slices.SortStableFunc(p.planned, func(a, b *prompt.Request) int { return cmp.Compare(a.Time, b.Time) })
@@ -127,7 +129,8 @@ func (p *prewarm) report(e *summary.Effect) {
 	if e.Changed == 0 {
 		say(e, "It found no burst: two conversations that ask within a minute for a shared prefix that had gone cold.")
 	} else {
-		say(e, "One request went %s ahead of each of %s, which takes a client that knows when they start.", units.Duration(p.lead), units.Plural(e.Changed, "burst"))
+		say(e, "One request went %s ahead of each of %s, which takes a client that knows when they start.",
+			units.Duration(p.lead), units.Plural(e.Changed, "burst"))
 	}
 }
 

@@ -55,15 +55,18 @@ func (s *restorer) restore(d *draft) *branch {
 	if d.branch != nil {
 		return d.branch
 	}
-	if asksForCompaction(d.Request) {
+	if d.step.uncompacts && asksForCompaction(d.Request) {
 		d.note("only compacted the history, and went with the log's own compactions", "")
 		d.dropped = true
 		return nil
 	}
-	b, _ := s.follow(d.Request, d.model)
+	b, did := s.follow(d.Request, d.model)
+	if did == compacted && !d.step.uncompacts {
+		b.full, b.pinned = nil, 0
+	}
 	d.branch = b
 	if b.full != nil {
-		d.note("had history put back that the client had trimmed, rewritten or compacted", "")
+		d.step.restored++
 		s.input = append(append(s.input[:0], d.Input[:leadingItems(d.Request)]...), b.full...)
 		setInput(d.change(), s.input)
 	}

@@ -48,7 +48,8 @@ func rewrites() map[string]rewrite {
 				c.input, c.instructions = slices.Insert(c.input, 0, say("developer", c.instructions)), ""
 			}
 		}),
-		"move_to_end=" + stampPattern: each(moveStamp),
+		"move_to_end=" + stampPattern:       each(func(c *call) { moveStamp(c, true) }),
+		"move_after_system=" + stampPattern: each(func(c *call) { moveStamp(c, false) }),
 	}
 	for _, model := range models {
 		all["model="+model] = each(func(c *call) { migrate(c, model) })
@@ -64,7 +65,8 @@ func rewrites() map[string]rewrite {
 	}
 	option("mode", func(c *call, _ string) bool { return c.isNew() }, func(c *call) *string { return &c.mode }, "implicit", "explicit")
 	option("ttl", func(c *call, _ string) bool { return c.isNew() && !c.chat }, func(c *call) *string { return &c.ttl }, "30m", "12h")
-	option("retention", func(c *call, _ string) bool { return c.model == "gpt-5.4" }, func(c *call) *string { return &c.retention }, "in_memory", "24h")
+	option("retention", func(c *call, _ string) bool { return c.model == "gpt-5.4" },
+		func(c *call) *string { return &c.retention }, "in_memory", "24h")
 	for _, places := range []string{"none", "leading", "leading@12h+last", "user@30m+tool_results", "message:2+last@12h"} {
 		all["breakpoints="+places] = each(func(c *call) { mark(c, places) })
 	}
@@ -74,7 +76,8 @@ func rewrites() map[string]rewrite {
 func unmark(b *block) { b.marked, b.ttl = false, "" }
 
 func migrate(c *call, model string) {
-	if c.model = model; !c.isNew() {
+	c.model = model
+	if !c.isNew() {
 		c.mode, c.ttl = "", ""
 		c.eachBlock(unmark)
 	}
@@ -102,7 +105,8 @@ func mark(c *call, places string) {
 			}
 			if named[place] && (m.instructs() || m.role == "user" || m.role == "result" || m.role == "assistant" && c.chat) {
 				b := &m.blocks[len(m.blocks)-1]
-				if possible, b.marked = true, true; b.ttl != "12h" {
+				possible, b.marked = true, true
+				if b.ttl != "12h" {
 					b.ttl = ttl
 				}
 			}
@@ -160,7 +164,7 @@ func appendUpdates(calls []*call) {
 	}
 }
 
-func moveStamp(c *call) {
+func moveStamp(c *call, toEnd bool) {
 	pattern, stamp := regexp.MustCompile(stampPattern), ""
 	cut := func(text *string) {
 		stamp += pattern.FindString(*text)
@@ -174,8 +178,12 @@ func moveStamp(c *call) {
 	if len(c.input[0].blocks) == 0 {
 		c.input = c.input[1:]
 	}
+	at := len(c.input)
+	if !toEnd {
+		at = slices.IndexFunc(c.input, func(m message) bool { return !m.instructs() })
+	}
 	if stamp != "" {
-		c.input = append(c.input, say("developer", stamp))
+		c.input = slices.Insert(c.input, at, say("developer", stamp))
 	}
 }
 
@@ -221,7 +229,8 @@ func TestEditEqualsTheLogWrittenThatWay(t *testing.T) {
 				route := pick(t, "only", "", "a")
 				var written, chosen []*call
 				for _, c := range logged {
-					if c = c.clone(); route == "" || c.route == route {
+					c = c.clone()
+					if route == "" || c.route == route {
 						chosen = append(chosen, c)
 					}
 					written = append(written, c)
@@ -240,7 +249,7 @@ func TestAnyEditsTogetherYieldAcceptedRequests(t *testing.T) {
 	texts := append(sortedKeys(rewrites()),
 		"pad", "prewarm", "keep_alive=4m/10m", "keep_alive=25m/1h@conversation", "load=2.5x", "sample_rate=50%", "key=shards:3",
 		"breakpoints=shared@12h", "breakpoints=tokens:1100+user", "tier=flex", "tier=ultrafast", "model=gpt-5.6-cyber", "model=o3",
-		"history=append", "window=1", "prune=1", "clip=50", "compact_at=3000/2900", "order=stable", "move_after_system="+stampPattern)
+		"history=append", "window=1", "prune=1", "clip=50", "compact_at=3000/2900", "order=stable")
 	rapid.Check(t, func(t *rapid.T) {
 		calls := drawLog(t)
 		edits := rapid.SliceOfN(rapid.SampledFrom(texts), 2, 8).Draw(t, "edits")

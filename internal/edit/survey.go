@@ -77,10 +77,10 @@ func (s *Survey) longest(r *prompt.Request, model *catalog.Model) *Prefix {
 func (s *Survey) parting(r *prompt.Request, model *catalog.Model) (prompt.Place, bool) {
 	c := newCursor(r, model)
 	s.root.descend(&c)
-	// A usage-only prompt opens with what is known to be shared. With no other
+	// A usage-only prompt begins with what is known to be shared. With no other
 	// conversation to compare, the tools and the leading block are taken to be.
-	if r.Grade == prompt.UsageOnly || s.Conversations == 1 {
-		for r.Trace.BlockTokens == 0 && !c.done && (c.Item < 0 || r.Input[c.Item].Role.Instructs()) {
+	if r.Detail() == prompt.TokenCounts || s.Conversations == 1 {
+		for r.Detail() != prompt.BlockHashes && !c.done && (c.Item < 0 || r.Input[c.Item].Role.Instructs()) {
 			c.nextBlock()
 		}
 	}
@@ -115,22 +115,28 @@ func newSurveyor(c *catalog.Catalog) *surveyor {
 }
 
 func (s *surveyor) add(r *prompt.Request, model *catalog.Model) {
-	if s.survey.Requests++; s.survey.Requests == 1 {
+	s.survey.Requests++
+	if s.survey.Requests == 1 {
 		s.survey.First = r.Time
 	}
 	s.survey.Last = r.Time
 	s.survey.ends.Put(r.Time, r.Thread, r.Time)
-	s.tree.add(r, model)
+	if s.tree.weight <= treeLimit {
+		s.tree.add(r, model)
+	}
 	if !r.FirstTurn {
 		return
 	}
-	if s.survey.Conversations++; r.Options.Key == "" {
+	s.survey.Conversations++
+	if r.Options.Key == "" {
 		return
 	}
 	s.keyed++
-	if s.keys[r.Options.Key]++; len(s.keys) > maxSurveyKeys {
+	s.keys[r.Options.Key]++
+	if len(s.keys) > maxSurveyKeys {
 		for key := range s.keys {
-			if s.keys[key]--; s.keys[key] == 0 {
+			s.keys[key]--
+			if s.keys[key] == 0 {
 				delete(s.keys, key)
 			}
 		}

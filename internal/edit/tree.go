@@ -6,22 +6,26 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
 )
 
 // The memory of a tree, in bytes.
 const (
-	treeBudget = 48 << 20
+	treeBudget = 48 << 20 // past this it forgets what it may
+	treeLimit  = 2 << 30  // and past this the traffic is refused
 	nodeBytes  = 256
 	pieceBytes = 32
 )
 
-// A tree is a radix tree of the prompts seen so far. When it outgrows its
-// budget it forgets the half that was used longest ago, what only one
-// conversation has before anything shared.
+// A tree is a radix tree of the prompts seen so far. When it outgrows its budget,
+// it forgets what only one conversation has and last sent over a day ago, which no
+// cache would still hold.
 type tree struct {
 	root           *node
 	weight, budget int
+	longPrompt     int // items from which a prompt gets a hash
 	clock          int // requests added
 	layout         prompt.Layout
 }
@@ -34,13 +38,19 @@ type node struct {
 	from, to int32
 	first    prompt.Hash // its first symbol
 
+	// If the stretch ends where a long prompt did: that one's items, and its hash.
+	// The conversation's next turn then need not be read block by block.
+	items  int
+	prompt prompt.Hash
+
 	child  *node                 // most nodes have one at most
 	others map[prompt.Hash]*node // by first symbol
 
 	owner            prompt.Hash // the first conversation to come through
 	shared           bool        // another has too
 	requests, opened int
-	born, used       int // on the tree's clock
+	born             int // on the tree's clock
+	used             ttl.Time
 
 	// These are set once it is shared.
 	end    prompt.Place
@@ -48,7 +58,9 @@ type node struct {
 	prefix *Prefix // the longest that ends here or before
 }
 
-func newTree(budget int) *tree { return &tree{root: &node{shared: true}, budget: budget} }
+func newTree(budget int) *tree {
+	return &tree{root: &node{shared: true}, budget: budget, longPrompt: 32}
+}
 
 func (n *node) next(c *cursor) *node {
 	if c.done || n.child == nil {
@@ -87,6 +99,11 @@ func (n *node) each(yield func(*node) bool) {
 // follow moves c along n as far as they agree. It returns the piece and symbol
 // that it stopped at, and whether that is n's end.
 func (n *node) follow(c *cursor) (i int, offset int32, whole bool) {
+	if n.items > 0 && n.items <= len(c.request.Input) && c.hash(n.items) == n.prompt {
+		c.Place = prompt.Place{Item: int32(n.items)}
+		c.load()
+		return len(n.pieces) - 1, n.to, true
+	}
 	for i = range n.pieces {
 		if c.done {
 			return i, 0, false
@@ -125,7 +142,7 @@ func (n *node) cut(i int, offset int32) {
 	if offset == 0 {
 		i, offset = i-1, n.pieces[i-1].tokens()+1
 	}
-	n.pieces, n.to, n.child, n.others = slices.Clone(n.pieces[:i+1]), offset, &rest, nil
+	n.pieces, n.to, n.child, n.others, n.items = slices.Clone(n.pieces[:i+1]), offset, &rest, nil, 0
 }
 
 func (t *tree) add(r *prompt.Request, model *catalog.Model) {
@@ -148,21 +165,21 @@ func (t *tree) add(r *prompt.Request, model *catalog.Model) {
 			n.shared, n.end, rendered = true, c.read(), true
 			n.tokens = n.end.Position(r, &t.layout)
 		}
-		n.count(r, t.clock)
+		n.count(r)
 	}
 	if !c.done {
 		t.grow(n, &c)
 	}
 	if t.weight > t.budget {
-		t.forget()
+		t.forget(r.Time)
 	}
 }
 
 // anyModel stands in for a model that is not known.
 var anyModel = catalog.Model{Framing: catalog.FramingGPT51}
 
-func (n *node) count(r *prompt.Request, clock int) {
-	n.requests, n.used = n.requests+1, clock
+func (n *node) count(r *prompt.Request) {
+	n.requests, n.used = n.requests+1, r.Time
 	if r.FirstTurn {
 		n.opened++
 	}
@@ -174,51 +191,40 @@ func (t *tree) grow(n *node, c *cursor) {
 	if n.shared || n.child != nil || c.Offset > 0 {
 		r := c.request
 		leaf := &node{from: c.Offset, first: c.piece.symbol(c.Offset), owner: r.Thread, born: t.clock}
-		leaf.count(r, t.clock)
+		leaf.count(r)
 		n.adopt(leaf)
 		n, t.weight = leaf, t.weight+nodeBytes
 	}
 	for ; !c.done; c.nextBlock() {
 		p := c.piece
-		p.trail = strings.Clone(p.trail) // it may be part of a large buffer
+		p.hashes = strings.Clone(p.hashes) // it may be part of a large buffer
 		n.pieces, n.to = append(n.pieces, p), p.tokens()+1
-		t.weight += pieceBytes + len(p.trail)
+		t.weight += pieceBytes + len(p.hashes)
+	}
+	n.items = 0
+	if items := len(c.request.Input); items >= t.longPrompt {
+		n.items, n.prompt = items, c.hash(items)
 	}
 }
 
 func (n *node) weight() int {
 	weight := nodeBytes
 	for i := range n.pieces {
-		weight += pieceBytes + len(n.pieces[i].trail)
+		weight += pieceBytes + len(n.pieces[i].hashes)
 	}
 	return weight
 }
 
-// worth orders nodes for forgetting. None is worth more than its parent.
-func (t *tree) worth(n *node) int {
-	if n.shared {
-		return n.used + t.clock
-	}
-	return n.used
-}
-
-func (t *tree) forget() {
-	type load struct{ worth, weight int }
-	var loads []load
+func (t *tree) forget(now ttl.Time) {
+	t.weight = 0
 	t.keep(func(n *node) bool {
-		loads = append(loads, load{t.worth(n), n.weight()})
-		return true
-	})
-	slices.SortFunc(loads, func(a, b load) int { return b.worth - a.worth })
-	dropped, kept := 0, 0 // the greatest worth that goes, and the weight that stays
-	for _, l := range loads {
-		if kept += l.weight; kept > t.budget/2 {
-			dropped = l.worth
-			break
+		kept := n.shared || now.Sub(n.used) <= units.Day
+		if kept {
+			t.weight += n.weight()
 		}
-	}
-	t.keep(func(n *node) bool { return t.worth(n) > dropped })
-	t.weight = min(kept, t.budget/2)
+		return kept
+	})
+	t.budget = max(t.budget, 2*t.weight) // so that it is walked seldom
 }
 
 // keep removes each node that fails a test, with all below it.

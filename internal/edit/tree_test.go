@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,6 +13,7 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
 )
 
 // requestOf returns a request of a conversation, with a user message for each text.
@@ -26,7 +28,8 @@ func requestOf(thread int, texts ...string) *prompt.Request {
 // parts returns where a's messages first differ from b's, each word being a token.
 func parts(a, b [][]string) (p prompt.Place) {
 	for i := range a {
-		if p = (prompt.Place{Item: int32(i)}); i == len(b) {
+		p = (prompt.Place{Item: int32(i)})
+		if i == len(b) {
 			return p
 		}
 		for n := int32(min(len(a[i]), len(b[i]))); p.Offset < n && a[i][p.Offset] == b[i][p.Offset]; {
@@ -45,6 +48,7 @@ func TestSurveyFindsWhereEachRequestParts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		prompts := rapid.SliceOfN(rapid.SliceOfN(words, 1, 3), 1, 12).Draw(t, "prompts")
 		s := newSurveyor(catalog.Default())
+		s.tree.longPrompt = rapid.IntRange(1, 4).Draw(t, "long prompt")
 		var requests []*prompt.Request
 		for _, messages := range prompts {
 			var texts []string
@@ -70,19 +74,26 @@ func TestSurveyFindsWhereEachRequestParts(t *testing.T) {
 	})
 }
 
-func TestFullTreeKeepsWhatIsShared(t *testing.T) {
-	const budget = 16 << 10
-	s := newSurveyor(catalog.Default())
-	s.tree = newTree(budget)
+func TestFullTreeForgetsOnlyByTime(t *testing.T) {
+	const customers, budget = 2000, 16 << 10
 	system := strings.Repeat(" rule", 100)
-	for i := range 2000 {
-		s.add(requestOf(i, system, fmt.Sprint(i, strings.Repeat(" ask", 50))), nil)
+	// Each customer has a message of their own, and comes back once in another conversation.
+	survey := func(gap time.Duration) (*surveyor, *Prefix) {
+		s := newSurveyor(catalog.Default())
+		s.tree = newTree(budget)
+		own := func(i int) string { return fmt.Sprint(i%customers, strings.Repeat(" ask", 50)) }
+		for i := range 2 * customers {
+			r := requestOf(i, system, own(i))
+			r.Time = ttl.Time(0).Add(time.Duration(i) * gap)
+			s.add(r, nil)
+		}
+		return s, s.finish().Longest(requestOf(0, system, own(0)))
 	}
-	weight := 0
-	s.tree.keep(func(n *node) bool { weight += n.weight(); return true })
-	assert.LessOrEqual(t, weight, budget)
-	prefix := s.finish().Longest(requestOf(0, system, "New."))
-	require.NotNil(t, prefix)
+	_, prefix := survey(time.Second)
+	assert.Equal(t, 3+100+4+51, prefix.Tokens)
+
+	slow, prefix := survey(time.Hour)
 	assert.Equal(t, 3+100, prefix.Tokens)
-	assert.Equal(t, 2000, prefix.Requests)
+	assert.Equal(t, 2*customers, prefix.Requests)
+	assert.Less(t, slow.tree.budget, customers*nodeBytes)
 }

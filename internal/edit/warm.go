@@ -69,7 +69,7 @@ func ownTarget(d *draft, res *sim.Result) (target, bool) {
 // falls anywhere, so all up to the given end is repeated.
 func targetAt(d *draft, res *sim.Result, i int, end prompt.Place) target {
 	boundary := &res.Plan.Boundaries[i]
-	if d.model.Cache.Breakpoints || d.Trace.BlockTokens > 0 {
+	if d.model.Cache.Breakpoints || d.Detail() == prompt.BlockHashes {
 		end = boundary.Place()
 	}
 	return target{boundary.Key, end, res.Plan.Write(i)}
@@ -81,7 +81,7 @@ func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 	r := d.change()
 	r.Time, r.End, r.FirstToken, r.FirstTurn, r.Comparison = at, 0, 0, false, ""
 	prewarms := d.canPrewarm()
-	if r.Trace.BlockTokens > 0 {
+	if r.Detail() == prompt.BlockHashes {
 		blocks := int(t.end.Block) + 1
 		r.Trace.IDs, r.Trace.Tokens = r.Trace.IDs[:blocks], min(r.Trace.Tokens, blocks*r.Trace.BlockTokens)
 	} else {
@@ -116,7 +116,9 @@ func (w *warmer) shorten(d *draft, end prompt.Place) {
 		r.InputCorrection = 0
 	}
 	if end != r.EndOf(end.Item) {
-		setItem(r, end.Item, w.cut.of(item, placeHash(end), func() *prompt.Item { return item.WithBlocks(splitAt(item, end)[:end.Block+1]...) }))
+		setItem(r, end.Item, w.cut.of(item, placeHash(end), func() *prompt.Item {
+			return item.WithBlocks(splitAt(item, end)[:end.Block+1]...)
+		}))
 	}
 	r.Input, r.Inherited = r.Input[:kept], min(r.Inherited, kept)
 	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool {
@@ -125,7 +127,7 @@ func (w *warmer) shorten(d *draft, end prompt.Place) {
 	if end.Item < prompt.ItemInstructions || d.model.Cache.LateInstructions {
 		r.Instructions = nil
 	}
-	if !d.model.Cache.Breakpoints && r.Grade != prompt.UsageOnly && (kept == 0 || asks && item.Role != prompt.User) {
+	if !d.model.Cache.Breakpoints && r.Detail() == prompt.Messages && (kept == 0 || asks && item.Role != prompt.User) {
 		r.Input = append(r.Input, leastMessage())
 	}
 }

@@ -75,7 +75,10 @@ func TestKeepAlive(t *testing.T) {
 		{"an older model", "requests=2 gap=10m model=gpt-4o", "4m", []int{0, 4, 8, 10}, []int{0, 1920, 1920, 1920}},
 		{"a conversation", "conversations=1 turns=2 think=1h", "25m@conversation", []int{0, 25, 50, 60}, []int{0, 2107, 2107, 2107}},
 		{"a lone conversation, unasked", "conversations=1 turns=2 think=1h", "25m", []int{0, 25, 50, 60}, []int{0, 2107, 2107, 2107}},
-		{"each key has its own", "requests=3 gap=20m breakpoint=system customers=2 key=customer", "25m", []int{0, 20, 25, 40}, []int{0, 0, 2003, 2003}},
+		{
+			"each key has its own", "requests=3 gap=20m breakpoint=system customers=2 key=customer", "25m",
+			[]int{0, 20, 25, 40}, []int{0, 0, 2003, 2003},
+		},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

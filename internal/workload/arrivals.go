@@ -27,7 +27,7 @@ var (
 )
 
 // nextArrival returns when the arrival after one at t comes.
-func (s *shape) nextArrival(t ttl.Time, l lot) ttl.Time {
+func (s *shape) nextArrival(t ttl.Time, l seed) ttl.Time {
 	gaps := func(n float64) time.Duration { return time.Duration(min(n*float64(s.gap), float64(maxSpan+1))) }
 	switch s.arrivals {
 	case "poisson":

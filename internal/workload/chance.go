@@ -18,12 +18,12 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// A lot is a source of chance with no state: a hash of the seed and of what is
-// being decided. So every thing has a stream of its own, and changing one field
-// leaves the draws of the others as they were.
-type lot prompt.Hash
+// A seed is a source of chance with no state: a hash of the workload's seed and of
+// what is being decided. So every thing has a stream of its own, and changing one
+// field leaves the draws of the others as they were.
+type seed prompt.Hash
 
-// A purpose tells apart the draws that are made from one lot.
+// A purpose tells apart the draws that are made from one seed.
 type purpose uint8
 
 const (
@@ -52,15 +52,15 @@ const (
 	forSchema
 )
 
-func (l lot) of(p purpose) lot      { return l.nth(int(p)) }
-func (l lot) nth(n int) lot         { return lot(prompt.Hash(l).Then(prompt.Hash(n))) }
-func (l lot) named(name string) lot { return lot(prompt.Hash(l).Then(prompt.HashString(name))) }
+func (l seed) of(p purpose) seed      { return l.nth(int(p)) }
+func (l seed) nth(n int) seed         { return seed(prompt.Hash(l).Then(prompt.Hash(n))) }
+func (l seed) named(name string) seed { return seed(prompt.Hash(l).Then(prompt.HashString(name))) }
 
 // share returns a number between 0 and 1, and never either.
-func (l lot) share() float64 { return (float64(l.nth(0)>>12) + 0.5) / (1 << 52) }
+func (l seed) share() float64 { return (float64(l.nth(0)>>12) + 0.5) / (1 << 52) }
 
 // below returns a number from 0 to n-1.
-func (l lot) below(n int) int { return int(uint64(l.nth(0)) % uint64(n)) }
+func (l seed) below(n int) int { return int(uint64(l.nth(0)) % uint64(n)) }
 
 // A distribution is a constant, or a law whose draws are rounded and kept within
 // bounds. The zero value is the constant 0.
@@ -69,17 +69,17 @@ type distribution struct {
 	least, most float64
 }
 
-func (d *distribution) draw(l lot) int64 {
+func (d *distribution) draw(l seed) int64 {
 	if d.law == nil {
 		return int64(d.least)
 	}
 	return int64(min(max(math.Round(d.law.Quantile(l.share())), d.least), d.most))
 }
 
-func (d *distribution) count(l lot) int { return int(d.draw(l)) }
+func (d *distribution) count(l seed) int { return int(d.draw(l)) }
 
 // duration draws whole milliseconds.
-func (d *distribution) duration(l lot) time.Duration {
+func (d *distribution) duration(l seed) time.Duration {
 	return time.Duration(d.draw(l)).Round(time.Millisecond)
 }
 
@@ -175,7 +175,7 @@ type pool struct {
 }
 
 // pick returns one of size members; 0 is the most popular.
-func (p *pool) pick(size int, law popularity, l lot) int {
+func (p *pool) pick(size int, law popularity, l seed) int {
 	p.picks++
 	switch {
 	case law.cycle:

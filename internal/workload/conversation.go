@@ -17,7 +17,7 @@ const tokenTime = 12 * time.Millisecond
 // A conversation is a user's turns. A turn is one request, and one more for each
 // tool call.
 type conversation struct {
-	lot      lot
+	seed     seed
 	name     string
 	customer int
 	forked   bool // a fork does not fork again
@@ -36,13 +36,13 @@ type conversation struct {
 	reply       []*prompt.Item // what the next request adds: the output, and a call's result
 }
 
-func (c *conversation) setLot(l lot) {
+func (c *conversation) setSeed(l seed) {
 	var name [17]byte
-	c.lot, c.name = l, string(strconv.AppendUint(append(name[:0], 'c'), uint64(l), 16))
+	c.seed, c.name = l, string(strconv.AppendUint(append(name[:0], 'c'), uint64(l), 16))
 }
 
-// request returns the lot of the conversation's next request.
-func (c *conversation) request() lot { return c.lot.of(forRequest).nth(c.turn).nth(c.step) }
+// request returns the seed of the conversation's next request.
+func (c *conversation) request() seed { return c.seed.of(forRequest).nth(c.turn).nth(c.step) }
 
 func (c *conversation) add(items ...*prompt.Item) {
 	for _, item := range items {
@@ -88,7 +88,7 @@ func (c *conversation) trim(r *prompt.Request, st *stage) error {
 	}
 	c.sent -= contentTokens(r.Input)
 	// To the edits, each compaction begins another conversation, or they would undo it.
-	r.Thread = prompt.Hash(c.lot.nth(c.compactions))
+	r.Thread = prompt.Hash(c.seed.nth(c.compactions))
 	err := st.edits.Apply(r, func(edited *prompt.Request) error {
 		r.Input, r.Markers = append(r.Input[:0], edited.Input...), append(r.Markers[:0], edited.Markers...)
 		return nil
@@ -206,7 +206,7 @@ func (c *conversation) fork(r *prompt.Request, st *stage) *conversation {
 		return nil
 	}
 	fork := *c
-	fork.setLot(l)
+	fork.setSeed(l)
 	fork.forked, fork.history, fork.reply = true, slices.Clone(c.history), slices.Clone(c.reply)
 	fork.due = max(r.Time, r.End).Add(st.think.duration(l.of(forPause)))
 	return &fork

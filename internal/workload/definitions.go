@@ -41,16 +41,16 @@ func toolName(i int) string {
 	return toolVerbs[i%len(toolVerbs)] + "_" + toolNouns[(i+i/len(toolVerbs))%len(toolNouns)]
 }
 
-func (d *definer) tool(api prompt.API, i int, l lot, tokens int) prompt.Block {
+func (d *definer) tool(api prompt.API, i int, l seed, tokens int) prompt.Block {
 	return d.sized(toolBodies[api], prompt.ItemTools, toolName(i), l, tokens)
 }
 
-func (d *definer) schema(api prompt.API, l lot, tokens int) prompt.Block {
+func (d *definer) schema(api prompt.API, l seed, tokens int) prompt.Block {
 	return d.sized(schemaBodies[api], prompt.ItemSchema, "answer", l, tokens)
 }
 
 // sized returns a definition whose description brings it to a number of tokens.
-func (d *definer) sized(body string, index int32, name string, l lot, tokens int) prompt.Block {
+func (d *definer) sized(body string, index int32, name string, l seed, tokens int) prompt.Block {
 	described := func(tokens int) prompt.Block {
 		description := textBlock(l, tokens)
 		return d.parse(index, body, name, appendText(nil, &description))

@@ -57,28 +57,48 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 		"a shared prefix with no breakpoint": {"requests: 2", []int{2110, 2110}, []int{0, 2003}},
 		"a breakpoint":                       {"{requests: 2, breakpoint: system}", []int{2110, 2110}, []int{0, 2003}},
 		"an older model":                     {"{requests: 2, model: gpt-5.4}", []int{2110, 2110}, []int{0, 1920}},
-		"instructions":                       {"{requests: 2, model: gpt-5.6, system_as: instructions}", []int{2110, 2110}, []int{0, 2003}},
-		"a timestamp":                        {"{requests: 2, breakpoint: system, timestamp: true}", []int{2130, 2130}, []int{0, 0}},
-		"turns":                              {"{conversations: 1, turns: 3}", []int{2110, 2320, 2530}, []int{0, 2107, 2317}},
-		"an extended message":                {"{conversations: 1, turns: 2, follow_up: extend}", []int{2110, 2210}, []int{0, 2003}},
-		"effort in rotation":                 {"{conversations: 1, turns: 3, effort: [low, high]}", []int{2110, 2320, 2530}, []int{0, 0, 2107}},
-		"reasoning":                          {"{conversations: 1, turns: 2, reasoning: 50}", []int{2110, 2372}, []int{0, 2107}},
-		"a marked later developer message":   {"{requests: 2, preamble: ['user:50', 'developer:1000@']}", []int{3168, 3168}, []int{0, 3061}},
-		"a key for each customer":            {"{requests: 3, customers: 2, key: customer, breakpoint: system}", []int{2110, 2110, 2110}, []int{0, 0, 2003}},
-		"a customer's message":               {"{requests: 3, customers: 2, customer_tokens: 96, model: gpt-5.6}", []int{2210, 2210, 2210}, []int{0, 0, 2103}},
-		"documents":                          {"{requests: 1, retrieved: 2}", []int{3118}, []int{0}},
-		"a burst":                            {"{requests: 3, burst: 2, breakpoint: system}", []int{2110, 2110, 2110}, []int{0, 0, 2003}},
-		"a tool call":                        {"{conversations: 1, tools: 2, calls: 1}", []int{2426, 2426 + 20 + 2*2 + 5 + 500}, []int{0, 2423}},
-		"a fork":                             {"{conversations: 1, turns: 2, forks: 1}", []int{2110, 2320, 2320}, []int{0, 2107, 2107}},
-		"compaction at the limit":            {"{conversations: 1, turns: 3, compact_at: 300, summary: 96}", []int{2110, 2320, 2320 + 106 + 24, 2210}, []int{0, 2107, 2317, 2003}},
-		"no compaction under it":             {"{conversations: 1, turns: 3, compact_at: 301}", []int{2110, 2320, 2530}, []int{0, 2107, 2317}},
+		"instructions": {
+			"{requests: 2, model: gpt-5.6, system_as: instructions}", []int{2110, 2110}, []int{0, 2003},
+		},
+		"a timestamp": {"{requests: 2, breakpoint: system, timestamp: true}", []int{2130, 2130}, []int{0, 0}},
+		"turns":       {"{conversations: 1, turns: 3}", []int{2110, 2320, 2530}, []int{0, 2107, 2317}},
+		"an extended message": {
+			"{conversations: 1, turns: 2, follow_up: extend}", []int{2110, 2210}, []int{0, 2003},
+		},
+		"effort in rotation": {
+			"{conversations: 1, turns: 3, effort: [low, high]}", []int{2110, 2320, 2530}, []int{0, 0, 2107},
+		},
+		"reasoning": {"{conversations: 1, turns: 2, reasoning: 50}", []int{2110, 2372}, []int{0, 2107}},
+		"a marked later developer message": {
+			"{requests: 2, preamble: ['user:50', 'developer:1000@']}", []int{3168, 3168}, []int{0, 3061},
+		},
+		"a key for each customer": {
+			"{requests: 3, customers: 2, key: customer, breakpoint: system}", []int{2110, 2110, 2110}, []int{0, 0, 2003},
+		},
+		"a customer's message": {
+			"{requests: 3, customers: 2, customer_tokens: 96, model: gpt-5.6}", []int{2210, 2210, 2210}, []int{0, 0, 2103},
+		},
+		"documents": {"{requests: 1, retrieved: 2}", []int{3118}, []int{0}},
+		"a burst":   {"{requests: 3, burst: 2, breakpoint: system}", []int{2110, 2110, 2110}, []int{0, 0, 2003}},
+		"a tool call": {
+			"{conversations: 1, tools: 2, calls: 1}", []int{2426, 2426 + 20 + 2*2 + 5 + 500}, []int{0, 2423},
+		},
+		"a fork": {"{conversations: 1, turns: 2, forks: 1}", []int{2110, 2320, 2320}, []int{0, 2107, 2107}},
+		"compaction at the limit": {
+			"{conversations: 1, turns: 3, compact_at: 300, summary: 96}", []int{2110, 2320, 2320 + 106 + 24, 2210}, []int{0, 2107, 2317, 2003},
+		},
+		"no compaction under it": {
+			"{conversations: 1, turns: 3, compact_at: 301}", []int{2110, 2320, 2530}, []int{0, 2107, 2317},
+		},
 		"a compaction event": {
 			"{conversations: 1, turns: 2, summary: 96, events: [{request: 2, compact: true}]}", []int{2110, 2240, 2210}, []int{0, 2107, 2003},
 		},
 		"a window, which keeps the history under compact_at": {
 			"{conversations: 1, turns: 4, window: 2, compact_at: 301}", []int{2110, 2320, 2320, 2320}, []int{0, 2107, 2003, 2003},
 		},
-		"a clipped result": {"{conversations: 1, tools: 2, calls: 1, clip: 50}", []int{2426, 2426 + 29 + 50}, []int{0, 2423}},
+		"a clipped result": {
+			"{conversations: 1, tools: 2, calls: 1, clip: 50}", []int{2426, 2426 + 29 + 50}, []int{0, 2423},
+		},
 		"a deploy": {
 			"{requests: 4, breakpoint: system, events: [{at: 20s, version: 2}]}", []int{2110, 2110, 2110, 2110}, []int{0, 2003, 0, 2003},
 		},
@@ -86,7 +106,9 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 			"{requests: 3, tools: 2, breakpoint: system, events: [{request: 2, once: true, tool_order: reversed}]}",
 			[]int{2426, 2426, 2426}, []int{0, 0, 2319},
 		},
-		"parts with their own prompts": {"{breakpoint: system, mix: [{requests: 1}, {requests: 1, delay: 5s}]}", []int{2110, 2110}, []int{0, 0}},
+		"parts with their own prompts": {
+			"{breakpoint: system, mix: [{requests: 1}, {requests: 1, delay: 5s}]}", []int{2110, 2110}, []int{0, 0},
+		},
 		"one part prewarms another": {
 			"{app: a, breakpoint: system, mix: [{requests: 1, prewarm: true}, {requests: 1, delay: 5s}]}", []int{2110, 2110}, []int{0, 2003},
 		},
@@ -176,7 +198,8 @@ func TestSharesOfSizesAndCustomers(t *testing.T) {
 		"uniform": {"customer-1": 1. / 3, "customer-2": 1. / 3, "customer-3": 1. / 3},
 		"zipf(1)": {"customer-1": 6. / 11, "customer-2": 3. / 11, "customer-3": 2. / 11},
 	} {
-		got := column(t, "{requests: 10000, customers: 3, popularity: "+popularity+"}", func(r *prompt.Request) string { return r.Label("customer") })
+		got := column(t, "{requests: 10000, customers: 3, popularity: "+popularity+"}",
+			func(r *prompt.Request) string { return r.Label("customer") })
 		assert.InDeltaMapValues(t, want, shares(got), 0.02, popularity)
 	}
 	ends := column(t, "requests: 10000\nuser: uniform(5,7)", func(r *prompt.Request) string { return string('0' + rune(lastTokens(r))) })

@@ -149,20 +149,20 @@ func (s Spec) Check() error {
 	return nil
 }
 
-// A part is one stream of traffic, with all its fields filled in.
-type part struct {
+// A mixPart is one stream of traffic, with all its fields filled in.
+type mixPart struct {
 	shape  shape
 	events []event
 }
 
 // parts returns each part of a mix, or else the workload itself.
-func (s Spec) parts() []part {
+func (s Spec) parts() []mixPart {
 	if len(s.mix) == 0 {
-		return []part{{newShape(s.settings), s.events}}
+		return []mixPart{{newShape(s.settings), s.events}}
 	}
-	var parts []part
+	var parts []mixPart
 	for i, own := range s.mix {
-		p := part{newShape(slices.Concat(s.settings, own.settings)), slices.Concat(s.events, own.events)}
+		p := mixPart{newShape(slices.Concat(s.settings, own.settings)), slices.Concat(s.events, own.events)}
 		if p.shape.app == "" {
 			p.shape.app = "part " + strconv.Itoa(i+1)
 		}

@@ -21,7 +21,7 @@ type stage struct {
 	shape
 	// content decides shared text. It does not depend on the seed, so that
 	// workloads with different seeds are other users of one application.
-	content  lot
+	content  seed
 	template prompt.Request
 	edits    *edit.Chain // of the context; nil without any
 }
@@ -30,7 +30,7 @@ func newStage(s shape, d *definer) (*stage, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	st := &stage{shape: s, content: lot(0).named(s.app)}
+	st := &stage{shape: s, content: seed(0).named(s.app)}
 	st.template = prompt.Request{Options: s.options(), Labels: s.labels}
 	st.define(d)
 	st.instruct()
@@ -98,7 +98,7 @@ func (st *stage) instruct() {
 	}
 }
 
-func (st *stage) share(m sharedMessage, text lot) {
+func (st *stage) share(m sharedMessage, text seed) {
 	r := &st.template
 	if m.marked {
 		r.Markers = append(r.Markers, prompt.Marker{Item: int32(len(r.Input)), TTL: m.ttl})
@@ -107,7 +107,7 @@ func (st *stage) share(m sharedMessage, text lot) {
 }
 
 // begin makes r the part of a request that comes before its conversation.
-func (st *stage) begin(r *prompt.Request, now ttl.Time, l lot) {
+func (st *stage) begin(r *prompt.Request, now ttl.Time, l seed) {
 	r.Set(&st.template)
 	r.Time = now
 	if st.timestamp {
@@ -125,7 +125,7 @@ func (st *stage) begin(r *prompt.Request, now ttl.Time, l lot) {
 	}
 }
 
-func message(role prompt.Role, text lot, tokens int) *prompt.Item {
+func message(role prompt.Role, text seed, tokens int) *prompt.Item {
 	return newItem(role, textBlock(text, tokens))
 }
 

@@ -18,7 +18,7 @@ const never = ttl.Time(math.MaxInt64)
 
 // A stream yields the requests of one part in time order.
 type stream struct {
-	lot     lot
+	seed    seed
 	stage   *stage
 	events  []event // still to come, in the order given
 	definer *definer
@@ -45,11 +45,11 @@ type compacted struct {
 	byEvent bool
 }
 
-func newStream(p part, index int, d *definer) (*stream, error) {
+func newStream(p mixPart, index int, d *definer) (*stream, error) {
 	st, err := newStage(p.shape, d)
 	const degree = 16
 	return &stream{
-		lot: lot(p.shape.seed).nth(index), stage: st, events: slices.Clone(p.events), definer: d,
+		seed: seed(p.shape.seed).nth(index), stage: st, events: slices.Clone(p.events), definer: d,
 		arrival: p.shape.start.Add(p.shape.delay),
 		open: btree.NewG(degree, func(a, b *conversation) bool {
 			return a.due < b.due || a.due == b.due && a.order < b.order
@@ -160,20 +160,20 @@ func (s *stream) arrive(st *stage) *conversation {
 	if c == nil {
 		c = new(conversation)
 	}
-	l := s.lot.of(forConversation).nth(s.opened)
+	l := s.seed.of(forConversation).nth(s.opened)
 	*c = conversation{
 		history: c.history[:0], reply: c.reply[:0], turns: st.turns.count(l.of(forTurns)),
 		customer: s.customers.pick(st.customers, st.popularity, l.of(forCustomer)),
 	}
-	c.setLot(l)
+	c.setSeed(l)
 	s.opened++
 
 	if s.burst == 0 {
-		s.burst = st.burst.count(s.lot.of(forBurst).nth(s.arrivals))
+		s.burst = st.burst.count(s.seed.of(forBurst).nth(s.arrivals))
 	}
 	s.burst--
 	if s.burst == 0 {
-		s.arrival = st.nextArrival(s.arrival, s.lot.of(forArrival).nth(s.arrivals))
+		s.arrival = st.nextArrival(s.arrival, s.seed.of(forArrival).nth(s.arrivals))
 		s.arrivals++
 	}
 	return c

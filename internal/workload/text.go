@@ -51,7 +51,7 @@ const (
 //
 // Its TokenHashes cover the opening only. That is as far as two texts agree by
 // chance, so routing and older models' boundaries fall as they would on the text.
-func textBlock(l lot, tokens int) prompt.Block {
+func textBlock(l seed, tokens int) prompt.Block {
 	id := l.nth(tokens)
 	var hashes [len(opening) * prompt.TokenHashBytes]byte
 	for i := range opening {
@@ -60,12 +60,12 @@ func textBlock(l lot, tokens int) prompt.Block {
 	return prompt.Block{ID: prompt.Hash(id), Tokens: int32(tokens), TokenHashes: string(hashes[:])}
 }
 
-func openingWord(id lot, i int) int { return int(uint16(id>>(16*i))) % len(opening[i]) }
+func openingWord(id seed, i int) int { return int(uint16(id>>(16*i))) % len(opening[i]) }
 
 // appendText appends the text of a block that textBlock made. It needs no
 // escapes in JSON.
 func appendText(dst []byte, block *prompt.Block) []byte {
-	l, p := lot(block.ID), phrases()
+	l, p := seed(block.ID), phrases()
 	first := len(dst)
 	for i, words := range opening {
 		dst = append(append(dst, words[openingWord(l, i)]...), ' ')
@@ -95,7 +95,7 @@ type phraseBook struct {
 }
 
 var phrases = sync.OnceValue(func() *phraseBook {
-	book, l := new(phraseBook), lot(0)
+	book, l := new(phraseBook), seed(0)
 	words := func(lists ...[]string) (phrase string) {
 		for _, list := range lists {
 			l = l.nth(1)
@@ -122,7 +122,7 @@ var phrases = sync.OnceValue(func() *phraseBook {
 const cipherBytes, cipherBytesPerToken = 900, 7
 
 // encryptedBlock returns a block of reasoning or of compacted history.
-func encryptedBlock(kind prompt.Kind, l lot, tokens int) prompt.Block {
+func encryptedBlock(kind prompt.Kind, l seed, tokens int) prompt.Block {
 	id := prompt.Hash(l.nth(tokens))
 	block := prompt.Block{ID: id, Kind: kind, Basis: prompt.Estimated, Tokens: int32(tokens)}
 	block.Bytes = int32(cipherBytes + cipherBytesPerToken*tokens)
@@ -135,7 +135,7 @@ func encryptedBlock(kind prompt.Kind, l lot, tokens int) prompt.Block {
 // appendCipher appends the content of a block that encryptedBlock made.
 func appendCipher(dst []byte, block *prompt.Block) []byte {
 	end := len(dst) + int(block.Bytes)
-	for l := lot(block.ID); len(dst) < end; l = l.nth(0) {
+	for l := seed(block.ID); len(dst) < end; l = l.nth(0) {
 		// The masks make every byte a letter.
 		dst = binary.LittleEndian.AppendUint64(dst, uint64(l)&0x2f2f2f2f2f2f2f2f|0x4141414141414141)
 	}

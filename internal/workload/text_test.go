@@ -27,7 +27,7 @@ func TestEachWordIsOneToken(t *testing.T) {
 
 func TestTextHasItsBlocksLength(t *testing.T) {
 	for n := minText; n < 1500; n++ {
-		block := textBlock(lot(n), n)
+		block := textBlock(seed(n), n)
 		text := appendText(nil, &block)
 		require.Equal(t, n, tokens.Count(text), "%s", text)
 	}
@@ -37,8 +37,8 @@ func TestDefinitionsHaveTheirStatedSizes(t *testing.T) {
 	d, names := newDefiner(), map[string]bool{}
 	for i := range len(toolVerbs) * len(toolNouns) {
 		api, size := prompt.API(i%2), minDefinition+i
-		assert.EqualValues(t, size, d.tool(api, i, lot(i), size).Tokens)
-		assert.EqualValues(t, size, d.schema(api, lot(i), size).Tokens)
+		assert.EqualValues(t, size, d.tool(api, i, seed(i), size).Tokens)
+		assert.EqualValues(t, size, d.schema(api, seed(i), size).Tokens)
 		call := d.call(i, i%callIDs)
 		assert.Equal(t, [3]int32{2, 5, 0}, [3]int32{call.NameTokens, call.Tokens, int32(call.Traits)}, call.Name)
 		names[call.Name] = true

@@ -93,7 +93,8 @@ func TestReaderAndLogReplayAlike(t *testing.T) {
 		defer parsed.Close()
 		facts, err := spec.Facts(t.Context())
 		require.NoError(t, err)
-		direct, err := run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}.Log(t.Context(), plan.MustParse(settings))
+		traffic := run.Traffic{Open: func() run.Reader { return spec.Reader() }, Facts: facts}
+		direct, err := traffic.Log(t.Context(), plan.MustParse(settings))
 		require.NoError(t, err)
 
 		outcome := func(log *run.Log) (string, *summary.Summary) {

@@ -40,7 +40,8 @@ var textSize = optional(minText, maxTokens)
 
 func oneOf(choices ...string) func(string) (string, error) {
 	return func(text string) (string, error) {
-		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(choices, text) {
 			return "", errors.New(suggest.Hint(text, choices))
 		}
 		return text, nil
@@ -143,7 +144,8 @@ func parseSharedMessage(text string) (m sharedMessage, err error) {
 	}
 	m.role = map[string]prompt.Role{"developer": prompt.Developer, "user": prompt.User, "assistant": prompt.Assistant}[parts[1]]
 	m.ttl, _ = ttl.Parse(parts[4])
-	if m.marked = parts[3] != ""; m.marked && m.role == prompt.Assistant {
+	m.marked = parts[3] != ""
+	if m.marked && m.role == prompt.Assistant {
 		return m, errors.New("want no marker on an assistant message, which the API would not take")
 	}
 	m.tokens, err = count(minText, maxTokens)(parts[2])
