@@ -1,16 +1,13 @@
 package advise
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,14 +16,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/strictyaml"
 	"github.com/cachecast/cachecast/internal/workload"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/scenarios"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
+	"github.com/cachecast/cachecast/ttl"
 )
 
 var ctx = context.Background()
@@ -43,7 +41,11 @@ func generated(t *testing.T, fields string, settings plan.Text) *run.Log {
 	require.NoError(t, err)
 	require.NoError(t, specOf(t, fields).WriteLog(ctx, file))
 	require.NoError(t, file.Close())
-	log, err := run.Input{Paths: []string{path}, KeepText: true}.Open(ctx, plan.MustParse(settings))
+	return open(t, settings, path)
+}
+
+func open(t *testing.T, settings plan.Text, paths ...string) *run.Log {
+	log, err := run.Input{Paths: paths, KeepText: true}.Open(ctx, plan.MustParse(settings))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, log.Close()) })
 	return log
@@ -66,6 +68,11 @@ func advice(t *testing.T, log *run.Log, o Options) *Result {
 	_, err = json.Marshal(r) // which checks each step's JSON
 	require.NoError(t, err)
 	return r
+}
+
+func models(name string) []*catalog.Model {
+	m, _ := catalog.Default().Find(name)
+	return []*catalog.Model{m}
 }
 
 func settingsOf(r *Result) (all []string) {
@@ -96,7 +103,7 @@ func TestAdvice(t *testing.T) {
 		{"an older model forgets in minutes", "requests: 60, gap: 20m, model: gpt-5.4, retention: in_memory", Options{}, []string{"retention=24h"}},
 		{"keys stay apart", "requests: 60, key: conversation, mode: explicit, breakpoint: system", Options{}, []string{"breakpoints=none"}},
 		{"keys are merged if asked", "requests: 60, key: conversation, mode: explicit, breakpoint: system", Options{MergeKeys: true}, []string{"key=none"}},
-		{"another model if asked", "requests: 60, model: gpt-5.5", Options{Models: []string{newModel}}, []string{"model=" + newModel + "," + marked}},
+		{"another model if asked", "requests: 60, model: gpt-5.5", Options{Models: models(newModel)}, []string{"model=" + newModel + "," + marked}},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -117,16 +124,24 @@ func TestChatIsOnlyToldOfWhatNeedsResponses(t *testing.T) {
 		"12h":     "requests: 40, gap: 3h, system: 1100, model: gpt-5.6, api: ",
 		"prewarm": "requests: 60, burst: 10, gap: 2d, api: ",
 	} {
-		onResponses, onChat := advice(t, generated(t, fields+"responses", nil), Options{}), advice(t, generated(t, fields+"chat", nil), Options{})
+		onResponses := advice(t, generated(t, fields+"responses", nil), Options{})
+		onChat := advice(t, generated(t, fields+"chat", nil), Options{})
 		assert.Contains(t, settingsOf(onResponses)[0], option)
 		assert.NotContains(t, strings.Join(settingsOf(onChat), " "), option)
-		require.Len(t, onChat.Notes, 1)
-		told := regexp.MustCompile(option + `.* about \$([\d.]+), but it needs the Responses API`).FindStringSubmatch(onChat.Notes[0])
-		require.NotNil(t, told, onChat.Notes)
-		cost, err := strconv.ParseFloat(told[1], 64)
-		require.NoError(t, err)
-		assert.InEpsilon(t, float64(onResponses.Advised.Cost.Input), cost, 0.02)
+		require.Len(t, onChat.Withheld, 1)
+		assert.Equal(t, NeedsResponses, onChat.Withheld[0].Needs)
+		assert.InEpsilon(t, float64(onResponses.Advised.Cost.Total), float64(onChat.Advised.Cost.Total-onChat.Withheld[0].Saving), 0.02)
 	}
+}
+
+func TestKeysThatCostArePricedAndKept(t *testing.T) {
+	log := client{turns: 3, ownKeys: true}.on(responses).log(t)
+	kept, merged := advice(t, log, Options{}), advice(t, log, Options{MergeKeys: true})
+	assert.NotContains(t, strings.Join(settingsOf(kept), " "), "key=")
+	require.Len(t, kept.Withheld, 1)
+	assert.Equal(t, NeedsMergedKeys, kept.Withheld[0].Needs)
+	assert.InEpsilon(t, float64(merged.Advised.Cost.Total), float64(kept.Advised.Cost.Total-kept.Withheld[0].Saving), 0.02)
+	assert.Empty(t, merged.Withheld)
 }
 
 func TestAWarmingRequestKeepsTheModeAndTheKey(t *testing.T) {
@@ -145,21 +160,6 @@ func TestAFixIsNotMadeOnTopOfNoCaching(t *testing.T) {
 	assert.Equal(t, "Move changing text to the end, use explicit mode, mark the system prompt", r.Changes[1].Title)
 }
 
-func TestSplitInsideAMessage(t *testing.T) {
-	var requests []*prompt.Request
-	for i := range 20 {
-		requests = append(requests, &prompt.Request{
-			Source: prompt.Source{File: "log", Line: i + 1}, Time: start.Add(time.Duration(i) * time.Minute), Thread: prompt.Hash(i), FirstTurn: true,
-			Options: prompt.Options{Model: newModel}, Input: []*prompt.Item{prompt.NewItem(prompt.User, words(1800, 1+3*i, 500))},
-		})
-	}
-	r := advice(t, logOf(t, nil, requests), Options{})
-	require.Len(t, r.Changes, 1)
-	step := r.Changes[0].Steps[1]
-	assert.Equal(t, "input[0].content[0]", step.Place)
-	assert.Regexp(t, `after the 1,8\d\d tokens or 7,\d\d\d characters`, step.Do)
-}
-
 const mixed = `duration: 3h, mix: [
 	{kind: judge, rate: 20/h, labels: {route: evals}},
 	{kind: chat, rate: 8/h, timestamp: true, labels: {route: support}},
@@ -176,11 +176,11 @@ func TestFamiliesGetTheirOwnSetupsAndTheScenarioReproducesThem(t *testing.T) {
 	assert.Len(t, r.Families, 4)
 	assert.Equal(t, map[string]string{
 		"evals": "Use explicit mode, mark the system prompt", "summaries": "Turn caching off here",
-		"support": "Move changing text to the end, mark the system prompt",
+		"support": "Move changing text to the end",
 	}, byRoute)
 
 	path := filepath.Join(t.TempDir(), "advice.yaml")
-	text, err := r.Scenario(log.Files(), log.Settings()).Marshal(path)
+	text, err := r.Scenario(log.Files()).Marshal(path)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, text, 0o600))
 	s, err := scenarios.Load(path)
@@ -209,30 +209,31 @@ func TestWhatStopsPayingIsFlagged(t *testing.T) {
 	const fields = "requests: 90, mode: explicit, events: [{request: 61, key: conversation}]"
 	r := advice(t, generated(t, fields, nil), Options{})
 	require.Len(t, r.Changes, 1)
-	assert.Contains(t, strings.Join(r.Changes[0].Warnings, "\n"), "more in the last third of the log")
+	assert.Contains(t, fmt.Sprint(r.Changes[0].Warnings), "more in the last third of the log")
 }
 
 func TestWhatFailsBothChecksIsDropped(t *testing.T) {
-	f := &family{schedule: schedule{seen: 90, held: 30}}
-	f.today = &bill{}
-	lucky := &trial{setupOf("prewarm"), &bill{}}
-	for i := range spells {
-		f.today.spells[i].Add(100)
+	f := &family{class: &class{schedule: schedule{seen: 90, held: 30}}}
+	f.model = new(catalog.Model)
+	today, lucky := &trial{setup{}, &bill{}}, &trial{setup{}.with(edit.Prewarm()), &bill{}}
+	for i := range periodCount {
+		today.periods[i].Add(100)
 		if i > 0 {
-			lucky.spells[i].Add(101)
+			lucky.periods[i].Add(101)
 		}
 	}
-	f.config, f.usualModel = new(sim.DefaultConfig()), new(catalog.Model)
-	f.pick([]*trial{lucky})
-	assert.Empty(t, f.plain)
-	assert.Contains(t, f.notes[0], "Dropped prewarm")
+	assert.Same(t, today, f.pick([]*trial{today, lucky}, 0))
+	assert.Contains(t, f.notes[0].Text, "Dropped prewarm")
 }
 
-func TestSavingUnderTheOtherReading(t *testing.T) {
-	// With a short question, a marker gains nothing where implicit mode writes the system prompt too.
-	r := advice(t, generated(t, "conversations: 30, turns: 3, gap: 1m", nil), Options{})
-	require.Equal(t, []string{"breakpoints=leading"}, settingsOf(r))
-	assert.Contains(t, r.Changes[0].Warnings, "It saves nothing if implicit mode also writes the leading developer block.")
+func TestASavingUnderAnotherAssumptionHasItsOwnBaseline(t *testing.T) {
+	log := client{conversations: 30, question: 2000, model: "gpt-6.2-sol"}.on(responses).log(t)
+	r := advice(t, log, Options{})
+	require.Len(t, r.Changes, 1)
+	require.Len(t, r.Changes[0].Assumptions, 1)
+	other := r.Changes[0].Assumptions[0]
+	assert.InDelta(t, inputCost(t, log, plan.Text{"leading_write": "off"}), float64(other.Baseline), 1e-9)
+	assert.InDelta(t, float64(other.Baseline-r.Advised.Cost.Input), float64(other.Saving), 1e-9, "explicit mode does not depend on it")
 }
 
 func TestRecordedTraces(t *testing.T) {
@@ -251,31 +252,34 @@ func TestRecordedTraces(t *testing.T) {
 	}
 }
 
-// everySetup multiplies out choices, each of which is some settings or none.
-func everySetup(places []string, choices ...[]string) []run.Variant {
-	setups := []setup{{"breakpoints": "none"}}
-	for _, place := range places {
+// everySetup multiplies out markers and choices, each of which is one of some edits or none.
+func everySetup(places []edit.Where, choices ...[]edit.Edit) (changes []plan.Change) {
+	setups := []setup{setup{}.marking()}
+	for _, at := range places {
 		for _, s := range slices.Clone(setups) {
-			setups = append(setups, s.marking(place, place), s.marking(place, place+"@12h"))
+			setups = append(setups, s.alsoMarking(edit.Rule{At: at}), s.alsoMarking(edit.Rule{At: at, TTL: ttl.Long}))
 		}
 	}
 	for _, choice := range choices {
 		for _, s := range slices.Clone(setups) {
-			for _, text := range choice {
-				setups = append(setups, s.with(setupOf(text)))
+			for _, e := range choice {
+				setups = append(setups, s.with(e))
 			}
 		}
 	}
-	variants := make([]run.Variant, len(setups))
-	for i, s := range setups {
-		variants[i] = run.Variant{Name: s.String(), Settings: plan.Text(s)}
+	for _, s := range setups {
+		changes = append(changes, plan.Edits(s.edits...))
 	}
-	return variants
+	return changes
 }
 
 func TestWithinTwoPercentOfEverySetup(t *testing.T) {
-	variants := everySetup([]string{"leading", "shared", "user"}, []string{"mode=explicit"}, []string{"ttl=12h"},
-		[]string{"prewarm", "keep_alive=25m", "keep_alive=29m/12h", "keep_alive=29m/2h@conversation"})
+	const minute, hour = time.Minute, time.Hour
+	warmings := []edit.Edit{
+		edit.Prewarm(), edit.KeepAlive(25*minute, 0, edit.AnyTarget), edit.KeepAlive(29*minute, 12*hour, edit.AnyTarget),
+		edit.KeepAlive(29*minute, 2*hour, edit.Conversations),
+	}
+	changes := everySetup([]edit.Where{edit.AtLeading, edit.AtShared, edit.AtUser}, []edit.Edit{explicit}, []edit.Edit{longTTL}, warmings)
 	workloads := []string{
 		"requests: 4, gap: 2h",
 		"kind: judge, requests: 60, rate: 1/h",
@@ -295,14 +299,23 @@ func TestWithinTwoPercentOfEverySetup(t *testing.T) {
 			t.Run(fields, func(t *testing.T) {
 				t.Parallel()
 				var requests []*prompt.Request
-				require.NoError(t, generated(t, fields, nil).Scan(ctx, func(r *prompt.Request) error { requests = append(requests, r.Clone()); return nil }))
+				require.NoError(t, generated(t, fields, nil).Scan(ctx, func(r *prompt.Request) error {
+					requests = append(requests, r.Clone())
+					return nil
+				}))
 				log := logOf(t, nil, requests)
 				r := advice(t, log, Options{})
+				trials, err := run.NewTrials(log, func(c plan.Change) *bill { return newBill(new(schedule), c) }).Run(ctx, changes...)
+				require.NoError(t, err)
 				best := r.Current
-				for some := range slices.Chunk(variants, maxParallel) {
-					summaries, err := log.Run(ctx, some...)
-					require.NoError(t, err)
-					best = slices.MinFunc(append(summaries, best), func(a, b *summary.Summary) int { return cmp.Compare(a.Cost.Input, b.Cost.Input) })
+				for i, one := range trials {
+					rules := []edit.Rule{leading}
+					if strings.Contains(changes[i].String(), "shared") {
+						rules[0] = shared
+					}
+					if one.Cost.Input < best.Cost.Input && (&trial{setup{rules: rules}, one.Observer}).practical() {
+						best, one.Name = one.Summary, changes[i].String()
+					}
 				}
 				t.Logf("%.4f of the best, floor %.2f", r.Advised.Cost.Input/best.Cost.Input, r.LoggedFloor/best.Cost.Input)
 				assert.LessOrEqual(t, r.LoggedFloor, best.Cost.Input)

@@ -33,8 +33,8 @@ type chunker struct {
 // split returns chunks that are valid until the next call.
 func (c *chunker) split(r *prompt.Request, res *sim.Result, ideal bool) []chunk {
 	c.chunks, c.position, c.limit = c.chunks[:0], 0, int32(res.Layout.Tokens-res.Layout.Late)
-	switch trace := r.Trace.BlockTokens > 0; {
-	case trace, !ideal && !res.Model.Cache.Breakpoints:
+	switch {
+	case r.Detail() == prompt.BlockHashes, !ideal && !res.Model.Cache.Breakpoints:
 		for _, b := range res.Plan.Boundaries { // no setting can move them
 			c.whole(b.Key, b.Position)
 		}
@@ -66,7 +66,8 @@ func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
 		block := &r.ItemAt(end.Item).Blocks[end.Block]
 		start, offset := end.Position-block.Tokens, int32(0)
 		if c.position == 0 && minimum > 0 {
-			if offset = max(0, minimum-start); offset > 0 {
+			offset = max(0, minimum-start)
+			if offset > 0 {
 				c.key = cut(before, block, offset)
 			}
 			c.whole(c.key.Then(0), minimum)

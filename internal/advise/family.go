@@ -1,33 +1,26 @@
 package advise
 
 import (
-	"cmp"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
+	"github.com/cachecast/cachecast/summary"
 )
-
-// A class is the requests that the same options are open to.
-type class struct{ model, api string }
-
-// A sign is a value of one of signFields, by which an application's requests
-// can be told from others.
-type sign struct {
-	field int
-	value string
-}
 
 var (
 	modelField, apiField = builtIn("model"), builtIn("api")
-	// An application's prompt is known by how it begins or, if something varies
-	// at the top, by how its system prompt ends.
-	signFields = [...]field.Field{builtIn("prefix"), builtIn("ending")}
+	// An application's prompt is known by how it begins or, if something varies at the
+	// top, by how its system prompt ends.
+	appFields = [...]field.Field{builtIn("prefix"), builtIn("ending")}
 )
 
 func builtIn(name string) field.Field {
@@ -35,174 +28,147 @@ func builtIn(name string) field.Field {
 	return f
 }
 
-// A cell is all that decides a request's family.
-type cell struct {
-	class
-	signs [len(signFields)]string
-}
+type classKey struct{ model, api string }
 
-func cellOf(r *prompt.Request, models *catalog.Catalog) cell {
+func classOf(r *prompt.Request, models *catalog.Catalog) classKey {
 	s := field.Subject{Request: r}
 	s.Model, _ = models.Find(r.Options.Model)
-	c := cell{class: class{modelField.Value(s), apiField.Value(s)}}
-	for i, f := range signFields {
-		c.signs[i] = f.Value(s)
+	return classKey{modelField.Value(s), apiField.Value(s)}
+}
+
+// A class is the requests, as logged, to one model through one API. The same options
+// are open to all of them.
+type class struct {
+	key        classKey
+	conditions []string // that tell it from the rest of the log
+	traits
+	schedule schedule
+	sample
+
+	// apps are the values of appField that its largest applications have. Its requests
+	// are in one group for each, and in a last for the rest. Groups are numbered
+	// through all classes.
+	appField   field.Field
+	apps       []string
+	firstGroup int
+}
+
+// findApps tells applications apart by whichever field covers more of the sample's
+// cost, or else takes fewer values to do so.
+func (c *class) findApps() {
+	const most, leastShare = 6, 0.04
+	type size struct {
+		cost          float64
+		conversations int
 	}
-	return c
-}
-
-// A size is how much traffic something has.
-type size struct {
-	requests, conversations, tokens, work int
-}
-
-func (s *size) add(more size, times int) {
-	s.requests += times * more.requests
-	s.conversations += times * more.conversations
-	s.tokens += times * more.tokens
-	s.work += times * more.work
-}
-
-const (
-	maxCells    = 1 << 15
-	maxFamilies = 16
-	// A family has at least one part in leastShare of its class's input tokens.
-	leastShare = 500
-)
-
-// A census counts the traffic by cell. When it is full it forgets the rarest
-// cells, whose requests then belong to no family of their own.
-type census struct {
-	models  *catalog.Catalog
-	cells   map[cell]*size
-	classes map[class]*size
-	// keys counts conversations by a hash of their cache key.
-	keys [1 << 16]int32
-	// unpriced says that some request was left out, as for an unknown model.
-	unpriced bool
-}
-
-func newCensus(models *catalog.Catalog) *census {
-	return &census{models: models, cells: map[cell]*size{}, classes: map[class]*size{}}
-}
-
-func (c *census) observe(call *run.Call) error {
-	r := call.Original
-	c.unpriced = c.unpriced || call.Result.Outcome == sim.LeftOut
-	if r == nil || !call.Counted || call.Result.Outcome != sim.Replayed {
-		return nil
-	}
-	one := size{requests: 1, tokens: call.Result.Layout.Tokens, work: work(call)}
-	if r.FirstTurn {
-		one.conversations = 1
-		*c.withKey(r.Options.Key)++
-	}
-	at := cellOf(r, c.models)
-	grow(c.classes, at.class, one)
-	grow(c.cells, at, one)
-	if len(c.cells) > maxCells {
-		for least := 2; len(c.cells) > maxCells/2; least *= 2 {
-			maps.DeleteFunc(c.cells, func(_ cell, s *size) bool { return s.requests < least })
-		}
-	}
-	return nil
-}
-
-func (c *census) withKey(key string) *int32 { return &c.keys[uint16(prompt.HashString(key))] }
-
-func grow[K comparable](sizes map[K]*size, key K, more size) {
-	if sizes[key] == nil {
-		sizes[key] = new(size)
-	}
-	sizes[key].add(more, 1)
-}
-
-// A group is a family before any of its requests is looked at: those of a class
-// that have a sign and belong to no earlier group, or else the rest of the class.
-type group struct {
-	class
-	sign // the zero sign for the rest
-	size
-	only string // the filter that selects it
-}
-
-func (g *group) holds(c cell) bool {
-	return g.class == c.class && (g.value == "" || c.signs[g.field] == g.value)
-}
-
-// groups splits the traffic. A request belongs to the first group that holds it.
-func (c *census) groups() []group {
-	var groups []group
-	for len(groups) < maxFamilies {
-		g, ok := c.largest()
-		if !ok {
-			break
-		}
-		groups = append(groups, g)
-		maps.DeleteFunc(c.cells, func(at cell, _ *size) bool { return g.holds(at) })
-	}
-	byName := func(a, b class) int { return cmp.Or(cmp.Compare(a.model, b.model), cmp.Compare(a.api, b.api)) }
-	for _, class := range slices.SortedFunc(maps.Keys(c.classes), byName) {
-		rest := group{class: class, size: *c.classes[class]}
-		for _, g := range groups {
-			if g.class == class {
-				rest.add(g.size, -1)
+	best := 0.0
+	for i, f := range appFields {
+		var sizes totals.Groups[string, size]
+		all := 0.0
+		for _, r := range c.requests {
+			s := sizes.At(r.app[i])
+			s.cost, all = s.cost+r.cost, all+r.cost
+			if r.FirstTurn {
+				s.conversations++
 			}
 		}
-		if rest.requests > 0 {
-			groups = append(groups, rest)
-		}
-	}
-	for i := range groups {
-		groups[i].only = c.filter(groups, i)
-	}
-	return groups
-}
-
-// largest returns the sign that the most tokens have, of those that several conversations share.
-func (c *census) largest() (best group, ok bool) {
-	sizes := map[group]*size{}
-	for at, s := range c.cells {
-		for i, value := range at.signs {
-			grow(sizes, group{class: at.class, sign: sign{i, value}}, *s)
-		}
-	}
-	for g, s := range sizes {
-		if g.size = *s; g.value == "" || g.conversations < 2 || g.tokens*leastShare < c.classes[g.class].tokens {
-			continue
-		}
-		order := cmp.Or(best.tokens-g.tokens, g.field-best.field, cmp.Compare(g.value, best.value), cmp.Compare(g.model, best.model), cmp.Compare(g.api, best.api))
-		if !ok || order < 0 {
-			best, ok = g, true
-		}
-	}
-	return best, ok
-}
-
-// filter returns the conditions, one a line, that tell one group from the others,
-// and from requests to unknown models, which a change of model would bring in.
-func (c *census) filter(groups []group, index int) string {
-	g := &groups[index]
-	var conditions []string
-	if c.unpriced || slices.ContainsFunc(groups, func(other group) bool { return other.model != g.model }) {
-		conditions = append(conditions, modelField.Name+"="+g.model)
-	}
-	if slices.ContainsFunc(groups, func(other group) bool { return other.model == g.model && other.api != g.api }) {
-		conditions = append(conditions, apiField.Name+"="+g.api)
-	}
-	if g.value != "" && slices.ContainsFunc(groups, func(other group) bool { return other.class == g.class && other.sign != g.sign }) {
-		conditions = append(conditions, signFields[g.field].Name+"="+g.value)
-	}
-	for i, f := range signFields {
-		var taken []string
-		for _, earlier := range groups[:index] {
-			if earlier.class == g.class && earlier.field == i && (g.value == "" || g.field != i) {
-				taken = append(taken, earlier.value)
+		var apps []string
+		score := 0.0
+		for _, g := range sizes.Ranked(func(s *size) float64 { return s.cost }) {
+			if g.Key != "" && g.Total.conversations > 1 && g.Total.cost > leastShare*all && len(apps) < most {
+				apps, score = append(apps, g.Key), score+g.Total.cost-leastShare*all
 			}
 		}
-		if len(taken) > 0 {
-			conditions = append(conditions, f.Name+"!="+strings.Join(taken, "|"))
+		if score > best {
+			best, c.appField, c.apps = score, f, apps
+			for n := range c.requests {
+				c.requests[n].group = c.groupOf(c.requests[n].app[i])
+			}
 		}
 	}
-	return strings.Join(conditions, "\n")
+}
+
+// groupOf returns the group of a value of appField, counted within the class.
+func (c *class) groupOf(value string) int {
+	if i := slices.Index(c.apps, value); i >= 0 {
+		return i
+	}
+	return len(c.apps)
+}
+
+// A family is some groups of one class, and the setups that are chosen for them.
+type family struct {
+	*class
+	groups []int // counted within the class, in order
+
+	longestPause time.Duration // between two requests of a conversation
+	trials       []*trial      // on the sample; the first is today's setup
+	finalists    []setup
+	unconfirmed  []setup // the finalists that only the held-out requests made so
+
+	// chosen holds the setup of each stage: none for today, the best that leaves
+	// content alone, and a better one that does not. An empty one keeps the one before.
+	chosen [stages]setup
+	notes  []summary.Note
+}
+
+const stages = 3
+
+// at returns the family's setup at a stage.
+func (f *family) at(stage int) setup {
+	if stage > 0 && f.chosen[stage].empty() {
+		return f.at(stage - 1)
+	}
+	return f.chosen[stage]
+}
+
+// only returns the filter that selects the family's requests.
+func (f *family) only() edit.Only {
+	hasRest := slices.Contains(f.groups, len(f.apps))
+	var values []string
+	for i, value := range f.apps {
+		if slices.Contains(f.groups, i) != hasRest {
+			values = append(values, value)
+		}
+	}
+	conditions := slices.Clone(f.conditions)
+	if len(values) > 0 && hasRest {
+		conditions = append(conditions, f.appField.Name+"!="+strings.Join(values, "|"))
+	} else if len(values) > 0 {
+		conditions = append(conditions, f.appField.Name+"="+strings.Join(values, "|"))
+	}
+	only, _ := edit.ParseOnly(conditions, f.config.Catalog) // each names a built-in field
+	return only
+}
+
+// groupLabel holds the number of a request's group. Requests that an edit adds
+// inherit it, and no log can have it, since a filter's field ends at "=".
+const groupLabel = "=group"
+
+// groupOf returns the group of a call, if it is in the totals.
+func groupOf(c *run.Call) (int, bool) {
+	group, err := strconv.Atoi(c.Request.Label(groupLabel))
+	return group, err == nil && c.Counted && c.Result.Outcome == sim.Replayed
+}
+
+// A labeller gives each request that it reads its group's label.
+type labeller struct {
+	run.Reader
+	*advisor
+}
+
+func (l labeller) Next(r *prompt.Request) (bool, error) {
+	ok, err := l.Reader.Next(r)
+	if !ok {
+		return false, err
+	}
+	if c := l.byKey.Find(classOf(r, l.plan.Engine.Catalog)); c != nil {
+		group := c.firstGroup
+		if len(c.apps) > 0 {
+			group += c.groupOf(c.appField.Value(field.Subject{Request: r}))
+		}
+		r.Labels = slices.Clone(r.Labels) // the reader may share them between requests
+		r.SetLabel(groupLabel, strconv.Itoa(group))
+	}
+	return true, err
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -23,11 +22,13 @@ import (
 // counts as a read, which is the least that a token can cost.
 type floor struct {
 	total, refund billing.Sum
-	chunks        *memo.Horizon[prompt.Hash, *history]
-	size          int // chunks that are sure to be remembered
-	stored        int
-	ever          bloom // the key of every chunk stored
-	chunker       chunker
+	// newer takes up to size chunks, and then becomes older. Those that are forgotten
+	// count as reads from then on, which only lowers the bound.
+	newer, older map[prompt.Hash]*history
+	size         int
+	forgot       bool
+	ever         bloom // the key of every chunk stored
+	chunker      chunker
 
 	start    ttl.Time
 	cheapest map[priceList]catalog.Rates
@@ -36,10 +37,7 @@ type floor struct {
 const floorChunks = 1 << 18
 
 func newFloor(size int) *floor {
-	return &floor{
-		chunks: memo.NewHorizon[prompt.Hash, *history](1, size), // its clock stands still, so it forgets only when full
-		size:   size, start: ttl.Forever, cheapest: map[priceList]catalog.Rates{},
-	}
+	return &floor{newer: map[prompt.Hash]*history{}, size: size, start: ttl.Forever, cheapest: map[priceList]catalog.Rates{}}
 }
 
 func (f *floor) usd() summary.USD { return summary.USD(f.total.USD() - f.refund.USD()) }
@@ -59,7 +57,7 @@ type history struct {
 	unknown bool
 }
 
-// unreachable is dearer than any history, and safe to add to.
+// unreachable costs more than any history, and safe to add to.
 const unreachable catalog.Rate = math.MaxInt64 / 4
 
 func (f *floor) observe(c *run.Call) error {
@@ -92,15 +90,27 @@ func (f *floor) observe(c *run.Call) error {
 }
 
 func (f *floor) find(c chunk, now ttl.Time) *history {
-	if h, ok := f.chunks.Keep(0, c.key); ok {
-		h.unknown = h.unknown || h.end != c.end || h.tokens != c.tokens
-		return h
+	h := f.newer[c.key]
+	if h == nil {
+		h = f.older[c.key]
+		if h == nil {
+			h = &history{end: c.end, tokens: c.tokens, last: now, short: unreachable, long: unreachable}
+			h.unknown = f.ever.add(c.key) && f.forgot
+		}
+		if len(f.newer) == f.size {
+			f.newer, f.older, f.forgot = map[prompt.Hash]*history{}, f.newer, f.older != nil
+		}
+		f.newer[c.key] = h
 	}
-	h := &history{end: c.end, tokens: c.tokens, last: now, short: unreachable, long: unreachable}
-	h.unknown = f.ever.add(c.key) && f.stored >= f.size
-	f.stored++
-	f.chunks.Put(0, c.key, h)
+	h.unknown = h.unknown || h.end != c.end || h.tokens != c.tokens
 	return h
+}
+
+func (f *floor) notes() []summary.Note {
+	if !f.forgot {
+		return nil
+	}
+	return []summary.Note{summary.MinorNotef("The log has too many prefixes for the floor to follow, so it counts old ones as read.")}
 }
 
 // use returns how much one more use adds to the cheapest history.

@@ -38,8 +38,10 @@ func floorOf(t require.TestingT, log *run.Log, size int) float64 {
 	return float64(f.usd())
 }
 
-func inputCost(t require.TestingT, log *run.Log, s setup) float64 {
-	summaries, err := log.Run(ctx, run.Variant{Settings: plan.Text(s)})
+func inputCost(t require.TestingT, log *run.Log, settings plan.Text) float64 {
+	change, err := log.Plan().ParseChange(settings)
+	require.NoError(t, err)
+	summaries, err := log.Run(ctx, run.Variant{Change: change})
 	require.NoError(t, err)
 	return float64(summaries[0].Cost.Input)
 }
@@ -120,12 +122,14 @@ func drawTraffic(t *rapid.T) (requests []*prompt.Request) {
 	model := rapid.SampledFrom([]string{newModel, newModel, "gpt-5.6-sol", "gpt-5.5", "gpt-4o"}).Draw(t, "model")
 	stretch := rapid.SampledFrom([]int{3, 70, 500, 1021, 1500})
 	block := func() prompt.Block { return words(rapid.SliceOfN(stretch, 1, 2).Draw(t, "text")...) }
-	gaps := rapid.SampledFrom([]time.Duration{0, time.Second, 5 * time.Minute, 30 * time.Minute, 55 * time.Minute, 11 * time.Hour, 12*time.Hour + 20*time.Minute})
+	gaps := rapid.SampledFrom([]time.Duration{
+		0, time.Second, 5 * time.Minute, 30 * time.Minute, 55 * time.Minute, 11 * time.Hour, 12*time.Hour + 20*time.Minute,
+	})
 	now := start
 	for i := range rapid.IntRange(1, 10).Draw(t, "requests") {
 		now = now.Add(gaps.Draw(t, "gap"))
 		r := &prompt.Request{Time: now, Options: prompt.Options{Model: model}, Thread: prompt.Hash(i), FirstTurn: true}
-		r.InputCorrection = rapid.SampledFrom([]int{0, 0, 0, 40, -90}).Draw(t, "surplus")
+		r.InputCorrection = rapid.SampledFrom([]int{0, 0, 0, 40, -90}).Draw(t, "correction")
 		if i > 0 {
 			earlier := requests[rapid.IntRange(0, i-1).Draw(t, "like")].Input
 			r.Input = slices.Clone(earlier[:rapid.IntRange(0, len(earlier)).Draw(t, "items")])
@@ -167,20 +171,23 @@ func drawChoices(t *rapid.T, requests []*prompt.Request) (chosen []*prompt.Reque
 
 func TestNoChoiceBeatsTheFloor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		settings := plan.Text(setupOf(rapid.SampledFrom([]string{"", "write_delay=0s", "extra_life=30m", "leading_write=on", "rules=ideal"}).Draw(t, "settings")))
+		settings := rapid.SampledFrom([]plan.Text{
+			nil, {"write_delay": "0s"}, {"extra_life": "30m"}, {"leading_write": "off"}, {"rules": "ideal"},
+		}).Draw(t, "settings")
 		requests := drawTraffic(t)
 		log := logOf(t, settings, requests)
-		floor := floorOf(t, log, floorChunks) - 1e-15                                                      // a refund rounds twice
-		if !slices.ContainsFunc(requests, func(r *prompt.Request) bool { return r.InputCorrection < 0 }) { // which earns a refund
+		floor := floorOf(t, log, floorChunks) - 1e-15 // a refund rounds twice
+		if !slices.ContainsFunc(requests, func(r *prompt.Request) bool { return r.InputCorrection < 0 }) {
+			// A prompt that is shorter than counted earns a refund.
 			assert.LessOrEqual(t, floorOf(t, log, 20), floor+1e-12, "forgetting may only lower the floor")
 		}
 		assert.LessOrEqual(t, floor, inputCost(t, log, nil))
 		for range 3 {
-			s := setup{
+			s := plan.Text{
 				"mode":        rapid.SampledFrom([]string{"implicit", "explicit"}).Draw(t, "mode"),
 				"ttl":         rapid.SampledFrom([]string{"30m", "12h"}).Draw(t, "ttl"),
-				"breakpoints": rapid.SampledFrom([]string{"none", "shared", "shared@12h", "leading+user", "tokens:1100@12h+shared"}).Draw(t, "places"),
-			}.with(setupOf(rapid.SampledFrom([]string{"", "prewarm", "keep_alive=29m/1h"}).Draw(t, "warming")))
+				"breakpoints": rapid.SampledFrom([]string{"none", "shared", "shared@12h", "leading+user", "tokens:1100@12h+shared"}).Draw(t, "at"),
+			}.With(rapid.SampledFrom([]plan.Text{nil, {"prewarm": "true"}, {"keep_alive": "29m/1h"}}).Draw(t, "warming"))
 			assert.LessOrEqual(t, floor, inputCost(t, log, s), s.String())
 			if strings.HasPrefix(requests[0].Options.Model, "gpt-6") {
 				assert.LessOrEqual(t, floor, inputCost(t, logOf(t, settings, drawChoices(t, requests)), nil))

@@ -16,16 +16,17 @@ const advisedName = "advised"
 // Scenario returns the advice as a variant of the logs, with assertions that
 // fail if it comes to cost a hundredth more. They still hold once the logs
 // themselves follow the advice.
-func (r *Result) Scenario(logs []string, settings plan.Text) *scenarios.Scenario {
-	advised := replay.Variant{Name: r.variant.Name}
-	for _, part := range r.variant.Parts {
-		advised.Parts = append(advised.Parts, replay.Settings(part))
+func (r *Result) Scenario(logs []string) *scenarios.Scenario {
+	advised := replay.Variant{Name: advisedName}
+	for _, part := range r.change.Parts {
+		advised.Parts = append(advised.Parts, replay.Settings(plan.PartText(part)))
 	}
 	cost, before, after := r.Advised.Cost, r.Current.Requests, r.Advised.Requests
 	s := &scenarios.Scenario{
-		Name:        "advice",
-		Description: fmt.Sprintf("The advised setup has an input cost of %s, against %s before.", units.USD(cost.Input), units.USD(r.Current.Cost.Input)),
-		Logs:        logs, Settings: replay.Settings(settings), Variants: []replay.Variant{advised},
+		Name: "advice",
+		Description: fmt.Sprintf("The advised setup has an input cost of %s, against %s before.",
+			units.USD(cost.Input), units.USD(r.Current.Cost.Input)),
+		Logs: logs, Settings: replay.Settings(r.settings.Text()), Variants: []replay.Variant{advised},
 		Allow: scenarios.Allowances{
 			Rejected: scenarios.Allowance{Requests: max(before.Rejected, after.Rejected)},
 			LeftOut:  scenarios.Allowance{Requests: max(before.LeftOut, after.LeftOut)},
@@ -36,7 +37,8 @@ func (r *Result) Scenario(logs []string, settings plan.Text) *scenarios.Scenario
 		},
 	}
 	if without := r.Current.Cost.InputWithoutCache; without > 0 {
-		s.Assert = append(s.Assert, "advised.cost_usd.input <= "+withMargin(float64(cost.Input/without))+" * baseline.cost_usd.input_without_cache")
+		share := withMargin(float64(cost.Input / without))
+		s.Assert = append(s.Assert, "advised.cost_usd.input <= "+share+" * baseline.cost_usd.input_without_cache")
 	}
 	return s
 }

@@ -17,6 +17,7 @@ import (
 type adviseFlags struct {
 	advise.Options
 	emit     string
+	consider []string
 	output   *outputFlags
 	settings *settingFlags
 }
@@ -25,11 +26,12 @@ func adviseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "advise LOG...",
 		Short: "Find the cheapest cache setup, and say what to put in the requests",
-		Long: `Split the traffic into families by shared prefix. For each, search modes, breakpoints,
-lifetimes, keys, keep-alive, prewarm and fixes to the prompt, by replaying them. Print
-today's cost, the advised cost, a lower bound, and the changes by dollars saved.
+		Long: `Fix the causes that explain finds, and search modes, breakpoints, lifetimes, keys,
+keep-alive and prewarm, by replaying them at today's prices. Print what each change saves,
+and the steps that make it.
 
-It keeps the model and never merges cache keys, unless a flag allows it.`,
+It keeps the model and never merges cache keys, unless a flag allows it. It never sends the
+model less: what compaction, windows and clearing would save is listed apart.`,
 		Example: `  cachecast advise requests.jsonl
   cachecast advise requests.jsonl --emit advice.yaml && cachecast check advice.yaml
   cachecast advise requests.jsonl --merge-keys --consider gpt-6.1-sol`,
@@ -37,8 +39,9 @@ It keeps the model and never merges cache keys, unless a flag allows it.`,
 	}
 	var f adviseFlags
 	cmd.Flags().StringVar(&f.emit, "emit", "", "also write the advice to `FILE`, as a scenario for cachecast check")
-	cmd.Flags().StringSliceVar(&f.Models, "consider", nil, "also try moving to these `MODELS`, joined by commas")
+	cmd.Flags().StringSliceVar(&f.consider, "consider", nil, "also try moving to these `MODELS`, joined by commas")
 	cmd.Flags().BoolVar(&f.MergeKeys, "merge-keys", false, "also try merging cache keys; only if they do not keep customers apart")
+	cmd.Flags().BoolVar(&f.ShowText, "show-text", false, "print patterns that quote a few words of a prompt")
 	f.output, f.settings = addOutput(cmd, "text", "json", "markdown", "html"), addSettings(cmd)
 	cmd.RunE = f.run
 	return cmd
@@ -56,10 +59,12 @@ func (f *adviseFlags) check(paths []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range f.Models {
-		if _, ok := models.Find(name); !ok {
+	for _, name := range f.consider {
+		model, ok := models.Find(name)
+		if !ok {
 			return fmt.Errorf("--consider: %w", models.Unknown(name))
 		}
+		f.Models = append(f.Models, model)
 	}
 	return nil
 }
@@ -73,16 +78,14 @@ func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer log.Close()
-	log.Progress = nil
-	bar := newProgress(cmd, "searching")
-	f.Progress = bar.update
+	f.NoFloor = !f.output.verbose && f.output.format != "json" && !f.output.isPage()
 	result, err := advise.Run(cmd.Context(), log, f.Options)
-	if bar.clear(); err != nil {
+	if err != nil {
 		return err
 	}
 	inputs := slices.Concat(log.Files(), f.settings.files())
 	if f.emit != "" {
-		text, err := result.Scenario(paths, log.Settings()).Marshal(f.emit)
+		text, err := result.Scenario(paths).Marshal(f.emit)
 		if err == nil {
 			err = atomicfile.Write(f.emit, inputs, func(w io.Writer) error { _, err := w.Write(text); return err })
 		}
@@ -93,5 +96,6 @@ func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.output.format == "json" {
 		printNotes(cmd, view.AdviceNotes(result))
 	}
-	return f.output.printAbout(cmd, log, inputs, result, view.Advice(result))
+	traffic := view.Traffic{Paths: paths, Settings: log.Plan().Given.Text()}
+	return f.output.printAbout(cmd, log, inputs, result, view.Advice(result, traffic))
 }

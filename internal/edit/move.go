@@ -63,12 +63,11 @@ func (to destination) parse(value string, _ *catalog.Catalog) (maker, error) {
 // maker takes regular expressions that each compile.
 func (to destination) maker(patterns []string) maker {
 	pattern, err := compilePattern("(?:" + strings.Join(patterns, ")|(?:") + ")")
+	// Matching and tokenizing cost more than the rest of a pass, so passes share what they make.
+	const budget, limit = 2 << 20, 32 << 20
+	made, messages := newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit)
 	return func(*sim.Config) editor {
-		const budget, limit = 2 << 20, 32 << 20
-		return &mover{
-			to: to, patterns: patterns, pattern: pattern, err: err,
-			stripped: newDerived[*stripped](), messages: memo.NewCache[*prompt.Item](budget, limit),
-		}
+		return &mover{to: to, patterns: patterns, pattern: pattern, err: err, stripped: made, messages: messages}
 	}
 }
 

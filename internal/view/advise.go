@@ -1,8 +1,7 @@
 package view
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -12,181 +11,315 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/internal/advise"
+	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
 
 // Advice returns today's cost, the advised cost, and how to get there.
-func Advice(r *advise.Result) report.Document {
-	d := report.Document{report.Lead(adviceVerdict(r)), adviceCosts(r), report.Paragraph("The floor is a lower bound: no caching of these prompts costs less, even with perfect foresight.")}
+func Advice(r *advise.Result, traffic Traffic) report.Document {
+	d := report.Document{report.Lead(adviceVerdict(r))}
+	if len(r.Changes) > 0 {
+		d = append(d, adviceCosts(r))
+	}
+	d = append(d, report.Verbose{report.Paragraph(floors(r))})
 	if len(r.Families) > 1 {
-		d = append(d, report.Heading("Families of requests"), familyTable(r))
+		d = append(d, report.Verbose{report.Heading("Families of requests"), familyTable(r)})
 	}
-	d = slices.Concat(d,
-		section("Changes", changeTable(r, false)),
-		section("Changes that alter what the model sees (test its answers first)", changeTable(r, true)))
-	for i := range r.Changes {
-		d = append(d, changeDetails(r, i)...)
-	}
-	if notes := AdviceNotes(r); len(notes) > 0 {
-		d = append(d, report.Heading("Notes"), report.List(notes))
-	}
-	return d
+	return slices.Concat(d,
+		adviceChanges(r, traffic),
+		section("What this advice leaves", leftOver(r)),
+		section("Sending the model less (your choice; not in the advised cost)", lessContext(r)),
+		noteBlocks(adviceNotes(r)))
 }
 
 func adviceVerdict(r *advise.Result) string {
-	current, saving := r.Current.Cost, r.Current.Cost.Total-r.Advised.Cost.Total
 	if len(r.Changes) == 0 {
-		return "Nothing to gain: no setup that was tried and held up saves over 1% of today's input cost of " + units.USD(current.Input) + "."
+		return verdictWithoutChanges(r)
 	}
-	verb := "save"
-	if len(r.Changes) == 1 {
-		verb = "saves"
+	current, advised := r.Current.Cost, r.Advised.Cost
+	saving, base, of := current.Total-advised.Total, current.Input, "input"
+	if current.Output != advised.Output {
+		base, of = current.Total, "total"
 	}
-	over := period(r.Current.Period)
+	changes, over := "1 change saves", period(r.Current.Period)
+	if n := len(finalChanges(r)); n > 1 {
+		changes = units.Plural(n, "change") + " save"
+	}
 	if requests := r.Current.Requests; r.Current.Period.Duration() < time.Second || requests.Untimed >= requests.Replayed {
 		over = "on " + units.Plural(requests.Replayed, "request")
 	}
-	verdict := fmt.Sprintf("%s %s %s (%s of the input cost) %s.", units.Plural(len(r.Changes), "change"), verb,
-		units.USD(saving), units.Percent(units.Ratio(current.Input-r.Advised.Cost.Input, current.Input)), over)
-	var altering summary.USD
-	for _, c := range r.Changes {
-		if c.AltersPrompt {
-			altering += c.Saving
-		}
+	if r.MonthlySaving != nil {
+		over += ", or " + units.USD(*r.MonthlySaving) + " a month at that rate"
 	}
-	if r.Changes[0].AltersPrompt {
-		return verdict + " That alters what the model sees."
-	} else if altering > 0 {
-		return verdict + " Of that, " + units.USD(altering) + " comes from altering what the model sees."
+	verdict := fmt.Sprintf("%s %s (%s of the %s %s cost) %s.",
+		changes, units.USD(saving), units.Percent(units.Ratio(saving, base)), units.USD(base), of, over)
+	switch {
+	case len(r.Withheld) > 0 && r.Withheld[0].Saving > saving, len(r.Unfixed) > 0 && r.Unfixed[0].Avoidable > saving:
+		verdict += " It leaves a larger loss: see below."
+	case slices.ContainsFunc(r.LessContext, func(p advise.ContextPoint) bool { return p.Saving > saving }):
+		verdict += " Sending the model less would save more."
 	}
 	return verdict
 }
 
-func adviceCosts(r *advise.Result) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn(""), numberColumn("input cost"), numberColumn("change"), extraColumn("hit ratio"), extraColumn("with output"), barColumn()}}
-	today := r.Current.Cost.Input
-	row := func(name string, input summary.USD, s *summary.Summary) []report.Cell {
-		cells := []report.Cell{text(name), dollars(input), change(input, today), {}, {}, {Value: units.Ratio(input, today)}}
-		if s != nil {
-			if cells[3], cells[4] = percent(s.HitRatio), dollars(s.Cost.Total); s.Requests.OutputUnknown > 0 {
-				cells[4] = text("unknown")
-			}
+func verdictWithoutChanges(r *advise.Result) string {
+	input := units.USD(r.Current.Cost.Input)
+	switch {
+	case len(r.Unfixed) > 0:
+		var missed summary.USD
+		for _, m := range r.Unfixed {
+			missed += m.Cost
 		}
-		return cells
+		return fmt.Sprintf("Misses that no cache setting fixes make up %s of the %s input cost.", units.USD(missed), input)
+	case len(r.Withheld) > 0:
+		return fmt.Sprintf("You could save %s of the %s input cost, but only by a decision of yours.", units.USD(r.Withheld[0].Saving), input)
+	case len(r.LessContext) > 0:
+		return fmt.Sprintf("No cache setup that was tried saves over 1%% of the %s input cost, but sending the model less would.", input)
 	}
-	t.Rows = append(t.Rows, row("today", today, r.Current))
-	if t.Rows[0][2] = (report.Cell{}); len(r.Changes) > 0 {
-		t.Rows = append(t.Rows, row("advised", r.Advised.Cost.Input, r.Advised))
-		strong(t.Rows[1][:5]...)
+	return fmt.Sprintf("Nothing to gain: no setup that was tried and held up saves over 1%% of the %s input cost.", input)
+}
+
+func adviceCosts(r *advise.Result) report.Table {
+	today := r.Current.Cost.Input
+	row := func(name string, s *summary.Summary, moved report.Cell) []report.Cell {
+		total := dollars(s.Cost.Total)
+		if s.Requests.OutputUnknown > 0 {
+			total = text("unknown")
+		}
+		return []report.Cell{text(name), dollars(s.Cost.Input), moved, percent(s.HitRatio), total, {Value: units.Ratio(s.Cost.Input, today)}}
 	}
+	advised := row("advised", r.Advised, change(r.Advised.Cost.Input, today))
+	strong(advised[:5]...)
+	return report.Table{
+		Columns: []report.Column{
+			textColumn(""), numberColumn("input cost"), numberColumn("change"), extraColumn("hit ratio"), extraColumn("with output"), barColumn(),
+		},
+		Rows: [][]report.Cell{row("today", r.Current, report.Cell{}), advised},
+	}
+}
+
+func floors(r *advise.Result) string {
+	floor := "The floor is " + units.USD(r.Floor)
 	if r.LoggedFloor > r.Floor*1.01 {
-		t.Rows = append(t.Rows, row("floor, as logged", r.LoggedFloor, nil), row("floor, as advised", r.Floor, nil))
-	} else {
-		t.Rows = append(t.Rows, row("floor", r.Floor, nil))
+		floor += " for the prompts as advised, and " + units.USD(r.LoggedFloor) + " as logged"
 	}
-	return t
+	return floor + ": no caching of them has a lower input cost, even with perfect foresight."
 }
 
 func familyTable(r *advise.Result) report.Table {
 	t := report.Table{Columns: []report.Column{
 		numberColumn("family"), textColumn("known by"), numberColumn("requests"), numberColumn("input today"), numberColumn("advised"),
-		{Title: "model", Optional: true},
 	}}
 	for _, f := range r.Families {
-		t.Rows = append(t.Rows, []report.Cell{count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised), text(f.Model)})
+		t.Rows = append(t.Rows, []report.Cell{count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised)})
 	}
 	return t
 }
 
 // familyName helps a user to find the code that sends a family's requests.
 func familyName(f advise.Family) string {
-	example := fmt.Sprintf("%s:%d", filepath.Base(f.Example.File), f.Example.Line)
-	if names := slices.Sorted(maps.Keys(f.Labels)); len(names) > 0 {
-		return names[0] + "=" + f.Labels[names[0]] + ", " + example
+	name := f.Model
+	if labels := slices.Sorted(maps.Keys(f.Labels)); len(labels) > 0 {
+		name += ", " + labels[0] + "=" + f.Labels[labels[0]]
 	}
-	return example
+	return name + ", such as " + shortSource(f.Example)
 }
 
-// changeTable lists the changes that do or do not alter the prompt.
-func changeTable(r *advise.Result, altering bool) report.Document {
-	t := report.Table{Columns: []report.Column{numberColumn(""), numberColumn("saves"), numberColumn("family"), textColumn("change")}}
-	for i, c := range r.Changes {
-		if title := c.Title; c.AltersPrompt == altering {
-			if len(c.Warnings) > 0 {
-				title += " (see warning)"
+func shortSource(s prompt.Source) string { return fmt.Sprintf("%s:%d", filepath.Base(s.File), s.Line) }
+
+// A finalChange is a change to make, with the one that it stands in for, if any.
+type finalChange struct {
+	advise.Change
+	replaced *advise.Change
+}
+
+// finalChanges returns the changes that lead to the advised cost, the greatest saving first.
+// One that adds to another follows it.
+func finalChanges(r *advise.Result) (final []finalChange) {
+	families := slices.Clone(r.Families)
+	slices.SortStableFunc(families, func(a, b advise.Family) int { return cmp.Compare(b.Current-b.Advised, a.Current-a.Advised) })
+	for _, f := range families {
+		for _, c := range r.Changes {
+			if c.Family != f.Number {
+				continue
 			}
-			t.Rows = append(t.Rows, []report.Cell{count(i + 1), dollars(c.Saving), count(c.Family), text(title)})
+			if !c.Replaces {
+				final = append(final, finalChange{Change: c})
+				continue
+			}
+			last := &final[len(final)-1]
+			*last = finalChange{c, new(last.Change)}
 		}
 	}
-	if len(t.Rows) == 0 || len(r.Changes) == 1 && !altering {
+	return final
+}
+
+// adviceChanges gives the steps of as many changes as fit a screen, and lists the rest.
+func adviceChanges(r *advise.Result, traffic Traffic) (d report.Document) {
+	const mostSteps = 8
+	all, steps := finalChanges(r), 0
+	rest := report.Table{Columns: []report.Column{numberColumn(""), numberColumn("saves"), textColumn("change"), textColumn("requests")}}
+	var hidden report.Verbose
+	for i, c := range all {
+		steps += len(c.Steps) + 1
+		if i == 0 || steps <= mostSteps {
+			d = append(d, changeDetails(r, all, i, traffic)...)
+			continue
+		}
+		hidden = append(hidden, changeDetails(r, all, i, traffic)...)
+		rest.Rows = append(rest.Rows, []report.Cell{count(i + 1), dollars(c.saving()), text(c.Title), text(familyName(r.Families[c.Family-1]))})
+	}
+	if len(hidden) > 0 {
+		d = append(d, report.Heading("More changes (--verbose gives their steps)"), rest, hidden)
+	}
+	return d
+}
+
+func (c finalChange) saving() summary.USD {
+	if c.replaced != nil {
+		return c.Saving + c.replaced.Saving
+	}
+	return c.Saving
+}
+
+func changeDetails(r *advise.Result, all []finalChange, index int, traffic Traffic) report.Document {
+	c := all[index]
+	family := r.Families[c.Family-1]
+	about := "Saves " + units.USD(c.saving())
+	if len(r.Families) > 1 {
+		about += " on " + units.Plural(family.Requests, "request") + " (" + familyName(family) + ")"
+	}
+	if index > 0 && all[index-1].Family == c.Family {
+		about += fmt.Sprintf(", on top of change %d", index)
+	}
+	about += "."
+	if len(c.Ends) > 0 {
+		ends := make([]string, len(c.Ends))
+		for i, what := range c.Ends {
+			ends[i] = string(what)
+		}
+		about += " It ends these causes of misses: " + strings.Join(ends, ", ") + "."
+	}
+	if c.AltersPrompt {
+		about += " It alters what the model sees, so test its answers first."
+	}
+	if c.replaced != nil {
+		about += fmt.Sprintf(" If that cannot change, this saves %s instead: %s.", units.USD(c.replaced.Saving), strings.ToLower(c.replaced.Title))
+	}
+	d := report.Document{report.Heading(fmt.Sprintf("%d. %s", index+1, c.Title)), report.Paragraph(about)}
+	d = append(d, stepBlocks(c.Steps)...)
+	d = append(d, confirmation(c)...)
+	if c.Hidden {
+		d = append(d, report.Paragraph("--show-text prints the pattern, which quotes a few words of the prompt, and a command that replays this."))
+	} else {
+		d = slices.Concat(d, report.Document{report.List{"To replay it:"}}, traffic.tryLine(c.Settings.With(onlyOf(family)).String()))
+	}
+	if c.replaced != nil {
+		d = append(d, append(report.Verbose{report.Heading("Instead: " + c.replaced.Title)}, stepBlocks(c.replaced.Steps)...))
+	}
+	return d
+}
+
+func onlyOf(f advise.Family) plan.Text {
+	if len(f.Only) == 0 {
 		return nil
 	}
-	if len(r.Families) == 1 {
-		t.Columns = slices.Delete(t.Columns, 2, 3)
-		for i, row := range t.Rows {
-			t.Rows[i] = slices.Delete(row, 2, 3)
+	return plan.Text{edit.OnlyName: strings.Join(f.Only, "\n")}
+}
+
+func stepBlocks(steps []advise.Step) (d report.Document) {
+	for _, step := range steps {
+		if len(step.JSON) == 0 {
+			d = append(d, report.List{step.Do})
+		} else {
+			d = append(d, report.List{step.Do + " JSON for " + step.Place + ":"}, report.Code(step.JSON))
 		}
 	}
-	return report.Document{t}
+	return d
 }
 
-func changeDetails(r *advise.Result, index int) report.Document {
-	c := r.Changes[index]
-	saves := "Saves " + units.USD(c.Saving)
-	if len(r.Families) > 1 {
-		saves += fmt.Sprintf(" in family %d (%s)", c.Family, familyName(r.Families[c.Family-1]))
-	}
-	if other := slices.IndexFunc(r.Changes[:index], func(o advise.Change) bool { return o.Family == c.Family }); other >= 0 && c.Replaces {
-		saves += fmt.Sprintf(", beyond the saving of change %d. Make it instead of that one", other+1)
-	} else if other >= 0 {
-		saves += fmt.Sprintf(", on top of change %d", other+1)
-	}
-	d := report.Document{report.Heading(fmt.Sprintf("%d. %s", index+1, c.Title)), report.Paragraph(saves + ".")}
-	if lines := confirmation(c); len(lines) > 0 {
-		d = append(d, report.List(lines))
-	}
-	sameSteps := func(o advise.Change) bool { return fmt.Sprint(o.Steps) == fmt.Sprint(c.Steps) }
-	if same := slices.IndexFunc(r.Changes[:index], sameSteps); same >= 0 {
-		d = append(d, report.Paragraph(fmt.Sprintf("The steps are those of change %d.", same+1)))
-	} else {
-		for _, step := range c.Steps {
-			if len(step.JSON) == 0 {
-				d = append(d, report.Paragraph(step.Do))
-			} else {
-				d = append(d, report.Paragraph(step.Do+" JSON for "+step.Place+":"), report.Code(stepJSON(step.JSON)))
-			}
+// confirmation says how the saving fared where the search did not look, and under other assumptions.
+func confirmation(c finalChange) report.Document {
+	var major, minor report.List
+	for i, a := range c.Assumptions {
+		if c.replaced != nil {
+			a.Saving += c.replaced.Assumptions[i].Saving
 		}
-	}
-	try := strings.Join(append([]string{c.Settings.String()}, r.Families[c.Family-1].Only...), ",only=")
-	return append(d, report.Paragraph("To replay it with cachecast compare:"), report.Code("--try "+shellQuote(try)))
-}
-
-// stepJSON spreads JSON over lines only where it is too long for one.
-func stepJSON(body []byte) string {
-	const width = 76
-	var spread bytes.Buffer
-	if len(body) <= width || json.Indent(&spread, body, "", "  ") != nil {
-		return string(body)
-	}
-	return spread.String()
-}
-
-func confirmation(c advise.Change) (lines []string) {
-	if c.HeldOut != nil && *c.HeldOut > 0 {
-		lines = append(lines, units.USD(*c.HeldOut)+" of that is on requests held out of the search.")
-	}
-	for _, reading := range c.Readings {
-		if moved := math.Abs(units.Ratio(reading.Saving-c.Saving, c.Saving)); reading.Saving > 0 && moved >= 0.01 {
-			lines = append(lines, "It saves "+units.USD(reading.Saving)+" if "+reading.Reading+".")
+		if a.Saving > 0 && math.Abs(units.Ratio(a.Saving-c.saving(), c.saving())) >= 0.01 {
+			major = append(major, fmt.Sprintf("If %s, today's input costs %s, and this saves %s.", a.Condition, units.USD(a.Baseline), units.USD(a.Saving)))
 		}
 	}
 	for _, warning := range c.Warnings {
-		lines = append(lines, "Warning: "+warning)
+		if warning.Minor {
+			minor = append(minor, warning.Text)
+		} else {
+			major = append(major, "Warning: "+warning.Text)
+		}
 	}
-	return lines
+	if held := c.HeldOut; held != nil && *held > 0 && c.replaced == nil {
+		minor = append(minor, units.USD(*held)+" of the saving is on requests held out of the search.")
+	}
+	return report.Document{major, report.Verbose{minor}}
 }
 
+// leftOver lists the savings that need the user's decision, and the misses that need a change of code.
+func leftOver(r *advise.Result) report.Document {
+	var points report.List
+	for _, w := range r.Withheld {
+		switch w.Needs {
+		case advise.NeedsMergedKeys:
+			points = append(points, "The cache keys cost "+units.USD(w.Saving)+": requests that share a prefix cannot read each other's "+
+				"entries. If the keys are not there to keep customers apart, advise again with --merge-keys.")
+		case advise.NeedsResponses:
+			points = append(points, "The Responses API would save "+units.USD(w.Saving)+" more, since Chat Completions has no 12h lifetime "+
+				"and no prewarm.")
+		}
+	}
+	for _, m := range r.Unfixed {
+		what := m.Cause.String() + ", " + m.Cause.Meaning()
+		if m.Path != "" {
+			what += " at " + m.Path
+		}
+		points = append(points, fmt.Sprintf("Misses in %s cost %s (%s; see %s). %s",
+			units.Plural(m.Requests, "request"), units.USD(m.Cost), what, shortSource(m.Example), m.Fix))
+	}
+	if len(points) == 0 {
+		return nil
+	}
+	return report.Document{points}
+}
+
+func lessContext(r *advise.Result) report.Document {
+	if len(r.LessContext) == 0 {
+		return nil
+	}
+	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn("with output"), numberColumn("change"), numberColumn("break-even")}}
+	meaning := "Answers may get worse. The break-even is how much more work would cancel the saving."
+	logged := slices.ContainsFunc(r.LessContext, func(p advise.ContextPoint) bool { return p.LoggedWork != nil })
+	if logged {
+		t.Columns = append(t.Columns, numberColumn("log suggests"))
+		meaning += " The last column is the work that the added compactions would bring, if prompts regrow as after the log's own."
+	}
+	for _, p := range r.LessContext {
+		row := []report.Cell{text(p.Setting + "=" + p.Value), dollars(p.Cost), change(p.Cost, r.Advised.Cost.Total), {}}
+		if p.Saving > 0 {
+			row[3] = change(1+p.BreakEven, 1)
+		}
+		if p.LoggedWork != nil {
+			row = append(row, change(1+*p.LoggedWork, 1))
+		} else if logged {
+			row = append(row, report.Cell{})
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return report.Document{t, report.Paragraph(meaning)}
+}
+
+func adviceNotes(r *advise.Result) []summary.Note { return slices.Concat(r.Notes, notesOf(r.Current)) }
+
 // AdviceNotes returns, a sentence each, what a reader must know to trust the advice.
-func AdviceNotes(r *advise.Result) []string { return slices.Concat(r.Notes, Notes(r.Current)) }
+func AdviceNotes(r *advise.Result) []string { return Texts(adviceNotes(r)) }

@@ -1,0 +1,127 @@
+package advise
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/run"
+)
+
+// notFixes is what the edits alter that the search places itself, or that are the user's to choose.
+const notFixes = edit.Markers | edit.Lifetime | edit.Routing | edit.Model | edit.Tier | edit.Traffic | edit.Output
+
+// A cause is one of explain's findings, and its fixes, the likeliest first.
+type cause struct {
+	Miss
+	fixes []setup
+}
+
+func (c cause) is(other cause) bool {
+	return c.Cause == other.Cause && c.Change == other.Change && c.Path == other.Path
+}
+
+// causesUnder returns the causes that have a fix, and are left on a sample after a setup.
+func (a *advisor) causesUnder(ctx context.Context, sample *run.Log, s setup) (causes []cause, _ error) {
+	explainers := run.NewTrials(sample, func(plan.Change) *explain.Explainer { return explain.New(explain.Options{}) })
+	results, err := explainers.Run(ctx, plan.Edits(s.edits...))
+	if err != nil || results[0].Err != nil {
+		return nil, err
+	}
+	for _, found := range results[0].Observer.Report().Findings {
+		if fixes := a.fixesOf(&found); len(fixes) > 0 && found.Avoidable > leastGain*results[0].Cost.Input {
+			causes = append(causes, cause{missOf(&found), fixes})
+		}
+	}
+	return causes, nil
+}
+
+func (a *advisor) fixesOf(found *explain.Finding) (fixes []setup) {
+	for _, r := range found.Fixes {
+		fix := setup{}.with(r.Edits...).without(altering(notFixes))
+		// What is fixed for a conversation belongs after the shared part, even if the end costs no more.
+		if v := found.Varying; fix.empty() || v != nil && v.PerConversation && fix.has(edit.MoveToEnd(v.Pattern)) {
+			continue
+		}
+		fixes = append(fixes, fix)
+		for _, e := range fix.edits {
+			if _, known := a.quoting[e.Value()]; !known && r.QuotesPrompt && e.Definition().Needs.Text {
+				a.quoting[e.Value()] = "the prompt"
+			}
+		}
+	}
+	if v := found.Varying; v != nil && v.QuotesPrompt {
+		a.quoting[v.Pattern.String()] = found.Path
+	}
+	return fixes
+}
+
+// findFixes returns the fixes that explain finds, and the likeliest one for each
+// cause together. One cause can hide the next, so it asks again with those made.
+func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ error) {
+	const maxAsks = 4
+	listed := map[string]bool{"": true}
+	for range maxAsks {
+		causes, err := s.advisor.causesUnder(ctx, s.log, all)
+		if err != nil {
+			return nil, all, err
+		}
+		known := len(fixes)
+		for _, c := range causes {
+			if fresh := s.unlisted(c.fixes, listed); len(fresh) > 0 {
+				fixes, all = append(fixes, fresh...), fresh[0].with(all.edits...)
+			}
+		}
+		if len(fixes) == known {
+			break
+		}
+	}
+	return append(fixes, s.unlisted(trimsInSteps(s.advisor.contexts), listed)...), all, nil
+}
+
+// trimsInSteps returns ways to keep as much as the client ever does, and drop the rest in steps.
+func trimsInSteps(c edit.Contexts) (fixes []setup) {
+	for _, step := range []int{4, 8, 16, 32} {
+		if c.Window > 0 {
+			fixes = append(fixes, setup{}.with(edit.Window(c.Window, step)))
+		}
+		if c.Results > 0 {
+			fixes = append(fixes, setup{}.with(edit.Prune(c.Results, step)))
+		}
+	}
+	return fixes
+}
+
+// nameCauses says which causes a family's last change ends: those that come back without
+// one of its fixes. Edits of the context put the history back, and so end some causes in
+// passing. The application must too, so each of those gets a step.
+func (a *advisor) nameCauses(ctx context.Context, f *family, c *Change) error {
+	sample, err := a.sampleOf(ctx, f)
+	if err != nil {
+		return err
+	}
+	chosen := f.at(stages - 1).fixes()
+	left, err := a.causesUnder(ctx, sample, chosen)
+	if err != nil {
+		return err
+	}
+	for _, fix := range keep(chosen.edits, altering(edit.Prompt|edit.Context)) {
+		causes, err := a.causesUnder(ctx, sample, chosen.without(func(e edit.Edit) bool { return same(e, fix) }))
+		if err != nil {
+			return err
+		}
+		for _, found := range causes {
+			remains := slices.ContainsFunc(left, func(still cause) bool { return still.is(found) && 2*still.Avoidable > found.Avoidable })
+			if remains || found.Change == "" || slices.Contains(c.Ends, found.Change) {
+				continue
+			}
+			c.Ends = append(c.Ends, found.Change)
+			if altering(edit.Context)(fix) && found.Change != explain.HistoryTrimmed && found.Change != explain.ResultsCleared {
+				c.Steps = append(c.Steps, Step{Do: found.Fix, Place: found.Path})
+			}
+		}
+	}
+	return nil
+}
