@@ -12,24 +12,42 @@ import (
 // of its comparisons: "0.15 <= 0.16 (0.8 * 0.2)".
 func actual(source string, values map[string]any) string {
 	root, _, _ := parse(source)
-	return spellCondition(root, values).String()
+	s := speller{values: values}
+	var sides []float64
+	ast.Walk(&root, visitor(func(node *ast.Node) {
+		if n, ok := (*node).(*ast.BinaryNode); ok && slices.Contains(comparisons, n.Operator) {
+			for _, side := range []ast.Node{n.Left, n.Right} {
+				if x, ok := s.evaluate(side).(float64); ok {
+					sides = append(sides, x)
+				}
+			}
+		}
+	}))
+	s.digits = digitsToTellApart(sides...)
+	return s.condition(root).String()
 }
 
-func spellCondition(node ast.Node, values map[string]any) ast.Node {
+// A speller writes the values of an assertion's metrics to some significant digits.
+type speller struct {
+	values map[string]any
+	digits int
+}
+
+func (s speller) condition(node ast.Node) ast.Node {
 	switch n := node.(type) {
 	case *ast.UnaryNode:
-		return &ast.UnaryNode{Operator: n.Operator, Node: spellCondition(n.Node, values)}
+		return &ast.UnaryNode{Operator: n.Operator, Node: s.condition(n.Node)}
 	case *ast.BinaryNode:
 		if slices.Contains(comparisons, n.Operator) {
-			return &ast.BinaryNode{Operator: n.Operator, Left: spellSide(n.Left, values), Right: spellSide(n.Right, values)}
+			return &ast.BinaryNode{Operator: n.Operator, Left: s.side(n.Left), Right: s.side(n.Right)}
 		}
-		left := spellCondition(n.Left, values)
+		left := s.condition(n.Left)
 		if last, ok := chained(n); ok {
-			return &ast.BinaryNode{Operator: last.Operator, Left: verbatim(left.String()), Right: spellSide(last.Right, values)}
+			return &ast.BinaryNode{Operator: last.Operator, Left: verbatim(left.String()), Right: s.side(last.Right)}
 		}
-		return &ast.BinaryNode{Operator: n.Operator, Left: left, Right: spellCondition(n.Right, values)}
+		return &ast.BinaryNode{Operator: n.Operator, Left: left, Right: s.condition(n.Right)}
 	}
-	return spellSide(node, values)
+	return s.side(node)
 }
 
 // chained returns the last comparison of a chain. The parser reads a < b < c as a < b && b < c.
@@ -45,26 +63,34 @@ func chained(n *ast.BinaryNode) (*ast.BinaryNode, bool) {
 	return last, slices.Contains(comparisons, before.Operator) && before.Right.String() == last.Left.String()
 }
 
-// spellSide gives a side's value and, if that comes from arithmetic on metrics, theirs.
-func spellSide(side ast.Node, values map[string]any) ast.Node {
-	source := side.String()
-	working := substitute(source, values)
-	program, err := compileExpression(source, values)
+// evaluate returns a side's value, or nil after a division by zero, which the other
+// side of an "or" made harmless.
+func (s speller) evaluate(side ast.Node) any {
+	program, err := compileExpression(side.String(), s.values)
 	if err != nil {
-		return verbatim(working)
+		return nil
 	}
-	value, err := expr.Run(program, values)
+	value, _ := expr.Run(program, s.values)
+	if n, ok := value.(int); ok {
+		return float64(n)
+	}
+	return value
+}
+
+// side gives a side's value and, if that comes from arithmetic on metrics, theirs.
+func (s speller) side(side ast.Node) ast.Node {
+	working, value := s.substitute(side.String()), s.evaluate(side)
 	switch {
-	case err != nil: // a division by zero, which the other side of an "or" made harmless
+	case value == nil:
 		return verbatim(working)
-	case len(identifiers(side)) == 0 || spell(value) == working:
-		return verbatim(spell(value))
+	case len(identifiers(side)) == 0 || s.spell(value) == working:
+		return verbatim(s.spell(value))
 	}
-	return verbatim(spell(value) + " (" + working + ")")
+	return verbatim(s.spell(value) + " (" + working + ")")
 }
 
 // substitute spells an expression with values in place of its metrics.
-func substitute(source string, values map[string]any) string {
+func (s speller) substitute(source string) string {
 	root, _, err := parse(source)
 	if err != nil {
 		return source
@@ -74,17 +100,17 @@ func substitute(source string, values map[string]any) string {
 		case *ast.FloatNode:
 			*node = verbatim(number(n.Value))
 		case *ast.IdentifierNode:
-			if value, ok := values[n.Value]; ok {
-				*node = verbatim(spell(value))
+			if value, ok := s.values[n.Value]; ok {
+				*node = verbatim(s.spell(value))
 			}
 		}
 	}))
 	return root.String()
 }
 
-func spell(value any) string {
+func (s speller) spell(value any) string {
 	if x, ok := value.(float64); ok {
-		return number(x)
+		return significant(x, s.digits)
 	}
 	return fmt.Sprint(value)
 }

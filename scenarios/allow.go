@@ -26,7 +26,8 @@ type Allowance struct {
 
 // UnmarshalText reads a number such as 3, or a percentage such as 0.5%.
 func (a *Allowance) UnmarshalText(text []byte) (err error) {
-	if *a = (Allowance{}); strings.HasSuffix(string(text), "%") {
+	*a = Allowance{}
+	if strings.HasSuffix(string(text), "%") {
 		a.Share, err = units.ParseShare(string(text))
 	} else {
 		a.Requests, err = units.ParseCount(string(text), 0, math.MaxInt)

@@ -15,7 +15,6 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/cachecast/cachecast/internal/strictyaml"
-	"github.com/cachecast/cachecast/replay"
 )
 
 const maxAssertion = 2000 // bytes
@@ -50,9 +49,10 @@ func (a *assertion) describe(err error) error {
 	return locate(err, a.node)
 }
 
-// compile checks the source against the settings of the variants, by name.
-func (a *assertion) compile(source string, variants map[string]replay.Settings) error {
-	if a.source = source; len(source) > maxAssertion {
+// compile checks the source against the variants that there are.
+func (a *assertion) compile(source string, variants groupings) error {
+	a.source = source
+	if len(source) > maxAssertion {
 		return fmt.Errorf("an assertion may have at most %d bytes", maxAssertion)
 	}
 	if written := decorated.FindString(quoted.ReplaceAllString(source, "")); written != "" {
@@ -97,7 +97,8 @@ var (
 // compileExpression compiles source, whose metrics have the types of values.
 func compileExpression(source string, values map[string]any) (*vm.Program, error) {
 	return expr.Compile(source, expr.Env(values), expr.Patch(pathJoiner{}), expr.Patch(visitor(guardOperands)),
-		expr.Function(settleName, settleOperand, operandTypes...), expr.Function(finiteName, finiteOperand, operandTypes...), expr.Optimize(false))
+		expr.Function(settleName, settleOperand, operandTypes...), expr.Function(finiteName, finiteOperand, operandTypes...),
+		expr.Optimize(false))
 }
 
 // boundsShareAboveOne finds a percentage in place of a share, as in load.spilled_share < 10.

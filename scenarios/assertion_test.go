@@ -47,6 +47,22 @@ var conditions = map[string]struct {
 	"baseline.tokens.output == 0 or 1 / baseline.tokens.output > 1": {true, "0 == 0 or 1 / 0 > 1"},
 }
 
+func TestValuesHaveTheDigitsThatMatter(t *testing.T) {
+	s := summarized()
+	s.Cost.Input, s.Cost.Output, s.Cost.Total = 0.0031195714, 1234.56789, 0.79996
+	for condition, want := range map[string]string{
+		"baseline.cost_usd.input <= 0.0012":                         "0.00312 <= 0.0012",
+		"baseline.cost_usd.input < 0.00312":                         "0.0031196 < 0.00312",
+		"baseline.cost_usd.output < 1000":                           "1234.57 < 1000",
+		"baseline.cost_usd.total >= 0.8":                            "0.79996 >= 0.8",
+		"baseline.cost_usd.input <= 0.1 * baseline.cost_usd.output": "0.00312 <= 123.46 (0.1 * 1234.57)",
+	} {
+		r, err := evaluate(condition, s)
+		require.NoError(t, err)
+		assert.Equal(t, want, r.Checks[0].Actual)
+	}
+}
+
 func TestConditions(t *testing.T) {
 	for condition, want := range conditions {
 		r, err := evaluate(condition, summarized())

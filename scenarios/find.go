@@ -66,7 +66,8 @@ func LoadFolder(folder string) ([]*Scenario, error) {
 	used, errs := map[string]bool{}, make([]error, len(paths))
 	for i, path := range paths {
 		var s *Scenario
-		if s, errs[i] = Load(path); errs[i] == nil {
+		s, errs[i] = Load(path)
+		if errs[i] == nil {
 			all = append(all, s)
 			for _, file := range s.files() {
 				used[file] = true

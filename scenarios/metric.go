@@ -1,7 +1,8 @@
 package scenarios
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,10 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/cachecast/cachecast/internal/explain"
+	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/replay"
+	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -28,7 +30,9 @@ const (
 
 const inputPerRequest = "cost_usd_per.request_input"
 
-var addedKinds = []string{"keep_alive", "load", "prewarm"}
+var addedKinds = []string{
+	prompt.FromCompaction.String(), prompt.FromKeepAlive.String(), prompt.FromLoad.String(), prompt.FromPrewarm.String(),
+}
 
 // A metric is one value that an assertion reads.
 type metric struct {
@@ -44,7 +48,7 @@ type metric struct {
 type fields map[string]any
 
 func fieldsOf(value any) fields {
-	text, err := json.Marshal(value)
+	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		panic("scenarios: " + err.Error()) // a summary holds no NaN
 	}
@@ -82,10 +86,20 @@ var sectionFields = sync.OnceValue(func() map[string]fields {
 	}
 })
 
-// resolve finds the metric at a path, given the settings of the variants by name.
-func resolve(name string, path []string, variants map[string]replay.Settings) (metric, error) {
+// groupings holds each variant's name, and the fields that it is totalled by.
+type groupings map[string][]string
+
+func fieldNames(by []field.Field) (names []string) {
+	for _, f := range by {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// resolve finds the metric at a path.
+func resolve(name string, path []string, variants groupings) (metric, error) {
 	m := metric{name: name, variant: path[0]}
-	settings, ok := variants[m.variant]
+	by, ok := variants[m.variant]
 	if _, bare := sectionFields()[""][name]; !ok && (bare || sectionFields()[path[0]] != nil) {
 		return m, fmt.Errorf("%s names no variant; did you mean %s.%s?", name, run.Baseline, name)
 	} else if !ok && m.variant == savedName {
@@ -93,7 +107,7 @@ func resolve(name string, path []string, variants map[string]replay.Settings) (m
 	} else if !ok {
 		return m, unknown("variant", m.variant, slices.Sorted(maps.Keys(variants)))
 	}
-	rest, err := m.takeSection(path[1:], settings)
+	rest, err := m.takeSection(path[1:], by)
 	if err != nil {
 		return m, err
 	}
@@ -104,14 +118,16 @@ func resolve(name string, path []string, variants map[string]replay.Settings) (m
 	m.field = strings.Join(rest, ".")
 	if m.field == "" {
 		return m, fmt.Errorf("%s needs a metric after it; want one of %s", name, strings.Join(m.candidates(known), ", "))
-	} else if m.sample, ok = known[m.field]; !ok {
+	}
+	m.sample = known[m.field]
+	if m.sample == nil {
 		return m, unknown("metric", m.field, m.candidates(known))
 	}
 	return m, nil
 }
 
 // takeSection reads the section and its keys, if the path has any, and returns the rest.
-func (m *metric) takeSection(path []string, settings replay.Settings) ([]string, error) {
+func (m *metric) takeSection(path []string, by []string) ([]string, error) {
 	keys, key := 1, nth(path, 1)
 	switch nth(path, 0) {
 	case causesSection:
@@ -123,8 +139,8 @@ func (m *metric) takeSection(path []string, settings replay.Settings) ([]string,
 			return nil, unknown("kind of added request", key, addedKinds)
 		}
 	case groupsSection:
-		by := strings.FieldsFunc(settings["by"], func(r rune) bool { return strings.ContainsRune(",+\n", r) })
-		if keys = len(by); keys == 0 {
+		keys = len(by)
+		if keys == 0 {
 			return nil, fmt.Errorf("%s has no groups; give it the setting by, such as by=model", m.variant)
 		} else if len(path) <= 1+keys {
 			return nil, fmt.Errorf("want a value of %s after groups, and then a metric", strings.Join(by, ", then of "))
@@ -142,14 +158,15 @@ func (m *metric) candidates(known fields) []string {
 	steps := strings.Split(m.field, ".")
 	var near, all []string
 	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if all = append(all, name); strings.HasPrefix(name, steps[0]+".") || strings.HasSuffix(name, "."+m.field) {
+		all = append(all, name)
+		if strings.HasPrefix(name, steps[0]+".") || strings.HasSuffix(name, "."+m.field) {
 			near = append(near, name)
 		}
 	}
 	if near != nil {
 		return near
 	}
-	if strings.HasPrefix(suggest.Hint(m.field, all), "did") {
+	if _, ok := suggest.Closest(m.field, all); ok {
 		return all
 	}
 	for i := range all {
@@ -213,26 +230,26 @@ func findGroup(s *summary.Summary, values []string) (summary.Figures, error) {
 		names = append(names, strings.Join(group.Values, "."))
 	}
 	name := strings.Join(values, ".")
-	hint := suggest.Hint(name, names)
-	if !strings.HasPrefix(hint, "did") {
-		hint = suggest.Hint(name, names[:min(len(names), listed)])
+	if _, ok := suggest.Closest(name, names); !ok {
+		names = names[:min(len(names), listed)]
 	}
-	return summary.Figures{}, fmt.Errorf("no request has the %s %.80q; %s", strings.Join(s.By, " and "), name, hint)
+	return summary.Figures{}, fmt.Errorf("no request has the %s %.80q; %s", strings.Join(s.By, " and "), name, suggest.Hint(name, names))
 }
 
 // outputFields are too low unless every request's output is known.
 var outputFields = []string{"tokens.output", "cost_usd.output", "cost_usd.total", "cost_usd_per.request", "cost_usd_per.conversation"}
 
-// missing returns an error if a field holds 0 for "unknown".
-func missing(field string, f summary.Figures, s *summary.Summary) error {
-	section, name, _ := strings.Cut(field, ".")
+// missing returns an error if the field at a path holds 0 for "unknown".
+func missing(path string, f summary.Figures, s *summary.Summary) error {
+	section, name, _ := strings.Cut(path, ".")
 	switch {
 	case section == "requests":
 	case f.Requests.Replayed == 0:
 		return errors.New("no such request was replayed")
-	case f.Requests.OutputUnknown > 0 && slices.Contains(outputFields, field):
-		return fmt.Errorf("the output of %s was not logged; assert on cost_usd.input or cost_usd_per.request_input", units.Plural(f.Requests.OutputUnknown, "request"))
-	case field == "cost_usd_per.conversation" && s.Conversations == 0:
+	case f.Requests.OutputUnknown > 0 && slices.Contains(outputFields, path):
+		return fmt.Errorf("the output of %s was not logged; assert on cost_usd.input or cost_usd_per.request_input",
+			units.Plural(f.Requests.OutputUnknown, "request"))
+	case path == "cost_usd_per.conversation" && s.Conversations == 0:
 		return errors.New("no conversation was counted")
 	case section != "logged" || name == "requests" || name == "compared":
 	case s.Logged.Requests == 0, name != "input" && s.Logged.Compared == 0:

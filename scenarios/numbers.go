@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -23,6 +24,30 @@ func settle(x float64) float64 {
 
 // number writes a value in full, as comparisons see it.
 func number(x float64) string { return strconv.FormatFloat(settle(x), 'f', -1, 64) }
+
+// significant writes a value to so many digits. It keeps the whole part, and the cents.
+func significant(x float64, digits int) string {
+	places := max(digits-1, digits-1-int(math.Floor(math.Log10(math.Abs(cmp.Or(x, 1))))))
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(settle(x), 'f', min(places, decimals), 64), 64) // it reads what it wrote
+	return number(rounded)
+}
+
+// digitsToTellApart returns the fewest digits, from three, at which values that differ
+// are written differently, so that a comparison reads as it came out.
+func digitsToTellApart(values ...float64) int {
+	distinct := func(digits int) int {
+		written := map[string]bool{}
+		for _, x := range values {
+			written[significant(x, digits)] = true
+		}
+		return len(written)
+	}
+	digits := 3
+	for distinct(digits) < distinct(decimals+1) {
+		digits++
+	}
+	return digits
+}
 
 // guardOperands passes whatever is compared or rounded through settleOperand,
 // and every quotient through finiteOperand.

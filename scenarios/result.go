@@ -22,8 +22,9 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 	// Variants holds the baseline's summary and then the others', under the first seed.
 	Variants []*summary.Summary `json:"variants"`
-	// Inputs are the files that were read.
+	// Inputs are the files that were read, and Logs is the scenario's: nil for a workload.
 	Inputs []string `json:"-"`
+	Logs   []string `json:"-"`
 }
 
 // A Check is the outcome of one assertion.
@@ -62,7 +63,7 @@ func (s *Scenario) Evaluate(outcomes ...Outcome) (*Result, error) {
 }
 
 func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Result, error) {
-	r := &Result{Name: s.Name, Description: s.Description, File: s.path, Inputs: s.files()}
+	r := &Result{Name: s.Name, Description: s.Description, File: s.path, Inputs: s.files(), Logs: s.Logs}
 	variants := map[string]*measured{}
 	if s.Against != nil {
 		variants[savedName] = measure(Outcome{Summary: s.Against.Saved})

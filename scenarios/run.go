@@ -134,7 +134,8 @@ func replayAll(ctx context.Context, log *run.Log, variants []run.Variant, assert
 		}
 		explainers[i] = explain.New(explain.Options{})
 		variants[i].Observe = func(c *run.Call) error {
-			if explainers[i].Explain(c); v.Observe != nil {
+			explainers[i].Explain(c)
+			if v.Observe != nil {
 				return v.Observe(c)
 			}
 			return nil
@@ -143,7 +144,8 @@ func replayAll(ctx context.Context, log *run.Log, variants []run.Variant, assert
 	summaries, err := log.Run(ctx, variants...)
 	outcomes := make([]Outcome, len(summaries))
 	for i, summary := range summaries {
-		if outcomes[i].Summary = summary; explainers[i] != nil {
+		outcomes[i].Summary = summary
+		if explainers[i] != nil {
 			outcomes[i].Causes = explainers[i].Report().Causes
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // A [Scenario] is traffic, variants to replay it under, and assertions on the
 // results. [Load] reads one from a YAML file, a program can fill one in, and
-// [Shipped] holds examples. docs/scenarios.md describes the file and the metrics.
+// [Shipped] holds examples. docs/ci.md describes the file and the metrics.
 package scenarios
 
 import (
@@ -71,9 +71,9 @@ func (s *Scenario) compile() (*compiled, error) {
 		return nil, locateSetting(err, s.nodes.settings)
 	}
 	c := &compiled{plan: base, variants: []run.Variant{{Name: run.Baseline}}}
-	known := map[string]replay.Settings{run.Baseline: s.Settings}
+	known := groupings{run.Baseline: fieldNames(base.By)}
 	if s.Against != nil {
-		known[savedName] = replay.Settings{"by": strings.Join(s.Against.Saved.By, ",")}
+		known[savedName] = s.Against.Saved.By
 	}
 	for i, v := range s.Variants {
 		where := nth(s.nodes.variants, i)
@@ -85,7 +85,7 @@ func (s *Scenario) compile() (*compiled, error) {
 			return nil, locateSetting(&run.VariantError{Name: v.Name, Err: err}, where.Value)
 		}
 		c.variants = append(c.variants, run.Variant{Name: v.Name, Change: change, Observe: run.Public(v.Observe)})
-		known[v.Name] = s.Settings.With(v.Settings)
+		known[v.Name] = fieldNames(base.With(change).By)
 	}
 	for i, text := range s.Assert {
 		a := &assertion{text: strings.Join(strings.Fields(text), " "), node: nth(s.nodes.assertions, i)}
@@ -100,12 +100,13 @@ func (s *Scenario) compile() (*compiled, error) {
 	return c, nil
 }
 
-func checkName(name string, taken map[string]replay.Settings) error {
+func checkName(name string, taken groupings) error {
 	if _, ok := taken[name]; ok || name == savedName {
 		return fmt.Errorf("the variant name %q is taken; want another", name)
 	}
 	if !isVariantName(name) {
-		return fmt.Errorf("an assertion cannot spell the variant name %.80q; want a word that starts with a letter and is not an operator, such as all_day (in --try, add name=all_day)", name)
+		return fmt.Errorf("an assertion cannot spell the variant name %.80q; want a word that starts with a letter "+
+			"and is not an operator, such as all_day (in --try, add name=all_day)", name)
 	}
 	return nil
 }
@@ -114,7 +115,7 @@ func checkName(name string, taken map[string]replay.Settings) error {
 func (s *Scenario) files() []string {
 	files := []string{s.path}
 	for _, v := range append([]replay.Variant{{Settings: s.Settings}}, s.Variants...) {
-		files = append(files, strings.Split(v.Settings["prices"], "\n")...)
+		files = append(files, plan.Text(v.Settings).Values(plan.Prices.Definition)...)
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }

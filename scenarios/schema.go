@@ -23,6 +23,8 @@ func JSONSchema() map[string]any {
 		"seeds":    about("check the workload under this many seeds, or under these", oneOrMore(seed)),
 	})
 	traffic["oneOf"] = []schema{{"required": []string{"logs"}}, {"required": []string{"workload"}}}
+	base := settingSchemas(func(*plan.Definition) bool { return true })
+	allow := object(schema{"rejected": allowance, "left_out": allowance})
 	variant := settingSchemas(func(d *plan.Definition) bool { return d.Kind != plan.Reading })
 	variant[workloadKey] = about("changes to the generated traffic", ref(workloadKey))
 
@@ -31,12 +33,12 @@ func JSONSchema() map[string]any {
 		"name":        about("the file's name by default", text),
 		"description": text,
 		"traffic":     traffic,
-		"settings":    about("the baseline's settings, and the base of every variant", object(settingSchemas(func(*plan.Definition) bool { return true }))),
+		"settings":    about("the baseline's settings, and the base of every variant", object(base)),
 		"variants": schema{
 			"description": "other ways to replay the traffic: settings, or a list of them that each have their own only",
 			"type":        "object", "additionalProperties": oneOrMore(ref("variant")),
 		},
-		"allow":  about("unbilled requests to accept in each variant, such as 3 or 0.5%", object(schema{"rejected": allowance, "left_out": allowance})),
+		"allow":  about("unbilled requests to accept in each variant, such as 3 or 0.5%", allow),
 		"assert": about("conditions such as baseline.hit_ratio >= 0.8", oneOrMore(text)),
 	})
 	root["$schema"], root["title"] = "http://json-schema.org/draft-07/schema#", "cachecast scenario"

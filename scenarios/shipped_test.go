@@ -24,7 +24,7 @@ func runShipped(t *testing.T, name string, settings replay.Settings) *scenarios.
 
 func TestShippedScenariosPassWithTheSameBytesTwice(t *testing.T) {
 	require.NotEmpty(t, scenarios.Shipped())
-	manual, err := os.ReadFile("../docs/scenarios.md")
+	manual, err := os.ReadFile("../docs/ci.md")
 	require.NoError(t, err)
 	for _, name := range scenarios.Shipped() {
 		t.Run(name, func(t *testing.T) {

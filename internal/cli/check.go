@@ -49,7 +49,7 @@ flags replace a scenario's base settings.`,
   cachecast check --built-in judge agent
   cachecast check --show judge > cache.yaml`,
 	}
-	run := &checkRun{cmd: cmd, output: addOutput(cmd, "text", "json", "junit", "markdown"), gate: addGate(cmd)}
+	run := &checkRun{cmd: cmd, output: addOutput(cmd, "text", "json", "junit", "markdown", "html"), gate: addGate(cmd)}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&run.tries, "try", nil, "a variant of the logs for assertions to read, as `name=NAME,SETTING=VALUE,...`")
 	flags.BoolVar(&run.builtIn, "built-in", false, "run the built-in scenarios that are named, or all of them")
@@ -156,7 +156,8 @@ func (r *checkRun) print(checked view.Checked, inputs []string) (err error) {
 // fromFlags returns the one scenario that the command line describes.
 func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
 	if i := slices.IndexFunc(logs, scenarios.IsFile); i >= 0 {
-		return nil, fmt.Errorf("--assert and --against are for logs, and %s is a scenario; put assertions in the file, and check a log against a summary by itself", logs[i])
+		return nil, fmt.Errorf("--assert and --against are for logs, and %s is a scenario; "+
+			"put assertions in the file, and check a log against a summary by itself", logs[i])
 	}
 	variants := make([]replay.Variant, len(r.tries))
 	for i, text := range r.tries {
@@ -188,7 +189,8 @@ func (r *checkRun) fromFiles(args []string, settings replay.Settings) ([]*scenar
 		all = append(all, found...)
 	}
 	for _, s := range all {
-		if s.Settings = s.Settings.With(settings); flags.Changed("allow-rejected") {
+		s.Settings = s.Settings.With(settings)
+		if flags.Changed("allow-rejected") {
 			s.Allow.Rejected = r.gate.allow.Rejected
 		}
 		if flags.Changed("allow-left-out") {
@@ -209,7 +211,8 @@ func (r *checkRun) find(arg string) ([]*scenarios.Scenario, error) {
 	info, err := os.Stat(arg)
 	switch {
 	case arg == "-", err == nil && !info.IsDir() && !scenarios.IsFile(arg):
-		return nil, fmt.Errorf("%s is not a scenario (.yaml or .yml); to check a log, add --assert 'baseline.hit_ratio >= 0.8' or --against FILE", arg)
+		return nil, fmt.Errorf("%s is not a scenario (.yaml or .yml); "+
+			"to check a log, add --assert 'baseline.hit_ratio >= 0.8' or --against FILE", arg)
 	case err == nil && info.IsDir():
 		return scenarios.LoadFolder(arg)
 	case !errors.Is(err, fs.ErrNotExist):
@@ -221,5 +224,6 @@ func (r *checkRun) find(arg string) ([]*scenarios.Scenario, error) {
 	if !slices.Contains(scenarios.Shipped(), name) {
 		name = ""
 	}
-	return nil, fmt.Errorf("%s: no such file or folder; for the scenarios in the binary, run %s", arg, strings.TrimSpace("cachecast check --built-in "+name))
+	command := strings.TrimSpace("cachecast check --built-in " + name)
+	return nil, fmt.Errorf("%s: no such file or folder; for the scenarios in the binary, run %s", arg, command)
 }

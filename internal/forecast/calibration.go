@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 	"github.com/cachecast/cachecast/internal/units"
@@ -49,7 +47,7 @@ func newHalf(uncalibrated, calibrated summary.Comparison) Half {
 
 // Save writes the settings as --settings reads them.
 func (c *Calibration) Save(w io.Writer) error {
-	settings, err := yaml.MarshalWithOptions(settingsfile.Mapping(c.Settings), yaml.IndentSequence(true))
+	settings, err := settingsfile.Marshal(settingsfile.Mapping(c.Settings))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,11 @@
 package settingsfile
 
 import (
+	"regexp"
+	"strconv"
+
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/cachecast/cachecast/internal/plan"
 )
@@ -21,3 +25,16 @@ func (m Mapping) MarshalYAML() (any, error) {
 	}
 	return pairs, nil
 }
+
+// Marshal writes a value as YAML. Any text but plain words is quoted, since the
+// library's own choice loses tabs. Go's escapes are YAML's too.
+func Marshal(value any) ([]byte, error) {
+	return yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.CustomMarshaler(func(text string) ([]byte, error) {
+		if plainWords.MatchString(text) && !token.IsNeedQuoted(text) {
+			return []byte(text), nil
+		}
+		return []byte(strconv.Quote(text)), nil
+	}))
+}
+
+var plainWords = regexp.MustCompile(`^\w[\w .,:/+=@<>*()%$-]*$`)

@@ -49,6 +49,9 @@ func Check(c Checked, all bool) report.Document {
 	if brief {
 		doc = append(doc, report.Paragraph("--verbose shows the assertions of the scenarios that passed."))
 	}
+	if slices.ContainsFunc(c.Scenarios, func(r *scenarios.Result) bool { return !r.Passed && r.Logs != nil }) {
+		doc = append(doc, report.Paragraph("Next: the explain command gives the cause of each miss in a log, and a fix to try."))
+	}
 	return doc
 }
 
@@ -95,7 +98,8 @@ func scenarioDetails(r *scenarios.Result) (doc report.Document) {
 	if r.Description != "" {
 		doc = append(doc, report.Paragraph(r.Description))
 	}
-	return append(doc, Assertions(r), variantTotals(r.Variants), report.List(checkNotes(r)))
+	doc = append(doc, Assertions(r), variantTotals(r.Variants))
+	return append(doc, noteBlocks(firstNotes(checkNotes(r)))...)
 }
 
 // Assertions lists one scenario's assertions with their actual values.
@@ -123,7 +127,9 @@ func actual(c scenarios.Check, r *scenarios.Result) string {
 }
 
 func variantTotals(variants []*summary.Summary) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn("Variant"), numberColumn("Requests"), numberColumn("Hit ratio"), numberColumn("Input cost")}}
+	t := report.Table{Columns: []report.Column{
+		textColumn("Variant"), numberColumn("Requests"), numberColumn("Hit ratio"), numberColumn("Input cost"),
+	}}
 	for _, s := range variants {
 		t.Rows = append(t.Rows, []report.Cell{text(s.Name), count(s.Requests.Replayed), percent(s.HitRatio), dollars(s.Cost.Input)})
 	}
@@ -131,26 +137,30 @@ func variantTotals(variants []*summary.Summary) report.Table {
 }
 
 // checkNotes gives the notes of every variant, once each.
-func checkNotes(r *scenarios.Result) (notes []string) {
-	notes = slices.Clone(r.Notes)
-	if len(r.Seeds) > 1 {
-		notes = append(notes, fmt.Sprintf("Checked under %d seeds. Figures are from seed %d, unless another is named.", len(r.Seeds), r.Seeds[0]))
+func checkNotes(r *scenarios.Result) (notes []summary.Note) {
+	if slices.ContainsFunc(r.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
+		notes = append(notes, summary.Notef("Rejected and left-out requests cost nothing, so they fail a check. "+
+			"To accept some, use --allow-rejected and --allow-left-out, or allow in a scenario file."))
 	}
-	var seen []string
+	for _, note := range r.Notes {
+		notes = append(notes, summary.Note{Text: note})
+	}
+	if len(r.Seeds) > 1 {
+		const text = "Checked under %d seeds. Figures are from seed %d, unless another is named."
+		notes = append(notes, summary.Notef(text, len(r.Seeds), r.Seeds[0]))
+	}
+	seen := map[summary.Note]bool{}
 	for i, s := range r.Variants {
-		for _, note := range Notes(s) {
-			if slices.Contains(seen, note) {
+		for _, note := range notesOf(s) {
+			if seen[note] {
 				continue
 			}
-			if seen = append(seen, note); i > 0 {
-				note = s.Name + ": " + note
+			seen[note] = true
+			if i > 0 {
+				note.Text = s.Name + ": " + note.Text
 			}
 			notes = append(notes, note)
 		}
-	}
-	if slices.ContainsFunc(r.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
-		notes = append(notes, "Rejected and left-out requests cost nothing, so they fail a check. "+
-			"To accept some, use --allow-rejected and --allow-left-out, or allow in a scenario file.")
 	}
 	return notes
 }

@@ -47,7 +47,7 @@ func JUnit(w io.Writer, c Checked) error {
 	for _, r := range c.Scenarios {
 		suite := junitSuite{
 			junitTotals: junitTotals{Name: cmp.Or(r.Name, "check"), Tests: len(r.Checks), Failures: r.Failures()},
-			Notes:       strings.Join(checkNotes(r), "\n"),
+			Notes:       strings.Join(Texts(checkNotes(r)), "\n"),
 		}
 		for _, check := range r.Checks {
 			test := junitCase{Name: check.Assertion, Class: suite.Name, File: r.File, Line: check.Line, Actual: check.Actual}
