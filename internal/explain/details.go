@@ -7,7 +7,6 @@ import (
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -53,7 +52,7 @@ type BlockDetails struct {
 
 // Inspect is like Explain, but returns the call's details, which stay valid.
 func (x *Explainer) Inspect(c *run.Call) *Details {
-	if c.Result.Outcome != sim.Replayed {
+	if !x.count(c) {
 		return skipped(c)
 	}
 	x.account(c)

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 )
@@ -90,6 +92,8 @@ type Explainer struct {
 	findings   findings
 	spend      spend
 	watch      watch
+	totals     totals.Totals
+	pastPrices bool // some request may not have paid today's prices
 
 	// Of the request at hand:
 	search search
@@ -115,12 +119,25 @@ func (x *Explainer) Observe(c *run.Call) error {
 // Explain takes each call of a replay in turn. It returns nil for one that was not
 // replayed, and otherwise an explanation that is valid until the next call.
 func (x *Explainer) Explain(c *run.Call) *Explanation {
-	if c.Result.Outcome != sim.Replayed {
+	if !x.count(c) {
 		return nil
 	}
 	x.account(c)
 	x.remember()
 	return &x.latest
+}
+
+// count adds a call to the totals, and reports whether it was replayed.
+func (x *Explainer) count(c *run.Call) bool {
+	r, res := c.Request, c.Result
+	if c.Counted {
+		x.totals.Add(res)
+	}
+	if res.Outcome != sim.Replayed {
+		return false
+	}
+	x.pastPrices = x.pastPrices || r.Clock == prompt.Dated && res.Model.Period(int64(r.Time)) != res.Model.Period(catalog.Latest)
+	return true
 }
 
 // remember adds the request at hand to the totals, and to what later ones are compared with.

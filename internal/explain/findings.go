@@ -27,7 +27,9 @@ type Report struct {
 	Spend   []Spend     `json:"spend"`
 	Largest []LargeItem `json:"largest_items"`
 
-	showText bool
+	figures    summary.Figures // of the whole replay
+	pastPrices bool            // some are not today's
+	showText   bool
 }
 
 // A Total adds up reasons. Requests counts those where the cause hides, too.
@@ -229,7 +231,8 @@ func (f findings) withWaiting(waiting []*miss) findings {
 // Report sums up what has been explained so far.
 func (x *Explainer) Report() *Report {
 	all := x.findings.withWaiting(x.recurrence.waiting)
-	report := &Report{Causes: map[string]Total{}, Findings: []Finding{}, Warnings: x.watch.warnings(), showText: x.options.ShowText}
+	report := &Report{Causes: map[string]Total{}, Findings: []Finding{}, Warnings: x.watch.warnings()}
+	report.figures, report.pastPrices, report.showText = x.totals.Figures(), x.pastPrices, x.options.ShowText
 	report.Spend, report.Largest = x.spend.report(x.memory.records[x.memory.bare:], x.options)
 	for cause := range causeCount {
 		report.Causes[cause.String()] = all.byCause[cause].rounded()

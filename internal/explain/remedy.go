@@ -94,46 +94,50 @@ func Verify(ctx context.Context, log *run.Log, r *Report) error {
 }
 
 // Verify replays the remedies of some findings, the most important first. Replays take time, so it
-// tries only the first few that have a twentieth of the first's avoidable cost, and a finding's next
-// remedy only while the best so far saves under half of that cost.
+// tries only the first few that could save a notable part of the input cost and of what the first
+// could, and a finding's next remedy only while the best so far saves under half of what it could.
 func (r *Report) Verify(ctx context.Context, log *run.Log, findings []*Finding) error {
-	const most, leastShare = 3, 0.05
+	const most, leastOfInput, leastOfFirst = 3, 0.005, 0.1
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f *Finding) bool {
-		return len(f.Fixes) == 0 || f.Avoidable == 0 || f.Avoidable < leastShare*findings[0].Avoidable
+		return len(f.Fixes) == 0 || f.Avoidable <= max(leastOfInput*r.figures.Cost.Input, leastOfFirst*findings[0].Avoidable)
 	})
 	findings = findings[:min(len(findings), most)]
 	trials, today := run.NewTrials(log, run.Unobserved), log.TodaysPrices()
 	for round := 0; ; round++ {
-		findings = slices.DeleteFunc(findings, func(f *Finding) bool {
-			return round >= len(f.Fixes) || f.Saving > 0 && 2*f.Saving >= f.Avoidable
-		})
+		findings = slices.DeleteFunc(findings, func(f *Finding) bool { return round >= len(f.Fixes) || 2*f.Saving >= f.Avoidable })
 		if len(findings) == 0 {
 			return nil
 		}
-		changes := []plan.Change{today}
+		var changes []plan.Change
 		for _, f := range findings {
 			changes = append(changes, today.With(plan.Edits(f.Fixes[round].Edits...)))
+		}
+		if r.pastPrices {
+			changes = append(changes, today)
 		}
 		results, err := trials.Run(ctx, changes...)
 		if err != nil {
 			return err
 		}
-		if results[0].Err != nil {
-			return results[0].Err
+		before := r.figures
+		if baseline := results[len(results)-1]; r.pastPrices && baseline.Err != nil {
+			return baseline.Err
+		} else if r.pastPrices {
+			before = baseline.Figures
 		}
 		for i, f := range findings {
-			if result := results[i+1]; result.Err == nil {
-				f.record(f.Fixes[round], results[0].Summary, result.Summary, r.showText)
+			if results[i].Err == nil {
+				f.record(f.Fixes[round], before, results[i].Summary, r.showText)
 			}
 		}
 	}
 }
 
 // record keeps a remedy if it is the best so far, and its saving can be believed.
-func (f *Finding) record(remedy Remedy, before, after *summary.Summary, showText bool) {
+func (f *Finding) record(remedy Remedy, before summary.Figures, after *summary.Summary, showText bool) {
 	needsWholeLog := slices.ContainsFunc(remedy.Edits, func(e edit.Edit) bool { return e.Definition().Alters.Has(edit.Lifetime) })
 	refused := after.Requests.Rejected+after.Requests.LeftOut > before.Requests.Rejected+before.Requests.LeftOut
-	if refused || needsWholeLog && before.MissingTurns {
+	if refused || needsWholeLog && after.MissingTurns {
 		return
 	}
 	// Less than this would print as 0.0% of the bill.

@@ -89,11 +89,14 @@ type item struct {
 	path   string
 	text   string
 	size   int32
+	// unshared says that no other conversation can add to its cost.
+	unshared bool
 }
 
 type spentOnItem struct {
 	spent
 	*item
+	usd float64 // the cost, to rank by
 }
 
 // spend holds the totals of the entries that are closed.
@@ -102,6 +105,7 @@ type spend struct {
 	numbers    map[category]int32 // in categories
 	totals     []spent            // for each of categories
 	items      map[prompt.Hash]spentOnItem
+	cheapest   float64 // of the items kept at their last pruning, in dollars
 	called     map[string]bool
 	// sawReplies says that the log shows replies, so that a tool with no call was not called.
 	sawReplies bool
@@ -269,6 +273,7 @@ func (s *spend) open(a *accounts, at *search, i int) {
 		e.item = s.items[id].item
 		if e.item == nil {
 			e.item = &item{category: c, id: id, source: r.Source, path: end.Place().Path(r), text: block.Text, size: size}
+			e.item.unshared = block.Kind == prompt.Span && c.part != Instructions
 		}
 	}
 }
@@ -364,19 +369,28 @@ func (s *spend) closeFrom(open *accounts, first int) {
 
 func (s *spend) addToItem(it *item, tokens int, cost billing.Amount) {
 	total := s.items[it.id]
+	if total.item == nil && it.unshared && cost.USD() < s.cheapest {
+		return
+	}
 	total.item = cmp.Or(total.item, it)
 	total.add(tokens, cost)
+	total.usd = total.cost.USD()
 	s.items[it.id] = total
 	if len(s.items) >= 2*largeCandidates {
-		for _, cheap := range s.itemsByCost()[largeCandidates:] {
+		ranked := s.itemsByCost()
+		for _, cheap := range ranked[largeCandidates:] {
 			delete(s.items, cheap.id)
 		}
+		s.cheapest = ranked[largeCandidates].usd
 	}
 }
 
 func (s *spend) itemsByCost() []spentOnItem {
 	return slices.SortedFunc(maps.Values(s.items), func(a, b spentOnItem) int {
-		return cmp.Or(cmp.Compare(b.cost.USD(), a.cost.USD()), cmp.Compare(a.source.Line, b.source.Line), cmp.Compare(a.id, b.id))
+		if a.usd != b.usd {
+			return cmp.Compare(b.usd, a.usd)
+		}
+		return cmp.Or(cmp.Compare(a.source.Line, b.source.Line), cmp.Compare(a.id, b.id))
 	})
 }
 
