@@ -170,20 +170,13 @@ func (r *explainRun) verify(report *explain.Report, details *explain.Details) er
 }
 
 func (r *explainRun) pair() error {
-	var requests []*prompt.Request
-	_, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
-		if c.Request.Origin == prompt.FromLog {
-			requests = append(requests, c.Request.Clone())
-		}
-		return nil
-	}})
+	pair, err := explain.Compare(r.cmd.Context(), r.log, r.options)
 	if err != nil {
 		return err
 	}
-	if len(requests) != 2 { // one was a duplicate, or an edit dropped it
+	if pair == nil {
 		return r.ranking()
 	}
-	pair := explain.Compare(requests[0], requests[1], r.log.Plan().Engine, r.options)
 	if pair.Why != "" {
 		return fmt.Errorf("%s: %s", pair.Source, pair.Why)
 	}

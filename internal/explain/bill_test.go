@@ -1,6 +1,7 @@
 package explain_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/run"
 )
 
 func usage(input, cached int) object {
@@ -145,13 +147,18 @@ func withRandomUsage(rng *rand.Rand, lines []line) []line {
 
 func TestEveryOpenConversationIsRemembered(t *testing.T) {
 	const conversations = 70_000
-	var lines []line
+	const row = `{"timestamp":%d,"conversation":"%d","model":"gpt-5.4","usage":{"input_tokens":%d}}` + "\n"
+	var text bytes.Buffer
 	for turn := range 2 {
 		for c := range conversations {
-			at := time.Duration(turn)*time.Hour + time.Duration(c)*time.Millisecond
-			lines = append(lines, counts(at, fmt.Sprint(c), 2560+1280*turn, 0))
+			fmt.Fprintf(&text, row, start.Add(time.Duration(turn)*time.Hour).Unix(), c, 2560+1280*turn)
 		}
 	}
-	_, report := replayed(t, nothingShared, false, lines)
-	assert.Equal(t, conversations*2560, report.Causes["expired"].Tokens)
+	log, err := run.Input{Paths: []string{"-"}, Stdin: &text}.Open(t.Context(), plan.MustParse(nothingShared))
+	require.NoError(t, err)
+	defer log.Close()
+	x := explain.New(explain.Options{})
+	_, err = log.Run(t.Context(), run.Variant{Observe: x.Observe})
+	require.NoError(t, err)
+	assert.Equal(t, conversations*2560, x.Report().Causes["expired"].Tokens)
 }

@@ -124,7 +124,7 @@ func plantedMisses() []planted {
 
 		{name: "expired", lines: after(31*time.Minute, base, grown), want: []string{"expired 2100 input[1].content[0]"}, new: 203},
 		{name: "spilled", lines: after(time.Second, base, grown), settings: plan.Text{"spill_rpm": "1"}, want: []string{"spilled 2100 input[1].content[0]"}, new: 203},
-		{name: "a cold machine", lines: second(base, grown), settings: plan.Text{"miss_rate": "1"}, want: []string{"spilled 2100 input[1].content[0] (assumed by --miss-rate)"}, new: 203},
+		{name: "a cold machine", lines: second(base, grown), settings: plan.Text{"miss_rate": "1"}, want: []string{"provider_miss 2100 input[1].content[0] (assumed by --miss-rate)"}, new: 203},
 		{name: "in flight", lines: after(100*time.Millisecond, base, base), want: []string{"in_flight 2100 input[1].content[0]"}, new: 3},
 		{name: "below the minimum", lines: second(body(marked("developer", words("short", 797)), question("q")), body(marked("developer", words("short", 797)), question("r"))),
 			want: []string{"below_minimum 800 input[0].content[0]"}, new: 103},
@@ -214,7 +214,7 @@ func TestEachCauseIsFoundWhereItWasPlanted(t *testing.T) {
 			}), "without text: %v", blind[4].causes)
 		})
 	}
-	assert.Len(t, seen, len(explain.Names())-2, "all but the two that need a bill")
+	assert.Len(t, seen, len(explain.Names())-1, "all but prefix_broken, which needs a bill")
 }
 
 func TestEverySuggestedFixIsAValidVariant(t *testing.T) {

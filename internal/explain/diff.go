@@ -116,7 +116,8 @@ func (d *messageDiff) name(h hunk) (resent int, ok bool) {
 	final, first := h.k == len(d.a), h.j
 	for ; h.i < h.k && h.j < h.l; h.i, h.j = h.i+1, h.j+1 {
 		change := changeInPlace(d.a[h.i], d.b[h.j])
-		if change == "" || change == ResultsCleared && final && !hasReply(d.b[h.j:]) {
+		// A latest result that shrinks may be a retry, or may have lost a note.
+		if change == "" || change == ResultsCleared && (!hasReply(d.b[h.j:]) || final && d.movedNote(h)) {
 			break
 		}
 		added := d.add(h, change, true)
@@ -143,6 +144,7 @@ func (d *messageDiff) name(h hunk) (resent int, ok bool) {
 	case old[0].Role.Instructs() && now[0].Role.Instructs():
 		d.add(h, TextChanged, true)
 		if !final {
+			d.fresh += freshTokens(old[0], now[0])
 			d.name(hunk{h.i + 1, h.k, h.j + 1, h.l})
 		}
 	case lastTurn && final && old[0].Role == now[0].Role:
@@ -236,15 +238,23 @@ func (d *messageDiff) nameReplaced(h hunk, final bool) {
 	if final {
 		return
 	}
-	d.fresh += tokensOf(d.b[h.j:h.l]...)
-	for i := range min(len(old.Blocks), len(now.Blocks)) {
-		if block := &now.Blocks[i]; block.ID == old.Blocks[i].ID || resembles(block, &old.Blocks[i]) {
-			d.fresh -= int(block.Tokens)
-		}
-	}
+	d.fresh += freshTokens(old, now) + tokensOf(d.b[h.j+1:h.l]...)
 	if rest := (hunk{h.i + 1, h.k, h.j + 1, h.l}); isContext && rest.j == rest.l && rest.i < rest.k {
 		d.nameRemoved(rest, false)
 	}
+}
+
+// freshTokens returns about how much of a message is not in the one that it replaces.
+func freshTokens(old, now *prompt.Item) int {
+	fresh := tokensOf(now)
+	for i := range min(len(old.Blocks), len(now.Blocks)) {
+		if block := &now.Blocks[i]; resembles(block, &old.Blocks[i]) {
+			fresh -= int(block.Tokens)
+		} else {
+			fresh -= block.SharedTokens(&old.Blocks[i])
+		}
+	}
+	return fresh
 }
 
 // changeInPlace returns how one message was made from another, or "" if nothing shows that it was.

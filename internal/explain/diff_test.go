@@ -137,6 +137,14 @@ func TestWhatTheClientDidIsNamed(t *testing.T) {
 			items[len(items)-1] = parts("user", words(fmt.Sprint(name, "q", turn), 96), note)
 			return body(items...)
 		}, explain.NoteMoved, 0, ""},
+		{"a note at the end of a short result", func(name string, turn int) object {
+			return body(agentTurns(name, turn, func(n int, text string) string {
+				if n == turn-1 {
+					return text[:100] + note
+				}
+				return text[:100]
+			})...)
+		}, explain.NoteMoved, 0, "history=append"},
 		{"JSON keys in another order", func(name string, turn int) object {
 			return body(agentTurns(name, turn, func(n int, text string) string {
 				members := rotated([]string{`"ok":true`, fmt.Sprintf(`"text":%q`, text), fmt.Sprint(`"step":`, n)}, turn)

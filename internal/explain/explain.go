@@ -29,8 +29,9 @@ type Explanation struct {
 	Gap      time.Duration `json:"-"`
 }
 
-// maxReasons bounds the reasons of one request: each cause, each further difference, and one that the log reports.
-const maxReasons = int(causeCount) + maxDifferences + 1
+// maxReasons bounds the reasons of one request: each cause, each further difference, an unexpected
+// miss and a random one.
+const maxReasons = int(causeCount) + maxDifferences + 2
 
 // A Reason is one cause in one request.
 type Reason struct {
@@ -197,7 +198,7 @@ func (x *Explainer) addLostEntries(position int, historyChanged bool) int {
 		r.place(lost.boundary)
 		r.Change, position = cmp.Or(r.Change, lost.change), end
 		if lost.cause == Spilled && (s.now.machine == sim.ColdMachine || lost.writer != nil && lost.writer.machine == sim.ColdMachine) {
-			r.Change, r.Avoidable = RandomMiss, 0
+			r.Cause, r.Change, r.Avoidable = ProviderMiss, RandomMiss, 0
 		}
 		if notLookedUp {
 			x.addHidden(s.untimely(lost.writer, position), lost.writer, position)
@@ -326,7 +327,7 @@ func (x *Explainer) add(cause Cause, earlier *record, tokens int) *Reason {
 // reason returns the request's reason for a cause, which it adds if there is none.
 func (x *Explainer) reason(cause Cause, earlier *record) *Reason {
 	for i := range x.latest.Causes {
-		if r := &x.latest.Causes[i]; r.Cause == cause && r.Change != Reported {
+		if r := &x.latest.Causes[i]; r.Cause == cause && r.Read == nil && r.Change != RandomMiss {
 			return r
 		}
 	}

@@ -136,12 +136,14 @@ func (f *findings) add(request *prompt.Request, reasons []Reason, held bool) {
 		reasons = reasons[1:]
 	}
 	var found [maxReasons]*finding
+	var counted [causeCount]bool
 	for i := range reasons {
 		r := &reasons[i]
 		found[i] = f.addReason(r)
-		if i > 0 && reasons[i-1].Cause == r.Cause {
+		if counted[r.Cause] {
 			f.byCause[r.Cause].requests--
 		}
+		counted[r.Cause] = true
 		if r.Cause == PrefixBroken {
 			found[i].breaks.add(r, origin{request.Conversation, request.Labels})
 		}
@@ -210,7 +212,7 @@ func keyOf(r *Reason) findingKey {
 
 // placeless are the changes whose first index differs from one request to the next.
 var placeless = []Change{
-	ToolsReordered, ToolAdded, ToolRemoved, BetweenSteps, BlocksReordered, MessagesReordered, NoteMoved, TurnRewritten, RandomMiss,
+	ToolsReordered, ToolAdded, ToolRemoved, BetweenSteps, BlocksReordered, MessagesReordered, NoteMoved, TurnRewritten,
 }
 
 // withWaiting returns the findings as they would be if no waiting miss recurred.

@@ -101,10 +101,13 @@ func fixBroken(*finding) fix {
 }
 
 func fixProvider(f *finding) fix {
+	if f.key.change == RandomMiss {
+		return advise("--miss-rate sends this share of requests to a cold machine, whatever the client does.")
+	}
 	if f.key.change == RoundedDown {
 		return advise("OpenAI read a little less than it had, as it does on some plans and models. There is nothing to fix.")
 	}
-	return advise("OpenAI did not find a prefix that it had been sent. A few percent of requests miss so, whatever the client does.")
+	return advise("OpenAI did not find a prefix that it had been sent. That happens to a few percent of requests.")
 }
 
 func fixTools(f *finding) fix {
@@ -160,7 +163,8 @@ func fixInput(f *finding) fix {
 		return fixWindow(f)
 	case ResultsCleared:
 		step := stepFor(f.keeps)
-		advice := fmt.Sprintf("The client clears all but the last %s. Clear them %d at a time, so that most turns only append.",
+		advice := fmt.Sprintf("The client clears all but the last %s. "+
+			"Let %d more build up and clear them at once, so that most turns only append.",
 			units.Plural(f.keeps, "tool result"), step)
 		return advise(advice, edit.Prune(max(1, f.keeps), step)).or(edit.History())
 	case TurnRewritten:
@@ -171,7 +175,7 @@ func fixInput(f *finding) fix {
 		}
 		return found
 	case NoteMoved:
-		return advise("A message is taken out and put back at the end on each turn. Leave it where it was first sent.", edit.History())
+		return advise("A note is taken out and put back at the end on each turn. Leave it where it was first sent.", edit.History())
 	case BlocksReordered, MessagesReordered:
 		return advise("The same content comes back in another order. Keep the order in which it was first sent.", edit.Order())
 	case KeysReordered:
@@ -194,7 +198,7 @@ func fixInput(f *finding) fix {
 	case Timestamp, UUID:
 		return advise("Leave this text out, or keep it as it was first sent.", edit.History())
 	default:
-		return advise("Put what varies after what does not. On a log with text, --show-text shows it.")
+		return advise("Put what varies after what does not.")
 	}
 }
 
@@ -220,7 +224,8 @@ func fixWindow(f *finding) fix {
 		return advise("The client drops the oldest messages. Drop many at once and seldom, so that most turns only append.", edit.History())
 	}
 	step := stepFor(f.keeps)
-	advice := fmt.Sprintf("The client keeps a sliding window of %s. Drop %d at a time, so that most turns only append.",
+	advice := fmt.Sprintf("The client keeps a sliding window of %s. "+
+		"Let %d more build up and drop them at once, so that most turns only append.",
 		units.Plural(f.keeps, "turn"), step)
 	return advise(advice, edit.Window(f.keeps, step)).or(edit.History())
 }
@@ -252,9 +257,6 @@ func fixExpired(f *finding) fix {
 
 func fixSpilled(f *finding) fix {
 	r := &f.example
-	if f.key.change == RandomMiss {
-		return advise("--miss-rate sends this share of requests to a cold machine, whatever the client does.")
-	}
 	rate := units.Plural(r.later.spillRate, "request")
 	if r.later.model.Cache.Breakpoints {
 		return advise("Above " + rate + " a minute, a prefix is written once on each machine that it spreads to. The router is an assumption.")

@@ -1,7 +1,7 @@
 package explain
 
 import (
-	"cmp"
+	"context"
 
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
@@ -43,29 +43,34 @@ type Pair struct {
 	Report *Report `json:"-"`
 }
 
-// Compare sends two requests, as one conversation. Unless both have logged
-// times, they are just far enough apart for the first's writes to be readable.
-func Compare(first, second *prompt.Request, config sim.Config, o Options) Pair {
-	engine, x := sim.New(config), New(o)
-	second = second.Clone()
-	if first.Clock == prompt.Assumed || second.Clock == prompt.Assumed {
-		second.Time = first.Time.Add(config.WriteDelay)
-	}
-	second.Thread, second.Conversation = first.Thread, cmp.Or(second.Conversation, "pair")
-	arrive := func(r *prompt.Request) *run.Call {
-		res := engine.Arrive(r)
-		return &run.Call{Request: r, Result: res, Forecast: res.Tokens, Engine: engine, Counted: true}
-	}
-	call := arrive(first)
-	if x.Explain(call) == nil {
-		return Pair{Details: skipped(call)}
-	}
-	earlier := Snap(call)
-	call = arrive(second)
-	pair := Pair{Details: x.Inspect(call)}
-	if call.Result.Outcome == sim.Replayed {
-		pair.Differences = Differences(earlier, Snap(call), o)
+// Compare replays a log of two requests, and explains them as one conversation. It returns
+// nil if there are fewer, as when one is a duplicate. If the first is not replayed, the
+// details are its own.
+func Compare(ctx context.Context, log *run.Log, o Options) (*Pair, error) {
+	x := New(o)
+	var first Snapshot
+	var pair *Pair
+	_, err := log.Run(ctx, run.Variant{Observe: func(c *run.Call) error {
+		if c.Request.Origin != prompt.FromLog || pair != nil {
+			return x.Observe(c)
+		}
+		joined := *c
+		joined.Request = c.Request.Clone()
+		joined.Request.Thread, joined.Request.Conversation = 1, "pair"
+		details := x.Inspect(&joined)
+		switch {
+		case c.Result.Outcome != sim.Replayed:
+			pair = &Pair{Details: details}
+		case first.record == nil:
+			first = Snap(&joined)
+		default:
+			pair = &Pair{Details: details, Differences: Differences(first, Snap(&joined), o)}
+		}
+		return nil
+	}})
+	if err != nil || pair == nil {
+		return nil, err
 	}
 	pair.Report = x.Report()
-	return pair
+	return pair, nil
 }

@@ -50,12 +50,10 @@ type slot struct {
 
 // varying returns the fewest patterns that cover what differs in the samples, or nil.
 func (t *textSamples) varying() *Varying {
-	const mostSlots = 4 // of one pair
 	var patterns []string
 	var slots []slot
 	for _, p := range t.pairs {
-		found := p.slots()
-		for _, s := range found[:min(len(found), mostSlots)] {
+		for _, s := range p.slots() {
 			known := volatilePatterns(s)
 			if known == nil {
 				slots = append(slots, s)
@@ -63,7 +61,8 @@ func (t *textSamples) varying() *Varying {
 			patterns = append(patterns, known...)
 		}
 	}
-	learned := cover(slots)
+	// Words that stand beside one slot of many are themselves likely to vary.
+	learned := cover(slots, min(2, (len(t.pairs)+1)/2))
 	// In the table's order, a date with its time is matched before the date alone.
 	var all []string
 	for _, v := range volatile {
@@ -99,12 +98,12 @@ func (p textPair) slots() (slots []slot) {
 		earlier := before + old + strings.Join(a[h.k:], "")
 		slots = append(slots, slot{textPair{earlier, p.later}, len(before) + start, len(before) + len(old) - end, len(before) + len(now) - end})
 	}
-	const mostHunks = 8
+	const mostSlots = 4
 	for h := range hunks(a, b, func(h hunk) bool { return strings.TrimSpace(a[h.k]) != "" }) {
-		if len(slots) >= mostHunks {
+		if len(slots) > mostSlots {
 			break
 		}
-		if h.k-h.i != h.l-h.j || h.k-h.i > 2 {
+		if !slices.EqualFunc(a[h.i:h.k], b[h.j:h.l], sameFirstWord) {
 			add(h)
 			continue
 		}
@@ -114,7 +113,15 @@ func (p textPair) slots() (slots []slot) {
 			}
 		}
 	}
+	if len(slots) > mostSlots { // one long stretch varies, and some of its sentences agree by chance
+		slots = nil
+		add(hunk{0, len(a), 0, len(b)})
+	}
 	return slots
+}
+
+func sameFirstWord(a, b string) bool {
+	return strings.TrimSpace(strings.TrimRightFunc(b[:commonPrefix(a, b)], inWord)) != ""
 }
 
 // volatilePatterns returns the patterns of the times and ids that make up all of a
@@ -137,8 +144,9 @@ func volatilePatterns(s slot) (patterns []string) {
 	return nil
 }
 
-// cover returns patterns for the slots, each time taking the one that matches the most.
-func cover(slots []slot) (patterns []string) {
+// cover returns patterns for the slots, each time taking the one that matches the most,
+// while that matches at least some number.
+func cover(slots []slot, least int) (patterns []string) {
 	const mostPatterns = 4
 	var candidates []*regexp.Regexp
 	for _, s := range slots {
@@ -156,7 +164,7 @@ func cover(slots []slot) (patterns []string) {
 				best, fewest = c.String(), left
 			}
 		}
-		if best == "" {
+		if len(slots)-len(fewest) < least {
 			break
 		}
 		patterns, slots = append(patterns, best), fewest
@@ -218,7 +226,7 @@ func (s slot) matches(pattern *regexp.Regexp) bool {
 			return false
 		}
 		from, to := all[0][0], all[0][1]
-		return from <= s.start && end <= to && to-from <= end-s.start+3*contextBytes && 2*(to-from) < len(text)
+		return from <= s.start && end <= to && to-from <= end-s.start+3*contextBytes
 	}
 	return finds(s.later, s.laterEnd) && finds(s.earlier, s.earlierEnd)
 }

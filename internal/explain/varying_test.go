@@ -70,6 +70,16 @@ func TestTextThatVariesWithinAConversationGoesToTheEnd(t *testing.T) {
 	assert.Equal(t, "move_to_end=Items in the basket: .*", f.Try)
 }
 
+func TestRetrievedContextAheadOfTheHistoryGoesToTheEnd(t *testing.T) {
+	_, report := verified(t, nil, traffic(func(name string, turn int) object {
+		context := say("developer", "Context:\n"+words(fmt.Sprint(name, turn), 300)+"\n"+words(fmt.Sprint(turn, name), 300))
+		return body(append([]object{preamble, context}, chatTurns(name, 0, turn)...)...)
+	}, 6, true))
+	f := report.Findings[0]
+	assert.Equal(t, `move_to_end=Context:\n(?s:.*)`, f.Try)
+	assert.Less(t, f.Avoidable, 0.9*f.Cost, "the context itself is new each time")
+}
+
 func TestAPatternThatQuotesThePromptIsShownOnlyWhenAsked(t *testing.T) {
 	log := open(t, nil, true, traffic(func(name string, turn int) object {
 		return body(say("developer", fmt.Sprintf("Secret plan of %s%d\n%s", name, turn, preambleText)), question(fmt.Sprint(name, turn)))

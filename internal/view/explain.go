@@ -90,11 +90,12 @@ func Explanation(e Explained, verbose bool) report.Document {
 			d = append(d, e.Traffic.tryLine(f.Try)...)
 		}
 	}
-	d = append(d, report.Heading("Where the input cost goes"))
-	if verbose {
-		d = append(d, Spend(e)...)
-	} else {
-		d = append(d, briefSpend(e)...)
+	switch heading := (report.Document{report.Heading("Where the input cost goes")}); {
+	case len(e.Spend) < 2: // a block-hash trace shows no content
+	case verbose:
+		d = slices.Concat(d, heading, Spend(e))
+	default:
+		d = slices.Concat(d, heading, briefSpend(e))
 	}
 	if len(e.Warnings) > 0 {
 		d = append(d, report.Verbose{report.Heading("Warnings"), warnings(e.Report)})
@@ -256,10 +257,13 @@ func example(f explain.Finding) string {
 	if b == nil {
 		return costliest
 	}
-	stop := fmt.Sprintf("%s of them read only the first %s, so the change is probably soon after.",
-		units.Count(b.Requests), units.Plural(b.Token, "token"))
+	some := units.Count(b.Requests)
+	if b.Requests == f.Requests {
+		some = "All"
+	}
+	stop := fmt.Sprintf("%s of them read only the first %s, so the change is probably soon after.", some, units.Plural(b.Token, "token"))
 	if b.Token == 0 {
-		stop = units.Count(b.Requests) + " of them read nothing, so the change is near the start of the prompt."
+		stop = some + " of them read nothing, so the change is near the start of the prompt."
 	}
 	if len(b.Labels) > 0 {
 		return stop + " Most are in " + counts(b.Labels) + ". " + costliest

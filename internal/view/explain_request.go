@@ -128,7 +128,7 @@ func reasons(title string, s *explain.Details, all []explain.Reason, r *explain.
 }
 
 // Pair returns how a second request fares after a first, and how the two differ.
-func Pair(p explain.Pair, t Traffic, verbose bool) report.Document {
+func Pair(p *explain.Pair, t Traffic, verbose bool) report.Document {
 	// Differences that cost nothing are not among the causes.
 	free := slices.DeleteFunc(slices.Clone(p.Differences), func(d explain.Reason) bool {
 		return slices.ContainsFunc(p.Causes, func(r explain.Reason) bool { return r.Cause == d.Cause })
