@@ -188,7 +188,8 @@ func TestWhatTheClientDidIsNamed(t *testing.T) {
 
 func TestAChangeBehindAnotherIsNamedAndFixedWithIt(t *testing.T) {
 	_, report := verified(t, nil, traffic(func(name string, turn int) object {
-		return body(slices.Concat([]object{preamble, parts("user", rotated(documents(name), turn)...)}, chatTurns(name, max(0, turn-2), turn))...)
+		return body(slices.Concat([]object{preamble, parts("user", rotated(documents(name), turn)...)},
+			chatTurns(name, max(0, turn-2), turn))...)
 	}, 12, true))
 	assert.Equal(t, explain.BlocksReordered, report.Findings[0].Change)
 	assert.Contains(t, report.Findings[0].Try, "order=stable")

@@ -202,7 +202,7 @@ func keyOf(r *Reason) findingKey {
 		key.path = ""
 	case r.Cause == ModelChanged, r.Cause == TierChanged, r.Cause == EffortChanged, r.Cause == VerbosityChanged:
 		key.change = "" // whichever way it changed
-	case r.Path == pathUnlogged:
+	case r.Path == PathUnlogged:
 	case r.inHistory, slices.Contains(placeless, r.Change):
 		list, _, _ := strings.Cut(r.Path, "[")
 		key.path = list + "[*]"

@@ -35,7 +35,8 @@ func words(name string, n int) string {
 func say(role, text string) object { return object{"role": role, "content": text} }
 
 func marked(role, text string) object {
-	return object{"role": role, "content": []object{{"type": "input_text", "text": text, "prompt_cache_breakpoint": object{"mode": "explicit"}}}}
+	return object{"role": role, "content": []object{{"type": "input_text", "text": text,
+		"prompt_cache_breakpoint": object{"mode": "explicit"}}}}
 }
 
 // The preamble ends at position 2,000, and each turn moves the position on by 100.

@@ -8,10 +8,10 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-const (
-	pathInstructions = "instructions"
-	pathUnlogged     = "prompt" // all that a usage-only log can say
-)
+const pathInstructions = "instructions"
+
+// PathUnlogged is the path of every place in a usage-only log.
+const PathUnlogged = "prompt"
 
 func index(name string, i int) string { return name + "[" + strconv.Itoa(i) + "]" }
 
@@ -121,7 +121,7 @@ func (r *Reason) locateTool() {
 func (r *Reason) locateMessage(p parting) {
 	switch a, b := r.earlier, r.later; {
 	case b.detail == prompt.TokenCounts && !p.ends(a, b):
-		r.Path, r.Change = pathUnlogged, PromptShrank
+		r.Path, r.Change = PathUnlogged, PromptShrank
 	case !p.ends(a, b):
 		r.describe(diffMessages(a, b, p).differences[0])
 	case p.earlier < a.items:

@@ -21,6 +21,7 @@ type memory struct {
 	first   uint32    // serial number of records[0]
 	bare    int       // how many of the oldest records have no content
 	bytes   int       // of the others' content
+	budget  int       // for bytes
 	index   *memo.Horizon[prompt.Hash, mention]
 	// release is told of each record before its content goes.
 	release func(*record)
@@ -43,7 +44,7 @@ const (
 )
 
 func newMemory(release func(*record)) memory {
-	return memory{first: 1, index: memo.NewHorizon[prompt.Hash, mention](horizon), release: release}
+	return memory{first: 1, budget: contentBytes, index: memo.NewHorizon[prompt.Hash, mention](horizon), release: release}
 }
 
 // find returns the latest record with a feature, or nil.
@@ -66,7 +67,7 @@ func (m *memory) nextSerial() uint32 { return m.first + uint32(len(m.records)) }
 func (m *memory) add(r *record) {
 	m.records, m.bytes = append(m.records, r), m.bytes+int(r.bytes)
 	isOld := func(old *record) bool { return r.time.Sub(old.time) > horizon }
-	for old := m.records[m.bare]; isOld(old) || m.bytes > contentBytes && old.expires < r.time; old = m.records[m.bare] {
+	for old := m.records[m.bare]; isOld(old) || m.bytes > m.budget && old.expires < r.time; old = m.records[m.bare] {
 		m.release(old)
 		m.bytes -= int(old.bytes)
 		old.content = nil

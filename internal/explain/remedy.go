@@ -45,7 +45,8 @@ func (f *finding) remedies() (remedies []Remedy, caveats []string) {
 		if cause == InputChanged {
 			what = "another change (" + string(hidden.key.change) + ")"
 		}
-		caveats = append(caveats, fmt.Sprintf("%s of the avoidable cost would then be lost to %s. %s", units.Percent(share), what, found.advice))
+		caveats = append(caveats, fmt.Sprintf("%s of the avoidable cost would then be lost to %s. %s", units.Percent(share), what,
+			found.advice))
 		switch {
 		case len(found.remedies) == 0, f.key.cause == ModelChanged: // another model has other fixes
 		case !cause.timed():

@@ -27,11 +27,13 @@ func randomLines(rng *rand.Rand) (lines []line) {
 		for range rng.IntN(3) {
 			name := fmt.Sprint(rng.IntN(6))
 			input = append(input, pick(rng, question(name), answer(name), marked("user", words(name, 500)), say("user", preambleText+name),
-				object{"type": "reasoning", "id": "rs_" + name, "encrypted_content": words(name, 300)}, object{"type": "compaction", "encrypted_content": name}))
+				object{"type": "reasoning", "id": "rs_" + name, "encrypted_content": words(name, 300)},
+				object{"type": "compaction", "encrypted_content": name}))
 		}
 		input = append(input, question(fmt.Sprint(rng.IntN(3))))
 		histories, at = append(histories, input), at+pick(rng, 0, time.Second, time.Second, time.Minute, time.Hour)
-		b := with(body(input...), "model", pick(rng, "gpt-6.1-sol", "gpt-6.1-sol", "gpt-6.1-sol", "gpt-6.2-sol", "gpt-5.6", "gpt-5.5", "gpt-4o"))
+		b := with(body(input...), "model", pick(rng, "gpt-6.1-sol", "gpt-6.1-sol", "gpt-6.1-sol", "gpt-6.2-sol", "gpt-5.6", "gpt-5.5",
+			"gpt-4o"))
 		for key, value := range (object{
 			"instructions": words("orders", 200), "prompt_cache_key": "k", "tools": []any{tool("find", "Finds.", "")},
 			"prompt_cache_options": object{"ttl": "12h", "mode": pick(rng, "implicit", "explicit")},
@@ -48,7 +50,8 @@ func randomLines(rng *rand.Rand) (lines []line) {
 func TestCausesAddUpToWhatWasNotRead(t *testing.T) {
 	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 2))
-		settings := plan.Text{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"), "miss_rate": pick(rng, "0", "0.2")}
+		settings := plan.Text{"spill_rpm": pick(rng, "2", "15"), "rules": pick(rng, "expected", "expected", "documented", "ideal"),
+			"miss_rate": pick(rng, "0", "0.2")}
 		lines := randomLines(rng)
 		if seed%3 == 0 {
 			lines = withRandomUsage(rng, lines)
@@ -85,7 +88,8 @@ func TestFindingsAreRankedByAvoidableDollars(t *testing.T) {
 	// A write costs $2.50 a million, and a read $0.10.
 	first, next := report.Findings[0], report.Findings[1]
 	assert.Equal(t, explain.Total{Requests: 3, Tokens: 6000, Cost: 0.015, Avoidable: 0.0144}, first.Total)
-	assert.Equal(t, "no_breakpoint input[0].content[0] 2 breakpoints=leading 09:01", fmt.Sprint(first.Cause, " ", first.Path, " ", first.Example.Line, " ", first.Try, " ", first.Began.Format("15:04")))
+	assert.Equal(t, "no_breakpoint input[0].content[0] 2 breakpoints=leading 09:01",
+		fmt.Sprint(first.Cause, " ", first.Path, " ", first.Example.Line, " ", first.Try, " ", first.Began.Format("15:04")))
 	assert.Equal(t, explain.Total{Requests: 1, Tokens: 2100, Cost: 0.00525, Avoidable: 0.00504}, next.Total)
 	assert.Equal(t, next.Total, report.Causes["expired"])
 	require.Len(t, report.Warnings, 1)
@@ -100,7 +104,8 @@ func TestACustomerThatKeepsRewritingIsFlagged(t *testing.T) {
 		if i%5 == 0 {
 			key, text = "restless", fmt.Sprintf("It is 09:%02d.%s", i, words("its own preamble", 2000))
 		}
-		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: with(body(marked("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", key)})
+		lines = append(lines, line{at: time.Duration(i) * time.Minute,
+			body: with(body(marked("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", key)})
 	}
 	_, report := replayed(t, nil, true, lines)
 	var got []string
@@ -122,8 +127,35 @@ func TestTheExampleIsTheMostExpensive(t *testing.T) {
 	var lines []line
 	for i, size := range []int{1500, 4000, 2000} {
 		request := body(say("user", words(fmt.Sprint("own", i), size)))
-		lines = append(lines, line{at: time.Duration(2*i) * time.Hour, body: request}, line{at: time.Duration(2*i+1) * time.Hour, body: request})
+		lines = append(lines, line{at: time.Duration(2*i) * time.Hour, body: request},
+			line{at: time.Duration(2*i+1) * time.Hour, body: request})
 	}
 	_, report := replayed(t, nil, true, lines)
-	assert.Equal(t, "expired 3 4", fmt.Sprint(report.Findings[0].Cause, " ", report.Findings[0].Requests, " ", report.Findings[0].Example.Line))
+	assert.Equal(t, "expired 3 4", fmt.Sprint(report.Findings[0].Cause, " ", report.Findings[0].Requests, " ",
+		report.Findings[0].Example.Line))
+}
+
+func TestWhatIsRememberedDependsOnTime(t *testing.T) {
+	const day = 24 * time.Hour
+	first := body(preamble, question("q"))
+	for gap, want := range map[time.Duration]explain.Cause{3 * day: explain.Expired, 8 * day: explain.FirstSeen} {
+		lines := []line{{body: first}, {at: gap - time.Minute, body: body(question("other"))}, {at: gap, body: first}}
+		byLine, _ := explainWith(t, explain.New(explain.Options{}).WithoutRoom(), open(t, nil, true, lines))
+		assert.Equal(t, want, byLine[3].causes[0].Cause, gap)
+	}
+}
+
+func TestTotalsSurviveLettingPromptsGo(t *testing.T) {
+	for seed := range uint64(15) {
+		log := open(t, nil, true, randomLines(rand.New(rand.NewPCG(seed, 7))))
+		_, whole := explainWith(t, explain.New(explain.Options{}), log)
+		byLine, small := explainWith(t, explain.New(explain.Options{}).WithoutRoom(), log)
+		assert.Equal(t, whole.Spend, small.Spend, "seed %d", seed)
+		for n, e := range byLine {
+			for _, r := range e.causes {
+				e.unread -= r.Tokens
+			}
+			require.Zero(t, e.unread, "seed %d, line %d", seed, n)
+		}
+	}
 }

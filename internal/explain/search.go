@@ -210,7 +210,8 @@ func (s *search) candidates() []*record {
 	// The latest with some content may itself have strayed from a request that is
 	// closer to this one.
 	for _, r := range found {
-		if basis := s.bySerial(r.basis); basis != nil && basis.content != nil && len(settingChanges(basis, s.now)) < len(settingChanges(r, s.now)) {
+		if basis := s.bySerial(r.basis); basis != nil && basis.content != nil &&
+			len(settingChanges(basis, s.now)) < len(settingChanges(r, s.now)) {
 			add(basis)
 		}
 	}

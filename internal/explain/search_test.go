@@ -27,7 +27,8 @@ func TestEachStrayIsComparedWithWhatItStrayedFrom(t *testing.T) {
 	base := body(preamble, question("q"))
 	var lines []line
 	for i, b := range []object{
-		base, with(base, "model", "gpt-6-sol"), with(base, "prompt_cache_key", "k"), with(base, "service_tier", "flex"), with(base, "text", object{"verbosity": "low"}),
+		base, with(base, "model", "gpt-6-sol"), with(base, "prompt_cache_key", "k"), with(base, "service_tier", "flex"),
+		with(base, "text", object{"verbosity": "low"}),
 	} {
 		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: b})
 	}
@@ -41,7 +42,8 @@ func TestACustomerIsComparedWithItself(t *testing.T) {
 	var lines []line
 	for i := range 12 {
 		text := fmt.Sprintf("Ticket %d.%s Sent at 09:%02d.", i, preambleText, i) // neither end stays the same
-		lines = append(lines, line{at: time.Duration(i) * time.Minute, body: with(body(say("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", fmt.Sprint(i%6))})
+		lines = append(lines, line{at: time.Duration(i) * time.Minute,
+			body: with(body(say("developer", text), question(fmt.Sprint(i))), "prompt_cache_key", fmt.Sprint(i%6))})
 	}
 	byLine, _ := replayed(t, nil, true, lines)
 	for n := 7; n <= 12; n++ {
@@ -81,7 +83,8 @@ func TestChangesAmongLookAlikeConversations(t *testing.T) {
 			c := &open[rng.IntN(len(open))]
 			own := say("user", words(fmt.Sprint("q", n), 20+rng.IntN(100)))
 			if c.input == nil {
-				c.input = []object{pick(rng, preamble, say("developer", words("other", 1500))), pick(rng, own, say("user", "Hello"), question("stock"))}
+				c.input = []object{pick(rng, preamble, say("developer", words("other", 1500))),
+					pick(rng, own, say("user", "Hello"), question("stock"))}
 			} else {
 				c.input = append(c.input, answer(fmt.Sprint(n)), own)
 			}

@@ -96,7 +96,8 @@ func (p textPair) slots() (slots []slot) {
 		start := commonPrefix(old, now)
 		end := commonSuffix(old[start:], now[start:])
 		earlier := before + old + strings.Join(a[h.k:], "")
-		slots = append(slots, slot{textPair{earlier, p.later}, len(before) + start, len(before) + len(old) - end, len(before) + len(now) - end})
+		slots = append(slots, slot{textPair{earlier, p.later}, len(before) + start, len(before) + len(old) - end, len(before) +
+			len(now) - end})
 	}
 	const mostSlots = 4
 	for h := range hunks(a, b, func(h hunk) bool { return strings.TrimSpace(a[h.k]) != "" }) {
@@ -192,7 +193,8 @@ func (s slot) patterns() (patterns []string) {
 	if words := lastWords(nearBefore); words != "" {
 		starts = append(starts, quote(words))
 	}
-	if !multiline && (strings.Contains(nearAfter, "\n") || nearAfter == after) && !strings.Contains(strings.Split(nearAfter, "\n")[0], ". ") {
+	if !multiline && (strings.Contains(nearAfter, "\n") || nearAfter == after) &&
+		!strings.Contains(strings.Split(nearAfter, "\n")[0], ". ") {
 		ends = append(ends, ".*")
 	}
 	filler := ".*?"

@@ -52,7 +52,8 @@ func TestVaryingTextIsFoundWithoutAPattern(t *testing.T) {
 			fixed := f.Varying.Pattern.ReplaceAllString(prompt(person(0), 0), "")
 			assert.Greater(t, len(fixed), len(top+rest)-150, "little else is moved")
 			for i := range 20 {
-				assert.True(t, fixed == f.Varying.Pattern.ReplaceAllString(prompt(person(i), i), ""), "%s leaves %s", f.Varying.Pattern, person(i))
+				assert.True(t, fixed == f.Varying.Pattern.ReplaceAllString(prompt(person(i), i), ""), "%s leaves %s", f.Varying.Pattern,
+					person(i))
 			}
 			require.Contains(t, f.Try, "move_after_system=")
 			assert.Greater(t, savingOf(t, log, f.Try), 0.9*float64(f.Avoidable))
@@ -76,7 +77,7 @@ func TestRetrievedContextAheadOfTheHistoryGoesToTheEnd(t *testing.T) {
 		return body(append([]object{preamble, context}, chatTurns(name, 0, turn)...)...)
 	}, 6, true))
 	f := report.Findings[0]
-	assert.Equal(t, `move_to_end=Context:\n(?s:.*)`, f.Try)
+	assert.Equal(t, `move_to_end=Context:\n (?s:.*)`, f.Try)
 	assert.Less(t, f.Avoidable, 0.9*f.Cost, "the context itself is new each time")
 }
 

@@ -97,8 +97,11 @@ func Explanation(e Explained, verbose bool) report.Document {
 	default:
 		d = slices.Concat(d, heading, briefSpend(e))
 	}
-	if len(e.Warnings) > 0 {
-		d = append(d, report.Verbose{report.Heading("Warnings"), warnings(e.Report)})
+	// The verdict already holds a warning about the whole traffic.
+	if i := slices.IndexFunc(e.Warnings, func(w explain.Warning) bool { return w.Field != "" }); verbose && len(e.Warnings) > 0 {
+		d = append(d, report.Heading("Warnings"), warnings(e.Report))
+	} else if i >= 0 {
+		d = append(d, report.Heading("Warning"), report.List{e.Warnings[i].Text})
 	}
 	return append(d, noteBlocks(notesOf(e.Summary))...)
 }
@@ -127,7 +130,7 @@ func explanationVerdict(e Explained) string {
 // Causes returns a table of a report's first findings. A last row holds the rest.
 func Causes(r *explain.Report, most int) report.Table {
 	return causeTable(r.Findings, most, func(f *explain.Finding) string {
-		if f.Path == "" || f.Path == "prompt" {
+		if f.Path == "" || f.Path == explain.PathUnlogged {
 			return whatHappened(f)
 		}
 		return whatHappened(f) + ", at " + f.Path
@@ -150,7 +153,8 @@ func briefCauses(e Explained) report.Table {
 
 func addTotal(t *explain.Total, more explain.Total) {
 	*t = explain.Total{
-		Requests: t.Requests + more.Requests, Tokens: t.Tokens + more.Tokens, Cost: t.Cost + more.Cost, Avoidable: t.Avoidable + more.Avoidable,
+		Requests: t.Requests + more.Requests, Tokens: t.Tokens + more.Tokens, Cost: t.Cost + more.Cost, Avoidable: t.Avoidable +
+			more.Avoidable,
 	}
 }
 
@@ -181,7 +185,8 @@ func causeTable(findings []explain.Finding, most int, describe func(*explain.Fin
 		for _, f := range findings[most:misses] {
 			addTotal(&rest, f.Total)
 		}
-		t.Rows = append(t.Rows, []report.Cell{text(units.Count(misses-most) + " more"), {}, {}, dollars(rest.Cost), dollars(rest.Avoidable)})
+		t.Rows = append(t.Rows, []report.Cell{text(units.Count(misses-most) + " more"), {}, {}, dollars(rest.Cost),
+			dollars(rest.Avoidable)})
 	}
 	if misses < len(findings) {
 		row(&findings[misses])
@@ -249,7 +254,7 @@ func place(path string, offset *int, change explain.Change) string {
 func example(f explain.Finding) string {
 	r := &f.Reason
 	where := ", " + place(r.Path, r.Offset, r.Change)
-	if r.Path == "prompt" || r.Read != nil && r.Change == "" {
+	if r.Path == explain.PathUnlogged || r.Read != nil && r.Change == "" {
 		where = ""
 	}
 	costliest := fmt.Sprintf("Most expensive: %s%s%s.", f.Example, where, against(r.ComparedWith, f.Example))

@@ -30,8 +30,11 @@ func Request(s *explain.Details, r *explain.Report, t Traffic, verbose bool) rep
 			d = append(d, t.tryLine(best.Try)...)
 		}
 	}
-	return append(d, report.Heading("Blocks"), report.Paragraph(route(s)), blocks(s, verbose),
-		report.Verbose{report.Heading("Bill"), bill(s.Figures)})
+	d = append(d, report.Heading("In the cache"), report.Paragraph(route(s)))
+	if len(s.Blocks) > 0 && s.Blocks[0].Path != explain.PathUnlogged {
+		d = append(d, blocks(s, verbose))
+	}
+	return append(d, report.Verbose{report.Heading("Bill"), bill(s.Figures)})
 }
 
 // route says where the model sent a request, and what it found there.
@@ -48,7 +51,8 @@ func route(s *explain.Details) string {
 	if s.Match > 0 {
 		found = "its first " + units.Plural(s.Match, "token")
 	}
-	return fmt.Sprintf("It went to %s%s. In the simulation it reached %s (%s router), which held %s.", s.Model, when, machine, s.Router, found)
+	return fmt.Sprintf("It went to %s%s. In the simulation it reached %s (%s router), which held %s.", s.Model, when, machine, s.Router,
+		found)
 }
 
 // blocks lists a prompt's blocks, and folds the stretches between those that matter.
@@ -112,7 +116,7 @@ func reasons(title string, s *explain.Details, all []explain.Reason, r *explain.
 		switch {
 		case why.Cause == explain.FirstSeen && why.Tokens <= promptEnding:
 			what = "the framing that ends every prompt"
-		case why.Path != "prompt" && why.Path != "":
+		case why.Path != explain.PathUnlogged && why.Path != "":
 			what += ", at " + place(why.Path, why.Offset, "")
 		}
 		if why.Cause != explain.FirstSeen {

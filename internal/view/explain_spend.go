@@ -111,7 +111,7 @@ func largestItems(items []explain.LargeItem) report.Table {
 		if it.Text != "" {
 			name += ": " + report.OneLine(it.Text) + "…"
 		}
-		if it.Path != "prompt" {
+		if it.Path != explain.PathUnlogged {
 			where += ", " + it.Path
 		}
 		t.Rows = append(t.Rows, []report.Cell{text(name), text(where), count(it.Size), dollars(it.Cost)})
