@@ -3,6 +3,7 @@ package explain_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -64,9 +65,7 @@ func TestTheBillDecidesWhatMissed(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			then := counts(tt.gap, "c", tt.input, tt.cached)
-			for key, value := range tt.more {
-				then.more[key] = value
-			}
+			maps.Copy(then.more, tt.more)
 			byLine, _ := replayed(t, nothingShared, false, []line{counts(0, "c", first, 0), then})
 			assert.Equal(t, tt.want, causesOf(byLine[2]))
 		})

@@ -58,7 +58,8 @@ func plantedMisses() []planted {
 	find, edit := tool("find", "Finds a file.", ab), tool("edit", "Edits a file.", ab)
 	tools := func(list ...jsontext.Value) object { return with(base, "tools", list) }
 	schema := func(properties string) object {
-		return with(base, "text", jsontext.Value(`{"format":{"type":"json_schema","name":"s","schema":{"type":"object","properties":{`+properties+`}}}}`))
+		return with(base, "text", jsontext.Value(`{"format":{"type":"json_schema","name":"s",`+
+			`"schema":{"type":"object","properties":{`+properties+`}}}}`))
 	}
 	topped := func(top string) object { return body(say("developer", top+preambleText), question("q")) }
 	options := func(b, o object) object { return with(b, "prompt_cache_options", o) }

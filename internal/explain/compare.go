@@ -177,11 +177,12 @@ func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
 		reach, resumes = max(reach, end), true
 	}
 	changes, compaction := messageChanges(a, b, p)
-	if compaction >= 0 {
+	switch {
+	case compaction >= 0:
 		reach, c.replaced = max(reach, s.endOf(compaction)), true
-	} else if b.detail == prompt.TokenCounts && a.thread == b.thread {
+	case b.detail == prompt.TokenCounts && a.thread == b.thread:
 		reach, c.replaced = s.endOf(b.items-1), true
-	} else if surelyOneThread(a, b, p.later) && agreed > 0 && p.later < b.items-1 && hasReply(a.input[max(0, p.earlier):]) {
+	case surelyOneThread(a, b, p.later) && agreed > 0 && p.later < b.items-1 && hasReply(a.input[max(0, p.earlier):]):
 		// The conversation's past was replaced: all but its latest turn is affected.
 		last := b.items - 1
 		for last >= 0 && !isReply(b.input[last]) {

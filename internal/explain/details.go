@@ -63,8 +63,8 @@ func (x *Explainer) Inspect(c *run.Call) *Details {
 
 func skipped(c *run.Call) *Details {
 	return &Details{
-		Explanation: Explanation{Source: c.Request.Source, Causes: []Reason{}},
-		Time:        c.Request.Time.UTC(), Outcome: c.Result.Outcome.String(), Why: c.Result.Reason,
+		Source: c.Request.Source, Causes: []Reason{},
+		Time: c.Request.Time.UTC(), Outcome: c.Result.Outcome.String(), Why: c.Result.Reason,
 	}
 }
 

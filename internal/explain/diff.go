@@ -57,7 +57,6 @@ type difference struct {
 	change  Change
 	inPlace bool // the two messages are forms of one
 	keeps   int  // as in Reason
-	pinned  bool // as in Reason
 	dropped int  // tokens that a TurnRewritten lost
 }
 
@@ -213,9 +212,7 @@ func (d *messageDiff) nameRemoved(h hunk, lastTurn bool) {
 	case holds(d.b[h.j:], old[0]) && holds(d.b[h.j:], old[len(old)-1]):
 		d.add(h, MessagesReordered, false)
 	case reply >= 0 || isQuestion(old[0]) && h.j < len(d.b) && isReply(d.b[h.j]):
-		trim := d.add(h, HistoryTrimmed, false)
-		trim.keeps = countOf(d.b[h.j:], isQuestion)
-		trim.pinned = slices.ContainsFunc(d.head, isQuestion) || slices.ContainsFunc(d.b[:h.j], isQuestion)
+		d.add(h, HistoryTrimmed, false).keeps = countOf(d.b[h.j:], isQuestion)
 	case lastTurn && (hasReply(d.head) || !old[0].Role.Instructs()):
 		d.add(h, TurnRewritten, false).dropped = tokensOf(old...)
 	default:

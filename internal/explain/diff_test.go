@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
+	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/explain"
 )
 
@@ -216,4 +218,34 @@ func TestASideCallUnderTheSameNameIsNoChange(t *testing.T) {
 	}))
 	assert.Empty(t, changesOf(byLine[2]))
 	assert.Empty(t, changesOf(byLine[3]))
+}
+
+func TestAnyEditOfAConversationIsAccountedFor(t *testing.T) {
+	pool := []object{
+		preamble, question("q"), question("r"), say("user", "ok"), answer("a"), answer("b"), say("developer", "A note."),
+		call("x"), result("x", words("x", 400)), result("x", "gone"), parts("user", documents("d")...), parts("user", documents("d")[0]),
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		var lines []line
+		input := []object{preamble, question("first")}
+		for turn := range 6 {
+			at := rapid.IntRange(0, len(input)).Draw(rt, "at")
+			input = slices.Replace(slices.Clone(input), at, rapid.IntRange(at, len(input)).Draw(rt, "to"),
+				rapid.SliceOfN(rapid.SampledFrom(pool), 0, 2).Draw(rt, "inserted")...)
+			input = append(input, rapid.SliceOfN(rapid.SampledFrom(pool), 1, 3).Draw(rt, "added")...)
+			b := body(input...)
+			if rapid.IntRange(0, 4).Draw(rt, "instructed") == 0 {
+				b = with(b, "instructions", fmt.Sprint("Turn ", turn))
+			}
+			lines = append(lines, line{at: time.Duration(turn) * time.Minute, body: b, conversation: "c"})
+		}
+		byLine, _ := replayed(t, nil, true, lines)
+		for n, e := range byLine {
+			for _, r := range e.causes {
+				require.GreaterOrEqual(rt, r.Avoidable, billing.Amount(0))
+				e.unread -= r.Tokens
+			}
+			require.Zero(rt, e.unread, "line %d", n)
+		}
+	})
 }

@@ -62,7 +62,6 @@ type Reason struct {
 	namedPath      string   // Path with the names from a schema, if it has any
 	leading        bool     // the place is the end of the leading developer block
 	inHistory      bool     // the place is in a conversation's later turns
-	pinned         bool     // a window keeps some user messages ahead of what it drops
 	wasRead        bool     // the model expected this miss, and the bill shows a read
 }
 

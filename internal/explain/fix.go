@@ -259,7 +259,8 @@ func fixSpilled(f *finding) fix {
 	r := &f.example
 	rate := units.Plural(r.later.spillRate, "request")
 	if r.later.model.Cache.Breakpoints {
-		return advise("Above " + rate + " a minute, a prefix is written once on each machine that it spreads to. The router is an assumption.")
+		return advise("Above " + rate + " a minute, a prefix is written once on each machine that it spreads to. " +
+			"The router is an assumption.")
 	}
 	advice := "Spread busy traffic over cache keys, so that each stays under " + rate + " a minute."
 	if r.leading || !r.sameThread() && !r.inHistory { // a key for each conversation would lose what they share

@@ -139,7 +139,7 @@ func (r *Reason) describe(d difference) {
 	old, now := a.itemAt(min(d.earlier, a.items-1)), b.itemAt(min(d.later, b.items-1))
 	i := min(firstDifferent(old.Blocks, now.Blocks), len(now.Blocks)-1)
 	r.at(prompt.Place{Item: min(d.later, b.items-1), Block: int32(i)})
-	r.Change, r.Keeps, r.pinned = d.change, d.keeps, d.pinned
+	r.Change, r.Keeps = d.change, d.keeps
 	if d.change == MessageRemoved && d.earlier == prompt.ItemInstructions {
 		r.Path, r.inHistory = pathInstructions, false
 	}

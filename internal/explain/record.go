@@ -131,12 +131,14 @@ func (c *content) messagesFrom(index int32) []*prompt.Item {
 	return c.input[index:]
 }
 
-// path names a place in a record that has blocks.
+// path names a place in a record that has its content.
 func (r *record) path(p prompt.Place) string {
 	request := prompt.Request{Options: r.options, Input: r.input, Inherited: int(r.inherited)}
-	if r.detail == prompt.TokenCounts {
+	switch r.detail {
+	case prompt.Messages:
+	case prompt.TokenCounts:
 		request.Grade = prompt.UsageOnly
-	} else if r.detail == prompt.BlockHashes {
+	case prompt.BlockHashes:
 		request.Trace.BlockTokens = 1
 	}
 	return p.Path(&request)

@@ -39,7 +39,7 @@ func TestContentPaysForAllItsReads(t *testing.T) {
 	assert.Equal(t, 9, spend["other "].Tokens, "the end of each prompt")
 	require.Len(t, report.Largest, 1)
 	assert.Equal(t, explain.LargeItem{
-		Spend: spend["instructions "], Source: prompt.Source{File: "stdin", Line: 1}, Path: "input[0].content[0]", Size: 1997,
+		Spend: spend["instructions "], File: "stdin", Line: 1, Path: "input[0].content[0]", Size: 1997,
 	}, report.Largest[0])
 }
 

@@ -95,9 +95,8 @@ func (p textPair) slots() (slots []slot) {
 		old, now := strings.Join(a[h.i:h.k], ""), strings.Join(b[h.j:h.l], "")
 		start := commonPrefix(old, now)
 		end := commonSuffix(old[start:], now[start:])
-		earlier := before + old + strings.Join(a[h.k:], "")
-		slots = append(slots, slot{textPair{earlier, p.later}, len(before) + start, len(before) + len(old) - end, len(before) +
-			len(now) - end})
+		texts, at := textPair{before + old + strings.Join(a[h.k:], ""), p.later}, len(before)
+		slots = append(slots, slot{texts, at + start, at + len(old) - end, at + len(now) - end})
 	}
 	const mostSlots = 4
 	for h := range hunks(a, b, func(h hunk) bool { return strings.TrimSpace(a[h.k]) != "" }) {
@@ -193,8 +192,8 @@ func (s slot) patterns() (patterns []string) {
 	if words := lastWords(nearBefore); words != "" {
 		starts = append(starts, quote(words))
 	}
-	if !multiline && (strings.Contains(nearAfter, "\n") || nearAfter == after) &&
-		!strings.Contains(strings.Split(nearAfter, "\n")[0], ". ") {
+	restOfLine, _, lineEnds := strings.Cut(nearAfter, "\n")
+	if !multiline && (lineEnds || nearAfter == after) && !strings.Contains(restOfLine, ". ") {
 		ends = append(ends, ".*")
 	}
 	filler := ".*?"

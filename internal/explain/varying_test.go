@@ -34,7 +34,8 @@ func TestVaryingTextIsFoundWithoutAPattern(t *testing.T) {
 			return top + "\n<profile>\n" + who + "\n" + words(who, 5+i%3) + "\n" + words(who+"2", 4) + "\n</profile>\n" + rest
 		},
 		"Japanese": func(_ string, i int) string {
-			return top + "\nお客様の名前は" + string([]rune("山田佐藤鈴木高橋伊東渡辺中村小林加古吉川松本")[i:i+2]) + "です。\n" + rest
+			name := string([]rune("山田佐藤鈴木高橋伊東渡辺中村小林加古吉川松本")[i : i+2])
+			return top + "\nお客様の名前は" + name + "です。\n" + rest
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -102,7 +102,8 @@ func (w watch) warnings() []Warning {
 		}
 		if all.HitRatio >= healthyRatio && f.HitRatio < all.HitRatio*3/4 && 3*group.changes >= warning.Requests {
 			warning.Kind, warning.USD = Rewriting, summary.USD(group.avoidable.USD())
-			warning.Text = fmt.Sprintf("%s keeps rewriting its prefix: %s of %s changed it, for %s. Its hit ratio is %s against %s overall.",
+			warning.Text = fmt.Sprintf("%s keeps rewriting its prefix: %s of %s changed it, for %s. "+
+				"Its hit ratio is %s against %s overall.",
 				name, units.Count(group.changes), units.Plural(warning.Requests, "request"), units.USD(warning.USD),
 				units.Percent(f.HitRatio), units.Percent(all.HitRatio))
 			rewriting = append(rewriting, warning)

@@ -152,10 +152,10 @@ func briefCauses(e Explained) report.Table {
 }
 
 func addTotal(t *explain.Total, more explain.Total) {
-	*t = explain.Total{
-		Requests: t.Requests + more.Requests, Tokens: t.Tokens + more.Tokens, Cost: t.Cost + more.Cost, Avoidable: t.Avoidable +
-			more.Avoidable,
-	}
+	t.Requests += more.Requests
+	t.Tokens += more.Tokens
+	t.Cost += more.Cost
+	t.Avoidable += more.Avoidable
 }
 
 func causeTable(findings []explain.Finding, most int, describe func(*explain.Finding) string) report.Table {
