@@ -150,8 +150,9 @@ func (f *findings) add(request *prompt.Request, reasons []Reason, held bool) {
 	}
 	for i := range reasons {
 		for j := 0; j < len(reasons) && reasons[i].Avoidable > 0; j++ {
-			// The fix for late instructions also lengthens the prefix.
-			if reasons[j].Tokens == 0 && (reasons[i].Cause != InstructionsUncached || reasons[j].Cause != BelowMinimum) {
+			// Putting instructions or a turn back in its place also lengthens the prefix.
+			lengthens := reasons[i].Cause == InstructionsUncached || reasons[i].Change == TurnRewritten
+			if reasons[j].Tokens == 0 && (!lengthens || reasons[j].Cause != BelowMinimum) {
 				found[i].addBehind(found[j], reasons[i].Avoidable)
 			}
 		}
