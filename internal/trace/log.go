@@ -111,7 +111,8 @@ func (r *reader) finish(ctx context.Context) (*Log, error) {
 		return nil, err
 	}
 	if delayed > 0 {
-		text := units.Plural(delayed, "request") + " came no later than the response named by previous_response_id, so each was put just after it"
+		text := units.Plural(delayed, "request") + " came no later than the response named by previous_response_id, " +
+			"so each was put just after it"
 		log.Notes = append(log.Notes, summary.Note{Text: text, Minor: true})
 	}
 	facts := r.store.Facts()

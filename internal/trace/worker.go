@@ -116,7 +116,8 @@ func (w *worker) decode(d format.Decoder, record *format.Record) error {
 func (w *worker) retry(d format.Decoder, record format.Record, err error, last bool) {
 	rest := record.Data
 	// A few lines may have text ahead of their object, as where two files were joined.
-	if start := bytes.IndexByte(rest, '{'); start > 0 && !bytes.ContainsAny(rest[:start], "\"\x00") && jsontree.Parse(rest[start:], 0) != nil {
+	start := bytes.IndexByte(rest, '{')
+	if start > 0 && !bytes.ContainsAny(rest[:start], "\"\x00") && jsontree.Parse(rest[start:], 0) != nil {
 		rest, err = rest[start:], nil
 	}
 	for ; len(rest) > 0 && !w.halted; err = nil {

@@ -174,7 +174,9 @@ func (result *batchResult) complete(r *prompt.Request) {
 	result.joined = true
 	r.Time, r.End, r.Failure = result.created, result.completed, result.failure
 	r.Options.Model = cmp.Or(result.model, r.Options.Model)
-	r.Response = prompt.Response{ID: result.responseID, Usage: result.usage, Diagnostics: result.diagnostics, Succeeded: result.failure == ""}
+	r.Response = prompt.Response{
+		ID: result.responseID, Usage: result.usage, Diagnostics: result.diagnostics, Succeeded: result.failure == "",
+	}
 }
 
 // release emits the first n waiting requests, with a result or without.

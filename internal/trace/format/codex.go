@@ -28,7 +28,8 @@ var codexFormat = &Format{
 // isEarlyRollout knows the first line of a rollout from before each line had a
 // type and a payload. Such files stay in a folder of sessions for ever.
 func isEarlyRollout(record gjson.Result) bool {
-	return hasAny(record, "id") && hasAny(record, "timestamp") && hasAny(record, "instructions") && !hasAny(record, "model", "input", "request")
+	return hasAny(record, "id") && hasAny(record, "timestamp") && hasAny(record, "instructions") &&
+		!hasAny(record, "model", "input", "request")
 }
 
 const (
@@ -156,7 +157,8 @@ func (c *codex) readEvent(out *Sink, event *node, now ttl.Time) {
 		// The thread's running total tells one call from the next.
 		info := event.Get("info").Open(2)
 		total := info.Get("total_token_usage")
-		c.readUsage(out, tokenCount, info.Get("last_token_usage"), total.Get("input_tokens").Text()+"/"+total.Get("output_tokens").Text(), now)
+		id := total.Get("input_tokens").Text() + "/" + total.Get("output_tokens").Text()
+		c.readUsage(out, tokenCount, info.Get("last_token_usage"), id, now)
 	}
 }
 

@@ -221,7 +221,7 @@ func (t *Table) plainNumber(value string, f field) (string, error) {
 		if f.isCount() || decimalMark == "." || !strings.Contains(value, ".") {
 			return strings.Join(groups, ""), nil
 		}
-		return "", fmt.Errorf("is %s, which is ambiguous in a file with semicolons; want no thousands separator, and a decimal comma", value)
+		return "", fmt.Errorf("is %s, which is ambiguous in a file with semicolons; want digits, and a decimal comma if any", value)
 	case decimal.MatchString(value):
 		return strings.Replace(value, ",", ".", 1), nil
 	}

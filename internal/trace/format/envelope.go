@@ -37,7 +37,8 @@ func isEnvelope(record gjson.Result) (found bool) {
 		case inputTokensField, uncachedTokensField:
 			found = true
 		default:
-			found = key.Str == "messages" && value.IsArray() || (key.Str == "input" || key.Str == "messages") && record.Get("model").Exists()
+			found = key.Str == "messages" && value.IsArray() ||
+				(key.Str == "input" || key.Str == "messages") && record.Get("model").Exists()
 		}
 		return !found
 	})
@@ -205,7 +206,8 @@ func (e *envelope) gradeText(out *Sink) {
 		distrust(out, e.r, func(*prompt.Block) bool { return true })
 	case gradeMarkedText(out, e.r):
 	case short:
-		out.warn("some prompts are far shorter than their logged input counts, as if the logger cut them; the missing tokens count as uncached")
+		out.warn("some prompts are far shorter than their logged input counts, as if the logger cut them; " +
+			"the missing tokens count as uncached")
 		e.r.Grade, e.r.Lost = prompt.Lossy, lostPart
 	}
 }
@@ -284,7 +286,8 @@ func (e *envelope) follow(key, rest []byte) (n int, err error) {
 		}
 		if to.field != noField {
 			n, err = e.take(spelling{field: to.field}, key, rest)
-		} else if n, err = rawjson.Skip(rest); err == nil {
+		} else {
+			n, err = rawjson.Skip(rest)
 			e.labels = append(e.labels, mappedLabel{to.label, rest[:n]})
 		}
 		if err != nil {

@@ -172,8 +172,10 @@ func (e *envelope) readResponse() error {
 var (
 	errOtherEndpoint = errors.New("the call is to an endpoint that has no prompt cache")
 
-	otherEndpoint = regexp.MustCompile(`(/embeddings|/moderations|/(images|audio)/(generations|edits|variations|speech|transcriptions|translations)` +
-		`|/v1/(completions|models|files|uploads|batches|vector_stores|fine_tuning|videos|conversations)|/responses/(input_tokens|resp_\w+))(/|\?|$)`)
+	otherEndpoint = regexp.MustCompile(`(/embeddings|/moderations` +
+		`|/(images|audio)/(generations|edits|variations|speech|transcriptions|translations)` +
+		`|/v1/(completions|models|files|uploads|batches|vector_stores|fine_tuning|videos|conversations)` +
+		`|/responses/(input_tokens|resp_\w+))(/|\?|$)`)
 	otherModels = []string{"text-embedding-", "text-moderation-", "omni-moderation-", "dall-e-", "gpt-image-", "tts-", "whisper-"}
 )
 

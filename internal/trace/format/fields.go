@@ -217,7 +217,8 @@ func (m *FieldMap) at(key string) (f field, mapped bool) {
 
 // locateCall reports whether the user has said where calls are, and a record has such a place.
 func (m *FieldMap) locateCall(record gjson.Result) (found bool) {
-	if m.mapped[requestField] || m.mapped[responseField] || m.mapped[usageField] || m.mapped[inputTokensField] || m.mapped[uncachedTokensField] {
+	if m.mapped[requestField] || m.mapped[responseField] || m.mapped[usageField] ||
+		m.mapped[inputTokensField] || m.mapped[uncachedTokensField] {
 		record.ForEach(func(key, _ gjson.Result) bool {
 			found = m.nodes[key.Str] != nil
 			return !found

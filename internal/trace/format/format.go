@@ -52,6 +52,8 @@ type Format struct {
 	// validates says that Decode finds broken JSON itself. Otherwise it may rely
 	// on a valid object, and on the record's tree.
 	validates bool
+	// depth is how many levels of that tree are worth finding at once, if more than two.
+	depth int
 }
 
 // A Decoder turns records into requests.
@@ -110,7 +112,8 @@ const ownOutput = "cachecast's own output"
 func Unusable(record gjson.Result) string {
 	has := func(paths ...string) bool { return hasAny(record, paths...) }
 	switch {
-	case has("num_model_requests", "n_requests", "data.0.n_requests"), cmp.Or(record.Get("data.0.object").Str, record.Get("object").Str) == "bucket":
+	case has("num_model_requests", "n_requests", "data.0.n_requests"),
+		cmp.Or(record.Get("data.0.object").Str, record.Get("object").Str) == "bucket":
 		return "OpenAI's usage export has totals and no calls; record the calls with cachecast serve --upstream"
 	case has("file") && has("line") && has("output_known", "causes", "rejected", "left_out", "write_30m_tokens"),
 		has("write_30m_tokens") && has("ordinary_tokens"):
@@ -138,7 +141,10 @@ func (f *Format) Check(r *Record) error {
 	if f.validates || r.tree != nil || r.Fault != nil {
 		return nil
 	}
-	tree, n, err := jsontree.Read(r.Data, 2)
+	tree, n, err := jsontree.Read(r.Data, max(f.depth, 2))
+	if errors.Is(err, jsontree.ErrTooManyNodes) {
+		tree, n, err = jsontree.Read(r.Data, 2)
+	}
 	if err == nil {
 		err = rawjson.End(r.Data[n:])
 	}

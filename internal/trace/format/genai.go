@@ -41,7 +41,8 @@ func isModelCall(a *node) bool {
 		return true
 	}
 	if operation := a.Get("gen_ai.operation.name", "llm.request.type"); operation != nil {
-		return operation.Is("chat", "generate_content", "text_completion", "completion", "acompletion", "response", "responses", "aresponses")
+		return operation.Is("chat", "generate_content", "text_completion", "completion", "acompletion",
+			"response", "responses", "aresponses")
 	}
 	return a.Get("gen_ai.request.model", "gen_ai.response.model", "llm.model_name") != nil && a.Get("gen_ai.agent.name") == nil
 }
@@ -50,13 +51,15 @@ func attributeUsage(a *node) prompt.Usage {
 	return prompt.Usage{
 		Input:  count(a.Get("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")),
 		Output: count(a.Get("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")),
-		Cached: count(a.Get("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens", "gen_ai.usage.input_tokens.cached",
+		Cached: count(a.Get("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
+			"gen_ai.usage.input_tokens.cached",
 			"gen_ai.usage.details.cache_read_tokens", "llm.token_count.prompt_details.cache_read", "ai.usage.cachedInputTokens")),
 
 		Written: count(a.Get("gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.cache_creation.input_tokens",
 			"gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write")),
 
-		Reasoning: count(a.Get("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "gen_ai.usage.details.reasoning_tokens",
+		Reasoning: count(a.Get("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens",
+			"gen_ai.usage.details.reasoning_tokens",
 			"llm.usage.reasoning_tokens", "llm.token_count.completion_details.reasoning", "ai.usage.reasoningTokens")),
 	}
 }
@@ -70,8 +73,9 @@ func (c *genAICall) read(out *Sink, r *prompt.Request) error {
 	}
 	x := exchange{
 		response: response.JSON(), usage: attributeUsage(a), group: c.place.trace,
-		model: cmp.Or(a.Get("gen_ai.response.model", "ai.response.model").Text(), c.model, a.Get("llm.model_name", "gen_ai.request.model").Text()),
-		tier:  a.Get("openai.response.service_tier", "gen_ai.openai.response.service_tier", "openai.request.service_tier").Text(),
+		model: cmp.Or(a.Get("gen_ai.response.model", "ai.response.model").Text(), c.model,
+			a.Get("llm.model_name", "gen_ai.request.model").Text()),
+		tier: a.Get("openai.response.service_tier", "gen_ai.openai.response.service_tier", "openai.request.service_tier").Text(),
 
 		responseID: cmp.Or(response.Get("id"), a.Get("gen_ai.response.id", "ai.response.id")).Text(),
 	}
@@ -180,7 +184,8 @@ func (c *genAICall) fromOpenAIInstrumentor() bool {
 		return c.attributes.Get("openinference.span.kind") != nil &&
 			slices.Contains([]string{"ChatCompletion", "Response", "OpenAI Chat Completions", "OpenAI Responses"}, c.place.name)
 	}
-	return strings.HasSuffix(scope, "openinference.instrumentation.openai") || strings.HasSuffix(scope, "openinference-instrumentation-openai")
+	return strings.HasSuffix(scope, "openinference.instrumentation.openai") ||
+		strings.HasSuffix(scope, "openinference-instrumentation-openai")
 }
 
 // isMessageList tells messages and input items from a framework's own objects.
@@ -244,7 +249,8 @@ func (c *genAICall) addIndexedMessages(x *exchange) bool {
 	}
 	x.cut = x.cut || len(messages) > 0 && (!whole || c.dropped)
 	for _, v := range messages {
-		m := message{role: v.Get("message.role", "role"), name: v.Get("message.name"), callID: v.Get("message.tool_call_id", "tool_call_id")}
+		m := message{role: v.Get("message.role", "role"), name: v.Get("message.name")}
+		m.callID = v.Get("message.tool_call_id", "tool_call_id")
 		content := v.Get("message.content", "content")
 		if bytes.HasPrefix(content.JSON(), []byte(`"[{\"type\"`)) { // OpenLLMetry's spelling of parts
 			content = cmp.Or(content.Open(2), content)

@@ -95,7 +95,8 @@ func (har) read(out *Sink, offset int, entry *node) error {
 	} else if r.Failure == "" {
 		x.response, r.Failure = streamedResponse(text)
 		// A Chat stream opens with its first token; a Responses stream does not wait for it.
-		if receiving := duration(entry.Get("timings").Get("receive"), time.Millisecond); api == prompt.Chat && x.response != nil && receiving > 0 {
+		receiving := duration(entry.Get("timings").Get("receive"), time.Millisecond)
+		if api == prompt.Chat && x.response != nil && receiving > 0 {
 			r.FirstToken = elapsed(r, r.End.Sub(r.Time)-receiving)
 		}
 	}

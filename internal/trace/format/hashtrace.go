@@ -110,7 +110,8 @@ const maxIDs = 1 << 21
 
 // appendIDs reads an array of block ids: numbers of any size, or strings.
 func appendIDs(ids []uint64, data []byte) (extended []uint64, n int, err error) {
-	if extended, n = appendPlainIDs(ids, data); n > 0 {
+	extended, n = appendPlainIDs(ids, data)
+	if n > 0 {
 		return extended, n, nil
 	}
 	n, err = rawjson.Array(data, func(rest []byte) (int, error) {

@@ -20,7 +20,8 @@ var langfuseFormat = &Format{
 		row := firstRow(record)
 		observation := hasAny(row, "traceId", "trace_id") && hasAny(row, "startTime", "start_time") &&
 			slices.Contains(observationTypes, strings.ToUpper(row.Get("type").Str))
-		trace := hasAny(row, "trace.observations", "observations.0.traceId") || hasAny(row, "observations") && hasAny(row, "trace", "projectId")
+		trace := hasAny(row, "trace.observations", "observations.0.traceId") ||
+			hasAny(row, "observations") && hasAny(row, "trace", "projectId")
 		// A blob export's folder also has traces and scores.
 		other := hasAny(row, "project_id") && hasAny(row, "timestamp") && hasAny(row, "bookmarked", "data_type")
 		return observation || trace || other
@@ -63,7 +64,8 @@ func (l *langfuse) read(out *Sink, r *prompt.Request, o, trace *node) error {
 		out.Skip("Langfuse rows that are not generations")
 		return nil
 	}
-	err := setTimes(r, o.Get("startTime", "start_time"), o.Get("endTime", "end_time"), o.Get("completionStartTime", "completion_start_time"))
+	err := setTimes(r, o.Get("startTime", "start_time"), o.Get("endTime", "end_time"),
+		o.Get("completionStartTime", "completion_start_time"))
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package format
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +31,7 @@ var spansFormat = &Format{
 			hasAny(row, "span_id", "spanId", "spanID", "context.span_id") && hasAny(row, "attributes", "tags"))
 	},
 	NewSequence: func() Sequence { return new(spans) },
+	depth:       6 + spanDepth, // OTLP has its spans six levels down
 }
 
 const (
@@ -54,63 +54,43 @@ type emitter struct {
 }
 
 var (
+	wrapperKeys = []string{
+		"resourceSpans", "resource_spans", "batches", "trace", "result", "data",
+		"scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans",
+	}
 	// spanKeys are fields that a span has and no wrapper does.
 	spanKeys   = []string{"spanId", "span_id", "spanID", "context", "context.span_id", "SpanContext", "attributes"}
 	spanStarts = []string{"startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "StartTime"}
 )
 
-var errIsSpan = errors.New("the object is a span, not a wrapper")
+func (s *spans) Decode(out *Sink, _ []byte) error { return s.walk(out, *out.record.tree, emitter{}, 0) }
 
-func (s *spans) Decode(out *Sink, record []byte) error {
-	if out.record.tree.Get(spanKeys...) != nil {
-		return s.read(out, 0, out.record.tree, emitter{})
+// walk reads the spans in v. It takes a copy, so that what it finds in a large
+// document is not kept.
+func (s *spans) walk(out *Sink, v node, from emitter, depth int) error {
+	if v.Kind() < rawjson.KindArray || depth > 2*maxWrappers {
+		return nil
 	}
-	_, err := s.walk(out, record, emitter{}, 0)
-	return err
-}
-
-// walk reads the spans in the value that data, a tail of the record, starts with.
-// It does not build the wrappers, which may be most of a large file.
-func (s *spans) walk(out *Sink, data []byte, from emitter, depth int) (n int, err error) {
-	switch kind := rawjson.KindOf(data); {
-	case depth > 2*maxWrappers || kind != rawjson.KindArray && kind != rawjson.KindObject:
-		return 0, nil
-	case kind == rawjson.KindArray:
-		return rawjson.Array(data, func(rest []byte) (int, error) { return s.walk(out, rest, from, depth+1) })
+	if v.Open(1) == nil {
+		return jsontree.ErrTooManyNodes
 	}
-	var described bool // the object's resource or scope has been read
-	var early []byte   // its spans, if they came before that
-	n, err = rawjson.Object(data, func(key, rest []byte) (n int, err error) {
-		var v *node
-		switch string(key) {
-		case "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans":
-			if !described && early == nil {
-				early = rest
-				return 0, nil
-			}
-			return s.walk(out, rest, from, depth+1)
-		case "resourceSpans", "resource_spans", "batches", "trace", "result", "data":
-			return s.walk(out, rest, from, depth+1)
-		case "resource":
-			v, n, err = jsontree.Read(rest, spanDepth)
-			from.resource, described = resourceOf(v), true
-		case "scope", "instrumentationLibrary":
-			v, n, err = jsontree.Read(rest, 1)
-			from.scope, described = v.Get("name").Text(), true
-		default:
-			if slices.Contains(spanKeys, string(key)) {
-				err = errIsSpan
-			}
+	if v.Get(spanKeys...) != nil {
+		if err := s.read(out, out.offsetOf(v.Raw), &v, from); err != nil {
+			out.Fail(out.source(out.offsetOf(v.Raw)), err)
 		}
-		return n, err
-	})
-	if err == nil && early != nil {
-		_, err = s.walk(out, early, from, depth+1)
+		return nil
 	}
-	if !errors.Is(err, errIsSpan) {
-		return n, err
+	from.resource = cmp.Or(resourceOf(v.Get("resource")), from.resource)
+	from.scope = cmp.Or(v.Get("scope", "instrumentationLibrary").Get("name").Text(), from.scope)
+	for child := range v.Each {
+		if v.Kind() == rawjson.KindObject && !child.Among(wrapperKeys) {
+			continue
+		}
+		if err := s.walk(out, *child, from, depth+1); err != nil {
+			return err
+		}
 	}
-	return out.readRow(data, spanDepth, func(offset int, span *node) error { return s.read(out, offset, span, from) })
+	return nil
 }
 
 func (s *spans) read(out *Sink, offset int, span *node, from emitter) error {
@@ -162,7 +142,8 @@ type spanPlace struct {
 
 func placeOf(span *node) spanPlace {
 	ids := cmp.Or(span.Get("context", "SpanContext"), span)
-	parent := cmp.Or(span.Get("parentSpanId", "parent_span_id", "parent_id"), span.Get("parentSpanContext", "Parent").Get("spanId", "SpanID"))
+	parent := cmp.Or(span.Get("parentSpanId", "parent_span_id", "parent_id"),
+		span.Get("parentSpanContext", "Parent").Get("spanId", "SpanID"))
 	for _, reference := range span.Get("references").List() { // Jaeger
 		parent = cmp.Or(parent, reference.Get("spanID"))
 	}

@@ -182,7 +182,8 @@ func (c *heldCall) absorb(other *heldCall) {
 	best.Response.ID = cmp.Or(best.Response.ID, rest.Response.ID)
 	best.Options.Model = cmp.Or(best.Options.Model, rest.Options.Model)
 	// The trace stands in for a conversation only where no span names one.
-	if unnamed := []string{"", c.spans[0].trace}; slices.Contains(unnamed, best.Conversation) && !slices.Contains(unnamed, rest.Conversation) {
+	unnamed := []string{"", c.spans[0].trace}
+	if slices.Contains(unnamed, best.Conversation) && !slices.Contains(unnamed, rest.Conversation) {
 		best.Conversation = rest.Conversation
 	}
 	for _, label := range rest.Labels {

@@ -172,8 +172,7 @@ func eachElement(out *Sink, array *node, read func(offset int, row *node) error)
 // readRow calls read with the value at the start of data, which is a part of the
 // record, and returns its length. An error from read fails that row alone.
 func (s *Sink) readRow(data []byte, depth int, read func(offset int, row *node) error) (int, error) {
-	// Slices of one record all reach to its end, so capacities give offsets.
-	offset := cap(s.record.Data) - cap(data)
+	offset := s.offsetOf(data)
 	row, n, err := jsontree.Read(data, depth)
 	if err == nil {
 		err = read(offset, row)

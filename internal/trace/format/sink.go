@@ -30,7 +30,7 @@ type Record struct {
 	// First says that it is its file's first.
 	First bool
 
-	tree *node // two levels deep, once Check has passed it
+	tree *node // once Check has passed it
 }
 
 // Clone returns a copy that outlives the reader's buffer.
@@ -90,6 +90,10 @@ func (s *Sink) begin(offset int) *prompt.Request {
 	s.request.Source = s.source(offset)
 	return &s.request
 }
+
+// offsetOf returns where a part of the record starts. Slices of one record all
+// reach to its end, so their capacities tell.
+func (s *Sink) offsetOf(part []byte) int { return cap(s.record.Data) - cap(part) }
 
 // source returns the place of offset in the log.
 func (s *Sink) source(offset int) prompt.Source {

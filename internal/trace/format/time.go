@@ -185,8 +185,8 @@ func parseDate(text []byte) (date time.Time, err error) {
 var (
 	// writtenTime matches what stands before a time of day; its hour, minute, seconds and half of the day;
 	// UTC; an offset's hours and minutes; and what stands after.
-	writtenTime = regexp.MustCompile(`(?i)^(.*?)(?: at)?[T _:]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?[ \x{202f}]?([AP]M\b)? ?(Z\b|UTC|GMT)?` +
-		`(?:([-+]\d\d?):?(\d\d)?\b)?(.*)$`)
+	writtenTime = regexp.MustCompile(`(?i)^(.*?)(?: at)?[T _:]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?[ \x{202f}]?([AP]M\b)?` +
+		` ?(Z\b|UTC|GMT)?(?:([-+]\d\d?):?(\d\d)?\b)?(.*)$`)
 	// remarks matches a weekday, a zone's long name, and Go's reading of the monotonic clock.
 	remarks  = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\(.*\)|\[.*\]| m=[-+][\d.]+`)
 	zoneName = regexp.MustCompile(`\b[A-Za-z][A-Za-z/_]+\b`)
@@ -238,8 +238,8 @@ func parseDay(text string) (time.Time, error) {
 		dayFirst, notDayFirst := time.Parse("2 1 "+year, words)
 		monthFirst, notMonthFirst := time.Parse("1 2 "+year, words)
 		switch {
-		case notDayFirst == nil && (notMonthFirst != nil || m[2] == "." || dayFirst.Equal(monthFirst)): // nobody puts the month first with dots
-			return dayFirst, nil
+		case notDayFirst == nil && (notMonthFirst != nil || m[2] == "." || dayFirst.Equal(monthFirst)):
+			return dayFirst, nil // nobody puts the month first with dots
 		case notDayFirst == nil:
 			return time.Time{}, Misread{fmt.Errorf("the date %q is ambiguous, as day or month may come first; "+
 				"want the year first, as in 2026-12-01 09:00:00", text)}
