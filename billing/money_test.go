@@ -27,7 +27,8 @@ func TestSmallChargesAreNeverRounded(t *testing.T) {
 }
 
 func TestAmountsPrintExactly(t *testing.T) {
-	for amount, want := range map[billing.Amount]string{0: "0.000000", 1: "0.000000000001", 30_300e6: "0.030300", 12_000_000_500_000: "12.0000005"} {
+	for amount, want := range map[billing.Amount]string{0: "0.000000", 1: "0.000000000001", 30_300e6: "0.030300",
+		12_000_000_500_000: "12.0000005"} {
 		assert.Equal(t, "$"+want, string(amount.Append([]byte("$"))))
 	}
 }

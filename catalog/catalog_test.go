@@ -143,7 +143,8 @@ func TestEveryModelOfTheSDKIsPricedOrKnownNotToBe(t *testing.T) {
 	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "shared.go"))
 	require.NoError(t, err)
 	var unpriced []string
-	for _, match := range regexp.MustCompile(`(?m)^\s+(?:Chat|Responses)Model\w+ +\w* *= "(.+)"`).FindAllStringSubmatch(string(source), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^\s+(?:Chat|Responses)Model\w+ +\w* *= `+
+		`"(.+)"`).FindAllStringSubmatch(string(source), -1) {
 		if _, ok := catalog.Default().Find(match[1]); !ok {
 			unpriced = append(unpriced, match[1])
 		}
@@ -201,7 +202,8 @@ func TestFind(t *testing.T) {
 	} {
 		assert.Equal(t, want, find(t, c, name).Name)
 	}
-	for _, name := range []string{"", "gpt-6", "gpt-6.2-cyber", "anthropic/claude-opus-5", "gpt-4o-2024-13-45", "ft:gpt-4o:acme", "-2024-08-06"} {
+	for _, name := range []string{"", "gpt-6", "gpt-6.2-cyber", "anthropic/claude-opus-5", "gpt-4o-2024-13-45", "ft:gpt-4o:acme",
+		"-2024-08-06"} {
 		_, ok := c.Find(name)
 		assert.False(t, ok, name)
 	}

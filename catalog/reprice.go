@@ -86,7 +86,8 @@ func (m *Model) reprice(r *row, at *strictyaml.Node) error {
 	now := m.Periods[m.current]
 	if r.History != nil {
 		var err error
-		if m.Periods, now.From, err = history(r.History, now, m.Cache.BillsWrites()); err != nil {
+		m.Periods, now.From, err = history(r.History, now, m.Cache.BillsWrites())
+		if err != nil {
 			return err
 		}
 	}
@@ -152,7 +153,8 @@ func (c *change) apply(p *Period, billsWrites bool, at *strictyaml.Node) error {
 			return at.Errorf("a %s price comes to $%g for a million tokens; want at most $%g", Tier(tier), most.USD(), maxRate.USD())
 		}
 		if price.Read > price.Input {
-			return at.Errorf("the %s cached price is $%g; want at most the input price, $%g", Tier(tier), price.Read.USD(), price.Input.USD())
+			return at.Errorf("the %s cached price is $%g; want at most the input price, $%g",
+				Tier(tier), price.Read.USD(), price.Input.USD())
 		}
 	}
 	return nil
@@ -175,7 +177,8 @@ func (p *Period) setTiers(tiers *strictyaml.Node, billsWrites bool) error {
 		}
 		seen[tier] = true
 		var err error
-		if p.Tiers[tier], err = p.tierPrice(tier, pair.Value, billsWrites); err != nil {
+		p.Tiers[tier], err = p.tierPrice(tier, pair.Value, billsWrites)
+		if err != nil {
 			return err
 		}
 	}
@@ -190,7 +193,8 @@ func (p *Period) tierPrice(tier Tier, node *strictyaml.Node, billsWrites bool) (
 	if node.Kind != strictyaml.Mapping {
 		var factor float64
 		if err := node.Decode(&factor); err != nil || factor <= 0 || factor > maxFactor {
-			return Price{}, node.Invalid("a multiple of the standard prices (above 0, at most 100), prices such as {input: 1, output: 4}, or none")
+			return Price{}, node.Invalid("a multiple of the standard prices (above 0, at most 100), " +
+				"prices such as {input: 1, output: 4}, or none")
 		}
 		return p.Tiers[Standard].multiple(factor), nil
 	}

@@ -89,8 +89,8 @@ func (t *Table) remove(id nodeID) {
 	}
 	// A parent that was removed first is not reused before Expire returns, and
 	// still has its link.
-	if parent := t.node(n.parent); n.depth > 0 && parent.sequel == id {
-		parent.sequel = 0
+	if parent := t.node(n.parent); n.depth > 0 && parent.next == id {
+		parent.next = 0
 	} else {
 		t.index.remove(n.key, id)
 	}

@@ -48,7 +48,7 @@ func (t *Table) SplitLast(run Run, boundaries []prompt.Boundary) (head, last Run
 
 // child returns the run that follows parent and begins with key, or 0.
 func (t *Table) child(parent nodeID, key prompt.Hash) nodeID {
-	if id := t.node(parent).sequel; id != 0 && uint32(t.node(id).key) == uint32(key) {
+	if id := t.node(parent).next; id != 0 && uint32(t.node(id).key) == uint32(key) {
 		return id
 	}
 	return t.Find(key).id
@@ -73,13 +73,13 @@ func (n *node) shared(boundaries []prompt.Boundary) int {
 func (t *Table) split(id nodeID, count int, boundaries []prompt.Boundary) nodeID {
 	headID := t.allocate()
 	head, rest := t.node(headID), t.node(id)
-	if parent := t.node(rest.parent); parent.sequel == id {
-		parent.sequel = headID
+	if parent := t.node(rest.parent); parent.next == id {
+		parent.next = headID
 	} else {
 		t.find(rest.key).id = headID
 	}
 	*head = *rest
-	head.tail, head.sequel, head.crowd = rest.tail[:count-1], id, rest.crowd.clone()
+	head.tail, head.next, head.crowd = rest.tail[:count-1], id, rest.crowd.clone()
 	head.end = boundaries[int(head.depth)+count-1].Position
 	rest.key, rest.tail = prompt.Hash(rest.tail[count-1]), rest.tail[count:]
 	rest.parent, rest.depth = headID, head.depth+int32(count)

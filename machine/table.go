@@ -29,7 +29,7 @@ const pageSize = 1024
 // A node is one boundary, or a run of consecutive boundaries whose state is
 // equal on every machine. Runs form a radix tree: see runs.go.
 type node struct {
-	key  prompt.Hash // of the first boundary; only the low half if this is a sequel
+	key  prompt.Hash // of the first boundary; only the low half if this is its parent's next
 	tail []uint32    // the low halves of the other boundaries' keys
 	// keep is the last instant at which anything can refer to the node. It is
 	// never after the parent's.
@@ -37,11 +37,11 @@ type node struct {
 	// parent is the run before this one or, for a single breakpoint, the write
 	// that was paid for just before it in the same request.
 	parent nodeID
-	// sequel is the rest of the run that this node was split from. It is found
+	// next is the rest of the run that this node was split from. It is found
 	// through this link rather than the index.
-	sequel nodeID
-	depth  int32 // boundaries before the first in a dense plan, otherwise 0
-	end    int32 // position of a run's last boundary
+	next  nodeID
+	depth int32 // boundaries before the first in a dense plan, otherwise 0
+	end   int32 // position of a run's last boundary
 
 	only  holder // the state on the one machine that the node has reached,
 	crowd *crowd // or on all of them, once there are several
@@ -90,7 +90,8 @@ func (t *Table) Keep(e Entry, until ttl.Time) {
 		t.expiry.schedule(e.id, until)
 	}
 	for n.keep < until {
-		if n.keep = until; n.parent == 0 {
+		n.keep = until
+		if n.parent == 0 {
 			return
 		}
 		n = t.node(n.parent)

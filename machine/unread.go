@@ -17,7 +17,8 @@ func (t *Table) Pay(e, after Entry, machine int, amount billing.Amount, now ttl.
 	}
 	h.unread += amount
 	if n.end == 0 { // a run's parent is already the tokens before it
-		if n.parent = after.id; after.id != 0 {
+		n.parent = after.id
+		if after.id != 0 {
 			t.Keep(after, n.keep)
 		}
 	}

@@ -31,7 +31,7 @@ const (
 	Estimated              // a guess; logged usage may correct it
 )
 
-// TokenHashBytes is the number of bytes that a trail holds for each token.
+// TokenHashBytes is the number of bytes that TokenHashes holds for each token.
 const TokenHashBytes = 2
 
 // A Block is a piece of content that a breakpoint can follow. It is immutable,
@@ -44,7 +44,7 @@ type Block struct {
 	// not count toward a match.
 	Link Hash
 	// TokenHashes holds TokenHashBytes bytes of a running hash for each token, so that two
-	// trails agree as far as their texts do. Content without text has none.
+	// blocks' hashes agree as far as their texts do. Content without text has none.
 	TokenHashes string
 	// Text is the decoded text, or a tool's or schema's compact JSON. It is
 	// empty unless the reader was asked to keep text.
@@ -97,7 +97,7 @@ func (b *Block) Cut(n int) Hash {
 	if end > len(b.TokenHashes) {
 		return b.ID
 	}
-	// The trail is a running hash, so its last 8 bytes stand for all before them.
+	// The hash runs on from token to token, so the last 8 bytes stand for all before them.
 	var h Hash
 	for _, c := range []byte(b.TokenHashes[max(0, end-8):end]) {
 		h = h<<8 | Hash(c)
@@ -106,7 +106,7 @@ func (b *Block) Cut(n int) Hash {
 }
 
 // SharedTokens returns how many leading tokens b has in common with other, as
-// far as their trails can tell.
+// far as their token hashes can tell.
 func (b *Block) SharedTokens(other *Block) int {
 	if b.ID == other.ID {
 		return int(b.Tokens)

@@ -48,12 +48,15 @@ func TestFramingTotals(t *testing.T) {
 
 		{"tools", "gpt-5.6", Request{Tools: aToolset, Input: items{aSystem}}, 116 + 104 + 2},
 		{"serial tools", "gpt-5.6", Request{Options: Options{SerialCalls: true}, Tools: aToolset, Input: items{aUser}}, 194 + 104 + 2},
-		{"Chat tools join the system message", "gpt-5", Request{Options: chat, Tools: aToolset, Input: items{aSystem, aUser}}, 194 + 3 + 1 + 208 + 2},
+		{"Chat tools join the system message", "gpt-5", Request{Options: chat, Tools: aToolset, Input: items{aSystem, aUser}}, 194 +
+			3 + 1 + 208 + 2},
 		{"or get their own", "gpt-5", Request{Options: chat, Tools: aToolset, Input: items{aUser, aSystem}}, 194 + 4 + 208 + 2},
-		{"a forced tool", "gpt-4o", Request{Options: Options{ToolChoice: ChooseNamed}, Tools: aToolset, Input: items{aUser}}, 110 + 104 + 3 + 9},
+		{"a forced tool", "gpt-4o", Request{Options: Options{ToolChoice: ChooseNamed}, Tools: aToolset, Input: items{aUser}}, 110 +
+			104 + 3 + 9},
 		{"is free later", "gpt-5", Request{Options: Options{ToolChoice: ChooseNamed}, Tools: aToolset, Input: items{aUser}}, 116 + 104 + 2},
 
-		{"Chat names the schema in each reply", "gpt-4o", Request{Options: chat, Schema: aSchema, Input: items{aUser, aReply}}, 104 + 104 + 108 + 3 + 4},
+		{"Chat names the schema in each reply", "gpt-4o", Request{Options: chat, Schema: aSchema, Input: items{aUser, aReply}}, 104 +
+			104 + 108 + 3 + 4},
 		{"Responses does not", "gpt-5.4", Request{Schema: aSchema, Input: items{aUser, aReply}}, 100 + 104 + 106 + 2},
 
 		{"a call and its result", "gpt-5.6", Request{Input: items{aCall, aResult}}, 200 + 2*2 + 20 + 2},
@@ -71,7 +74,8 @@ func TestFramingTotals(t *testing.T) {
 
 		{"encrypted reasoning", "gpt-5.6", Request{Input: items{aThought}}, 2 + 4200/7 + 2},
 		{"encrypted reasoning on gpt-5", "gpt-5", Request{Input: items{aThought}}, 2 + 4000/6 + 2},
-		{"logged reasoning", "gpt-5.6", Request{Input: items{NewItem(Assistant, Block{Kind: Reasoning, Basis: Logged, Tokens: 9, Bytes: 5100})}}, 2 + 9 + 2},
+		{"logged reasoning", "gpt-5.6", Request{Input: items{NewItem(Assistant,
+			Block{Kind: Reasoning, Basis: Logged, Tokens: 9, Bytes: 5100})}}, 2 + 9 + 2},
 		{"pro mode", "gpt-5.6", Request{Options: Options{Pro: true}, Input: items{aUser}}, 104 + 2 + 1511},
 	}
 	for _, tt := range tests {

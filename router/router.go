@@ -68,7 +68,8 @@ func (r *Router) Advance(now ttl.Time) {
 		g := a.group
 		g.requests[a.machine]--
 		g.full.Put(a.machine, false)
-		if g.total--; g.total == 0 {
+		g.total--
+		if g.total == 0 {
 			delete(r.groups, g.key)
 			r.idle = append(r.idle, g)
 		}

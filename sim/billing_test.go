@@ -68,7 +68,8 @@ func TestPrices(t *testing.T) { // B1, B3
 
 	c := newCache(t)
 	c.send(0, plain(10_003).mark(ttl.Short, 0))
-	assert.Equal(t, billing.Cost{Read: 1e9, Ordinary: 6e6, Output: 1e10, WithoutCache: 20_006e6}, c.send(time.Second, plain(10_003).mark(ttl.Short, 0)).Cost)
+	assert.Equal(t, billing.Cost{Read: 1e9, Ordinary: 6e6, Output: 1e10, WithoutCache: 20_006e6},
+		c.send(time.Second, plain(10_003).mark(ttl.Short, 0)).Cost)
 }
 
 func TestARequestPaysThePriceOfItsDate(t *testing.T) { // B3

@@ -205,7 +205,8 @@ func TestWriteDelay(t *testing.T) { // W3
 			first.End = start.Add(tt.end)
 		}
 		c.send(0, first)
-		assert.Equal(t, billing.Tokens{Read: tt.read, Write30m: 2000 - tt.read}, cached(c.send(tt.next, ask(preamble(2000)))), fmt.Sprint(tt))
+		assert.Equal(t, billing.Tokens{Read: tt.read, Write30m: 2000 - tt.read}, cached(c.send(tt.next, ask(preamble(2000)))),
+			fmt.Sprint(tt))
 	}
 }
 

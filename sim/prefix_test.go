@@ -78,8 +78,8 @@ func TestTheLeadingWriteTakesTheRequestsTTL(t *testing.T) { // W2
 func TestOlderModelsMatchInsideAMessage(t *testing.T) { // O1
 	// parting returns a message of 2,000 tokens that has the first n in common with the others.
 	parting := func(n int, rest string) *call {
-		trail := strings.Repeat("a", n*prompt.TokenHashBytes) + strings.Repeat(rest, (2000-n)*prompt.TokenHashBytes)
-		return ask(prompt.NewItem(prompt.User, prompt.Block{ID: prompt.HashString(trail), Tokens: 2000, TokenHashes: trail})).on("gpt-4o")
+		hashes := strings.Repeat("a", n*prompt.TokenHashBytes) + strings.Repeat(rest, (2000-n)*prompt.TokenHashBytes)
+		return ask(prompt.NewItem(prompt.User, prompt.Block{ID: prompt.HashString(hashes), Tokens: 2000, TokenHashes: hashes})).on("gpt-4o")
 	}
 	// Three tokens of framing come first, so 1,277 in common reach position 1,280.
 	for shared, want := range map[int]int{1276: 1152, 1277: 1280} {

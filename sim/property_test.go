@@ -36,7 +36,8 @@ func randomTraffic(rng *rand.Rand, n int) []*prompt.Request {
 	histories, now := [][]*prompt.Item{nil}, start
 	var requests []*prompt.Request
 	for range n {
-		now = now.Add(pick(rng, 0, 0, 0, 250*time.Millisecond, 500*time.Millisecond, time.Second, 5*time.Second, 20*time.Second, time.Minute))
+		now = now.Add(pick(rng, 0, 0, 0, 250*time.Millisecond, 500*time.Millisecond, time.Second, 5*time.Second, 20*time.Second,
+			time.Minute))
 		if rng.IntN(12) == 0 {
 			now = now.Add(pick(rng, 4*time.Minute, 5*time.Minute, 29*time.Minute, 30*time.Minute, 6*time.Hour, 11*time.Hour+40*time.Minute))
 		}

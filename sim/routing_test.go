@@ -86,7 +86,8 @@ func TestGroups(t *testing.T) { // R1
 	}{
 		{"256 tokens in common", differAfter(256, "a"), differAfter(256, "b"), true},
 		{"255", differAfter(255, "a"), differAfter(255, "b"), false},
-		{"hidden settings are not visible", ask(preamble(300)), ask(preamble(300)).with(func(o *prompt.Options) { o.Effort = "high" }), true},
+		{"hidden settings are not visible", ask(preamble(300)),
+			ask(preamble(300)).with(func(o *prompt.Options) { o.Effort = "high" }), true},
 		{"a key on an older model", ask(user("a", 300)).on("gpt-5.4").with(keyed), ask(user("b", 300)).on("gpt-5.4").with(keyed), true},
 		{"a key from gpt-5.6", ask(user("a", 300)).with(keyed), ask(user("b", 300)).with(keyed), false},
 		{"a hash trace's first block", hashed(1024, 1, 2), hashed(1024, 1, 3), true},
@@ -118,7 +119,8 @@ func TestMissRate(t *testing.T) { // R5
 }
 
 func TestAHitAllocatesNothing(t *testing.T) {
-	for _, r := range []*call{ask(preamble(2000)).then(turns("q", 30)...).mark(ttl.Long, 0), ask(preamble(5000)).on("gpt-5.4"), hashed(2048, 1, 2, 3, 4)} {
+	for _, r := range []*call{ask(preamble(2000)).then(turns("q", 30)...).mark(ttl.Long, 0), ask(preamble(5000)).on("gpt-5.4"),
+		hashed(2048, 1, 2, 3, 4)} {
 		c, now := newCache(t), time.Duration(0)
 		hit := func() {
 			for range 100 {

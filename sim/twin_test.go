@@ -187,7 +187,8 @@ func (w *twin) arrive(r *prompt.Request) (machine int, tokens billing.Tokens) {
 			covered, coverage = b.position, p
 		}
 		if b.write != ttl.Unset && m.Cache.Breakpoints && !ideal {
-			if write = b.position; b.write == ttl.Long {
+			write = b.position
+			if b.write == ttl.Long {
 				write12h = b.position
 			}
 		}

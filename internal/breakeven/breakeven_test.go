@@ -152,7 +152,8 @@ func TestOlderModel(t *testing.T) {
 
 func TestUnusualPrices(t *testing.T) {
 	in := Input{Tokens: 500, Uses: maxCount, Gap: maxGap, KeepAlive: time.Second}
-	for _, rates := range []catalog.Rates{{}, {Input: 5, Write30m: 5, Write12h: catalog.NoRate}, {Input: 5, Read: 5, Write30m: 5, Write12h: 5}} {
+	for _, rates := range []catalog.Rates{{}, {Input: 5, Write30m: 5, Write12h: catalog.NoRate},
+		{Input: 5, Read: 5, Write30m: 5, Write12h: 5}} {
 		r, err := Calculate(modern, rates, in)
 		require.NoError(t, err)
 		for _, plan := range r.Plans {

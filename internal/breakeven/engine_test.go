@@ -29,7 +29,8 @@ const framing, tail = 6, 3
 
 func (s *script) send(at time.Duration, options string) {
 	fmt.Fprintf(&s.lines, `{"timestamp":%q,"request":{"model":%q,"input":[{"role":"developer","content":%q}]%s}}`+"\n",
-		time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC).Add(at).Format(time.RFC3339), s.model, strings.Repeat(" word", s.tokens+tail-framing), options)
+		time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC).Add(at).Format(time.RFC3339), s.model,
+		strings.Repeat(" word", s.tokens+tail-framing), options)
 }
 
 // replay returns what the engine bills for the prefix, without the tail.
@@ -113,7 +114,8 @@ func TestGapRangesAgreeWithCosts(t *testing.T) {
 	for _, model := range []string{"gpt-6.1-sol", "gpt-6-sol"} {
 		for _, tokens := range []int{600, 2000} {
 			plansAt := func(seconds float64) []Plan {
-				return calculateFor(t, model, Input{Tokens: tokens, Uses: 1_000_000, Gap: time.Duration(seconds * float64(time.Second))}).Plans
+				return calculateFor(t, model, Input{Tokens: tokens, Uses: 1_000_000,
+					Gap: time.Duration(seconds * float64(time.Second))}).Plans
 			}
 			for i, plan := range plansAt(60) {
 				for rival, gaps := range []*Gaps{plan.BeatsNoCache, plan.BeatsDefault} {

@@ -38,7 +38,8 @@ func toolsField(random *rand.Rand, count int) string {
 	tools := make([]string, count)
 	for i := range tools {
 		tools[i] = fmt.Sprintf(`{"type":"function","name":"tool_%d","description":%s,"parameters":{"type":"object","properties":`+
-			`{"path":{"type":"string","description":%s},"limit":{"type":"integer"}},"required":["path"]}}`, i, prose(random, 500), prose(random, 250))
+			`{"path":{"type":"string","description":%s},"limit":{"type":"integer"}},"required":["path"]}}`, i, prose(random, 500),
+			prose(random, 250))
 	}
 	return `"tools":[` + strings.Join(tools, ",") + `],`
 }
@@ -55,7 +56,8 @@ func agentLog(random *rand.Rand, conversations, turns, resultBytes int) (log [][
 			id := random.Uint64()
 			histories[c] = append(history,
 				fmt.Sprintf(`{"type":"function_call","call_id":"call_%x","name":"tool_1","arguments":%s}`, id, prose(random, 60)),
-				fmt.Sprintf(`{"type":"function_call_output","call_id":"call_%x","output":%s}`, id, prose(random, 1+random.IntN(2*resultBytes))))
+				fmt.Sprintf(`{"type":"function_call_output","call_id":"call_%x","output":%s}`, id,
+					prose(random, 1+random.IntN(2*resultBytes))))
 			log = append(log, body(tools, histories[c]...))
 		}
 	}

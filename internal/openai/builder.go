@@ -39,8 +39,8 @@ type builder struct {
 	listed bool // the value is one of several results that Chat lists together
 
 	// Scratch.
-	rendered, trail []byte
-	sequence        tokens.Sequence
+	rendered, hashes []byte
+	sequence         tokens.Sequence
 }
 
 // start decodes the value at the start of data and forgets the one before.
@@ -57,7 +57,8 @@ func (b *builder) reset() {
 // item that was not guessed is mostly new, so the same pass decodes it as v.
 func (b *builder) measure(at place, data []byte) (v *node, n int, err error) {
 	if at == asItem || at == asListedResult {
-		if v, n, err = b.start(data); err == nil {
+		v, n, err = b.start(data)
+		if err == nil {
 			return v, n, nil
 		}
 	}
@@ -71,11 +72,13 @@ func (b *builder) build(at place, raw []byte, v *node, c *piece) (err error) {
 		return nil
 	}
 	if v == nil {
-		if v, _, err = b.start(raw); err != nil {
+		v, _, err = b.start(raw)
+		if err != nil {
 			return err
 		}
 	}
-	if c.only[0], err = b.itemAt(at, v); c.only[0] != nil {
+	c.only[0], err = b.itemAt(at, v)
+	if c.only[0] != nil {
 		c.items, c.markers, c.fault = c.only[:], b.markers, b.fault
 	}
 	if b.textBytes > maxText {
@@ -87,7 +90,8 @@ func (b *builder) build(at place, raw []byte, v *node, c *piece) (err error) {
 
 // itemAt returns the item that v stands for in a place, or nil if it renders nothing.
 func (b *builder) itemAt(at place, v *node) (*prompt.Item, error) {
-	if b.listed = at == asListedResult && string(v.Str("role")) == "tool"; at == asListedResult {
+	b.listed = at == asListedResult && string(v.Str("role")) == "tool"
+	if at == asListedResult {
 		at = asItem
 	}
 	switch {
@@ -119,21 +123,31 @@ func (b *builder) finish(item prompt.Item) *prompt.Item {
 	if len(b.blocks) == 0 {
 		b.blocks = append(b.blocks, b.text(nil))
 	}
-	item.Blocks = slices.Clone(b.blocks)
-	return item.Seal()
+	if len(b.blocks) > 1 {
+		several := item // a copy, so that the argument stays on the stack
+		several.Blocks = slices.Clone(b.blocks)
+		return several.Seal()
+	}
+	// Most items have one block, which shares their allocation.
+	both := &struct {
+		prompt.Item
+		only [1]prompt.Block
+	}{item, [...]prompt.Block{b.blocks[0]}}
+	both.Blocks = both.only[:]
+	return both.Seal()
 }
 
 // TextBlock returns the block that a Parser makes of text.
 func TextBlock(text string, keepText bool) prompt.Block {
-	block := countedBlock(prompt.Text, []byte(text), prompt.HashString(text), string(tokens.AppendTrail(nil, []byte(text))))
+	block := countedBlock(prompt.Text, []byte(text), prompt.HashString(text), string(tokens.AppendHashes(nil, []byte(text))))
 	if keepText {
 		block.Text = text
 	}
 	return block
 }
 
-func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, trail string) prompt.Block {
-	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, TokenHashes: trail, Tokens: clampTokens(len(trail) / prompt.TokenHashBytes)}
+func countedBlock(kind prompt.Kind, text []byte, sum prompt.Hash, hashes string) prompt.Block {
+	block := prompt.Block{ID: blockID(kind, sum), Kind: kind, TokenHashes: hashes, Tokens: clampTokens(len(hashes) / prompt.TokenHashBytes)}
 	if kind == prompt.Text && len(text) >= 2*endingBytes {
 		block.Link = prompt.HashBytes(text[len(text)-endingBytes:])
 	}
@@ -176,11 +190,12 @@ func (b *builder) text(text []byte) prompt.Block {
 
 // counted returns a block with the identity and the tokens of text.
 func (b *builder) counted(kind prompt.Kind, text []byte, keepText bool) prompt.Block {
-	if b.textBytes += len(text); b.textBytes > maxText {
+	b.textBytes += len(text)
+	if b.textBytes > maxText {
 		text = nil // build refuses the item
 	}
 	sum := prompt.HashBytes(text)
-	block := countedBlock(kind, text, sum, b.trailOf(text, sum))
+	block := countedBlock(kind, text, sum, b.tokenHashesOf(text, sum))
 	if keepText {
 		block.Text = string(text)
 	}

@@ -31,14 +31,16 @@ func countTexts(texts ...string) (sum int) {
 func TestChatPutsToolsInTheSystemMessage(t *testing.T) {
 	const tools = "# Tools\n\n## functions\n\nnamespace functions {\n\ntype f = () => any;\n\n} // namespace functions"
 	for _, system := range []string{"Be brief", "Be brief.", "Be brief\n", "Be brief \n\n  "} {
-		r := parseFields(t, fmt.Sprintf(`"tools":[{"type":"function","function":{"name":"f"}}],"messages":[{"role":"system","content":%q}]`, system))
+		r := parseFields(t, fmt.Sprintf(`"tools":[{"type":"function","function":{"name":"f"}}],"messages":[{"role":"system",`+
+			`"content":%q}]`, system))
 		assert.Equal(t, 4+countTexts(system+"\n\n"+tools)+3-1, tokensUnder(t, "gpt-4o", r), "%q", system)
 	}
 }
 
 func TestChatHeadsTheSystemMessageFromGPT5(t *testing.T) {
 	count := func(system string) int {
-		return tokensUnder(t, "gpt-5.6", parseFields(t, fmt.Sprintf(`"tools":[{"function":{"name":"f"}}],"messages":[{"role":"system","content":%q}]`, system)))
+		return tokensUnder(t, "gpt-5.6", parseFields(t,
+			fmt.Sprintf(`"tools":[{"function":{"name":"f"}}],"messages":[{"role":"system","content":%q}]`, system)))
 	}
 	joined := func(system string) int { return countTexts("# Instructions\n\n" + system + "\n\n") }
 	for _, system := range []string{"\nBe brief.", "\n    Be brief.\n    ", "\n\nBe brief", "  Be brief"} {

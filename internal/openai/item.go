@@ -41,7 +41,8 @@ func (b *builder) item(v *node) (*prompt.Item, error) {
 	case "reasoning":
 		return prompt.NewItem(prompt.Assistant, b.reasoning(v)), nil
 	case "compaction":
-		return prompt.NewItem(prompt.Setting, encrypted(prompt.Compaction, cmp.Or(v.Member("encrypted_content"), v.Member("id")).Bytes())), nil
+		content := cmp.Or(v.Member("encrypted_content"), v.Member("id")).Bytes()
+		return prompt.NewItem(prompt.Setting, encrypted(prompt.Compaction, content)), nil
 	case "configuration_update":
 		return b.update(v), nil
 	case "additional_tools", "tool_search_output":

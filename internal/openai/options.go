@@ -64,7 +64,8 @@ func (p *Parser) readIfUnset(data []byte, name *string) (n int, err error) {
 
 // readSetting reads a setting whose default is the same as leaving it out.
 func (p *Parser) readSetting(data []byte, setting *string, byDefault string) (n int, err error) {
-	if n, err = p.readName(data, setting); *setting == byDefault {
+	n, err = p.readName(data, setting)
+	if *setting == byDefault {
 		*setting = ""
 	}
 	return n, err
@@ -199,7 +200,8 @@ func cacheOption(key []byte, v *node, r *prompt.Request) {
 			r.Comparison = string(v.Bytes())
 		}
 	default:
-		refuse(r, fmt.Sprintf("prompt_cache_options has the key %.*q; want mode, ttl, prewarm or comparison_response_id", quotedRunes, string(key)))
+		refuse(r, fmt.Sprintf("prompt_cache_options has the key %.*q; want mode, ttl, prewarm or comparison_response_id",
+			quotedRunes, string(key)))
 		return
 	}
 	if !ok {

@@ -29,7 +29,7 @@ type Parser struct {
 	guesses  *memo.Cache[guess]           // by a value's first bytes and what precedes it
 	pieces   *memo.Cache[*piece]          // by a value's raw JSON
 	toolsets *memo.Cache[*prompt.Item]    // by the raw JSON of each tool
-	trails   *memo.Cache[*trail]          // by decoded text
+	texts    *memo.Cache[*tokenized]      // by decoded text
 	passages *memo.Cache[tokens.Sequence] // by the decoded text of part of a long one
 	names    *memo.Cache[string]
 
@@ -54,7 +54,7 @@ func newParser(options Options, budget, limit int) *Parser {
 		guesses:  memo.NewCache[guess](budget, limit),
 		pieces:   memo.NewCache[*piece](budget, limit),
 		toolsets: memo.NewCache[*prompt.Item](budget, limit),
-		trails:   memo.NewCache[*trail](budget, limit),
+		texts:    memo.NewCache[*tokenized](budget, limit),
 		passages: memo.NewCache[tokens.Sequence](budget, min(limit, passagesLimit)),
 		names:    memo.NewCache[string](namesBudget, namesLimit),
 	}

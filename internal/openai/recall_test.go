@@ -272,9 +272,12 @@ func FuzzRequest(f *testing.F) {
 		f.Add(body("", sample.json))
 	}
 	f.Add(body("", slices.Repeat([]string{`{"role":"user","content":[{"type":"text","text":"a",` + marked + `}]}`}, runLength+1)...))
-	f.Add([]byte(`{"instructions":"a","prompt":{"id":"p"},"input":"b","web_search_options":{},` + function(`,"parameters":`+schemaAB) + `}`))
-	f.Add([]byte(`{"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}},"reasoning":{"effort":"low"},"tool_choice":{"type":"x"}}`))
-	f.Add([]byte(`{"prompt_cache_options":{"mode":"explicit","ttl":"12h"},"prompt_cache_retention":"24h","conversation":{"id":"c"},"store":false}`))
+	f.Add([]byte(`{"instructions":"a","prompt":{"id":"p"},"input":"b","web_search_options":{},` +
+		function(`,"parameters":`+schemaAB) + `}`))
+	f.Add([]byte(`{"text":{"format":{"type":"json_schema","schema":` + schemaAB +
+		`}},"reasoning":{"effort":"low"},"tool_choice":{"type":"x"}}`))
+	f.Add([]byte(`{"prompt_cache_options":{"mode":"explicit","ttl":"12h"},"prompt_cache_retention":"24h","conversation":{"id":"c"},` +
+		`"store":false}`))
 	f.Add([]byte("{" + parts(`{"type":"input_image","image_url":"data:image/gif;base64,R0lGODlhAQABAAAAACw="}`) + "}"))
 	fuzzParser(f, (*Parser).Request)
 }
@@ -284,7 +287,8 @@ func FuzzResponse(f *testing.F) {
 		f.Add([]byte(`{"output":[` + sample.json + `]}`))
 	}
 	f.Add([]byte(`{"id":"r","created":1.5,"status":"failed","error":{"code":"x"},"instructions":"a","tools":[],"text":1,"choices":[]}`))
-	f.Add([]byte(`{"usage":{"input_tokens":9,"input_tokens_details":{"cached_tokens":1.0},"output_tokens_details":{"reasoning_tokens":null}}}`))
+	f.Add([]byte(`{"usage":{"input_tokens":9,"input_tokens_details":{"cached_tokens":1.0},` +
+		`"output_tokens_details":{"reasoning_tokens":null}}}`))
 	fuzzParser(f, func(p *Parser, data []byte, r *prompt.Request) (int, error) {
 		n, _, err := p.Response(data, r)
 		return n, err

@@ -49,7 +49,8 @@ func (p *Parser) Field(key, rest []byte, r *prompt.Request) (n int, known bool, 
 	case "text":
 		n, err = p.textOptions(rest, r)
 	default:
-		if n, known, err = p.option(key, rest, r); !known {
+		n, known, err = p.option(key, rest, r)
+		if !known {
 			return 0, false, nil
 		}
 	}
@@ -90,7 +91,8 @@ func (p *Parser) optional(at place, data []byte) (c *piece, n int, err error) {
 		n, err = rawjson.Skip(data)
 		return &nothing, n, err
 	}
-	if c, err = p.value(at, data); err != nil {
+	c, err = p.value(at, data)
+	if err != nil {
 		return &nothing, 0, err
 	}
 	return c, c.size, nil

@@ -60,20 +60,27 @@ func function(fields string) string {
 
 func TestWhatDoesNotRenderDoesNotCount(t *testing.T) {
 	tests := map[string][2]string{
-		"input as a string":   {`"input":"hi"`, input(`{"role":"user","content":"hi"}`)},
-		"one text block":      {`"input":"hi"`, parts(`{"type":"input_text","text":"hi"}`)},
-		"a marker":            {`"input":"hi"`, parts(`{"type":"input_text","text":"hi",` + marked + `}`)},
-		"the API":             {`"input":"hi"`, `"messages":[{"content":[{"text":"hi","type":"text"}],"role":"user"}]`},
-		"escapes":             {`"input":"é/😀"`, `"\u0069nput":"\u00e9\/\ud83d\ude00"`},
-		"ids and annotations": {input(`{"role":"assistant","content":"a"}`), input(`{"id":"m","type":"message","status":"completed","phase":"final_answer","role":"assistant","content":[{"type":"output_text","text":"a","annotations":[]}]}`)},
-		"call ids":            {input(`{"type":"function_call","call_id":"1","name":"f","arguments":"{}"}`), input(`{"type":"function_call","call_id":"2","name":"f","arguments":"{}"}`)},
-		"parsed arguments":    {input(`{"type":"function_call","name":"f","arguments":"{\"a\":1}"}`), input(`{"type":"function_call","name":"f","arguments":{"a": 1}}`)},
-		"empty content":       {input(`{"role":"assistant","content":"","tool_calls":[{"function":{"name":"f"}}]}`), input(`{"role":"assistant","content":null,"tool_calls":[{"function":{"name":"f"}}]}`)},
-		"a hosted call's ids": {input(`{"type":"web_search_call","id":"1","action":{"query":"q","type":"search"}}`), input(`{"action":{"type":"search","sources":null,"query":"q"},"type":"web_search_call","status":"completed"}`)},
-		"a tool's nesting":    {function(`,"parameters":` + schemaAB), `"tools":[{"function":{"parameters":` + schemaAB + `,"name":"f"},"type":"function"}]`},
-		"a system message":    {input(`{"role":"system","content":"a"}`), input(`{"role":"developer","content":"a"}`)},
-		"strict":              {function(``), function(`,"strict":true`)},
-		"a tool's keywords":   {function(`,"parameters":` + schemaAB), function(`,"parameters":` + reordered)},
+		"input as a string": {`"input":"hi"`, input(`{"role":"user","content":"hi"}`)},
+		"one text block":    {`"input":"hi"`, parts(`{"type":"input_text","text":"hi"}`)},
+		"a marker":          {`"input":"hi"`, parts(`{"type":"input_text","text":"hi",` + marked + `}`)},
+		"the API":           {`"input":"hi"`, `"messages":[{"content":[{"text":"hi","type":"text"}],"role":"user"}]`},
+		"escapes":           {`"input":"é/😀"`, `"\u0069nput":"\u00e9\/\ud83d\ude00"`},
+		"ids and annotations": {input(`{"role":"assistant","content":"a"}`),
+			input(`{"id":"m","type":"message","status":"completed","phase":"final_answer","role":"assistant",` +
+				`"content":[{"type":"output_text","text":"a","annotations":[]}]}`)},
+		"call ids": {input(`{"type":"function_call","call_id":"1","name":"f","arguments":"{}"}`),
+			input(`{"type":"function_call","call_id":"2","name":"f","arguments":"{}"}`)},
+		"parsed arguments": {input(`{"type":"function_call","name":"f","arguments":"{\"a\":1}"}`),
+			input(`{"type":"function_call","name":"f","arguments":{"a": 1}}`)},
+		"empty content": {input(`{"role":"assistant","content":"","tool_calls":[{"function":{"name":"f"}}]}`),
+			input(`{"role":"assistant","content":null,"tool_calls":[{"function":{"name":"f"}}]}`)},
+		"a hosted call's ids": {input(`{"type":"web_search_call","id":"1","action":{"query":"q","type":"search"}}`),
+			input(`{"action":{"type":"search","sources":null,"query":"q"},"type":"web_search_call","status":"completed"}`)},
+		"a tool's nesting": {function(`,"parameters":` + schemaAB), `"tools":[{"function":{"parameters":` + schemaAB +
+			`,"name":"f"},"type":"function"}]`},
+		"a system message":  {input(`{"role":"system","content":"a"}`), input(`{"role":"developer","content":"a"}`)},
+		"strict":            {function(``), function(`,"strict":true`)},
+		"a tool's keywords": {function(`,"parameters":` + schemaAB), function(`,"parameters":` + reordered)},
 		"a deferred tool's keywords": {
 			function(`,"defer_loading":true,"parameters":` + schemaAB), function(`,"defer_loading":true,"parameters":` + reordered),
 		},
@@ -81,17 +88,24 @@ func TestWhatDoesNotRenderDoesNotCount(t *testing.T) {
 			`"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}}`,
 			`"text":{"format":{"type":"json_schema","schema":` + reordered + `}}`,
 		},
-		"legacy functions":   {function(``), `"functions":[{"name":"f"}]`},
-		"a tool's defaults":  {function(``), function(`,"strict":false,"description":"","defer_loading":false,"parameters":null`)},
-		"MCP credentials":    {`"tools":[{"type":"mcp","authorization":"a"}]`, `"tools":[{"type":"mcp","authorization":"b"}]`},
-		"a schema's nesting": {`"text":{"format":{"type":"json_schema","name":"n","schema":` + schemaAB + `}}`, `"response_format":{"type":"json_schema","json_schema":{"schema":` + schemaAB + `,"name":"n"}}`},
-		"an image's nesting": {parts(`{"type":"input_image","image_url":"u","detail":"auto"}`), parts(`{"type":"image_url","image_url":{"url":"u"}}`)},
-		"a file's nesting":   {parts(`{"type":"input_file","file_id":"f"}`), parts(`{"type":"file","file":{"file_id":"f"}}`)},
-		"defaults":           {``, `"parallel_tool_calls":true,"text":{"format":{"type":"text"},"verbosity":"medium"},"tools":[],"instructions":""`},
-		"nulls":              {``, `"parallel_tool_calls":null,"text":null,"tools":null,"instructions":null,"reasoning":null,"response_format":null,"prompt":null,"input":null`},
-		"other fields":       {``, `"stream":true,"temperature":0.2,"metadata":{"a":"b"},"tool_choice":"required"`},
-		"repeated fields":    {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), `"instructions":"old","prompt":{"id":"old"},"tools":[{"name":"old"}],"web_search_options":{},"web_search_options":{},"instructions":"i","prompt":{"id":"p"},` + function(``)},
-		"field order":        {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), function(``) + `,"web_search_options":{},"prompt":{"id":"p"},"instructions":"i"`},
+		"legacy functions":  {function(``), `"functions":[{"name":"f"}]`},
+		"a tool's defaults": {function(``), function(`,"strict":false,"description":"","defer_loading":false,"parameters":null`)},
+		"MCP credentials":   {`"tools":[{"type":"mcp","authorization":"a"}]`, `"tools":[{"type":"mcp","authorization":"b"}]`},
+		"a schema's nesting": {`"text":{"format":{"type":"json_schema","name":"n","schema":` + schemaAB + `}}`,
+			`"response_format":{"type":"json_schema","json_schema":{"schema":` + schemaAB + `,"name":"n"}}`},
+		"an image's nesting": {parts(`{"type":"input_image","image_url":"u","detail":"auto"}`),
+			parts(`{"type":"image_url","image_url":{"url":"u"}}`)},
+		"a file's nesting": {parts(`{"type":"input_file","file_id":"f"}`), parts(`{"type":"file","file":{"file_id":"f"}}`)},
+		"defaults": {``, `"parallel_tool_calls":true,"text":{"format":{"type":"text"},"verbosity":"medium"},"tools":[],` +
+			`"instructions":""`},
+		"nulls": {``, `"parallel_tool_calls":null,"text":null,"tools":null,"instructions":null,"reasoning":null,` +
+			`"response_format":null,"prompt":null,"input":null`},
+		"other fields": {``, `"stream":true,"temperature":0.2,"metadata":{"a":"b"},"tool_choice":"required"`},
+		"repeated fields": {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``),
+			`"instructions":"old","prompt":{"id":"old"},"tools":[{"name":"old"}],"web_search_options":{},"web_search_options":{},` +
+				`"instructions":"i","prompt":{"id":"p"},` + function(``)},
+		"field order": {`"instructions":"i","prompt":{"id":"p"},"web_search_options":{},` + function(``), function(``) +
+			`,"web_search_options":{},"prompt":{"id":"p"},"instructions":"i"`},
 	}
 	for name, pair := range tests {
 		assert.Equal(t, identity(parseFields(t, pair[0])), identity(parseFields(t, pair[1])), name)
@@ -103,20 +117,29 @@ func TestWhatRendersCounts(t *testing.T) {
 	all := []string{
 		``, `"input":"ab"`, `"input":"ab "`, `"instructions":"ab"`, input(`{"role":"developer","content":"ab"}`),
 		input(`{"role":"user","name":"n","content":"ab"}`), parts(`{"type":"input_text","text":"a"},{"type":"input_text","text":"b"}`),
-		input(`{"role":"assistant","content":"ab"}`), input(`{"type":"function_call","arguments":"ab"}`), input(`{"type":"reasoning","encrypted_content":"ab"}`),
-		input(`{"type":"function_call","name":"f","arguments":"ab"}`), input(`{"type":"function_call","namespace":"n","name":"f","arguments":"ab"}`),
+		input(`{"role":"assistant","content":"ab"}`), input(`{"type":"function_call","arguments":"ab"}`),
+		input(`{"type":"reasoning","encrypted_content":"ab"}`),
+		input(`{"type":"function_call","name":"f","arguments":"ab"}`),
+		input(`{"type":"function_call","namespace":"n","name":"f","arguments":"ab"}`),
 		input(`{"type":"compaction","encrypted_content":"ab"}`), input(`{"type":"function_call_output","output":"ab"}`),
 		input(`{"type":"function_call_output","output":[{"id":1}]}`), input(`{"type":"function_call_output","output":[{"id":2}]}`),
-		input(`{"id":"a"}`), input(`{"id":"b"}`), input(`{"type":"image_generation_call","id":"a"}`), input(`{"type":"image_generation_call","id":"b"}`),
-		input(`{"type":"configuration_update","reasoning":{"effort":"low"}}`), input(`{"type":"configuration_update","reasoning":{"effort":"high"}}`),
+		input(`{"id":"a"}`), input(`{"id":"b"}`), input(`{"type":"image_generation_call","id":"a"}`),
+		input(`{"type":"image_generation_call","id":"b"}`),
+		input(`{"type":"configuration_update","reasoning":{"effort":"low"}}`),
+		input(`{"type":"configuration_update","reasoning":{"effort":"high"}}`),
 		parts(`{"type":"input_image","image_url":"ab"}`), parts(`{"type":"input_image","image_url":"ab","detail":"low"}`),
-		parts(`{"type":"input_file","file_data":"ab"}`), parts(`{"type":"input_file","file_data":"ab","filename":"n"}`), parts(`{"type":"input_audio","input_audio":{"data":"ab"}}`),
+		parts(`{"type":"input_file","file_data":"ab"}`), parts(`{"type":"input_file","file_data":"ab","filename":"n"}`),
+		parts(`{"type":"input_audio","input_audio":{"data":"ab"}}`),
 		function(``), function(`,"description":"d"`), function(`,"defer_loading":true`), `"tools":[{"type":"custom","name":"f"}]`,
 		function(`,"parameters":` + schemaAB), function(`,"parameters":` + schemaBA),
-		`"tools":[` + f + `,` + g + `]`, `"tools":[` + g + `,` + f + `]`, `"tools":[{"type":"web_search"}]`, `"tools":[{"type":"web_search","external_web_access":false}]`,
-		`"tools":[{"type":"namespace","name":"n","tools":[` + f + `,` + g + `]}]`, `"tools":[{"type":"namespace","name":"n","tools":[` + g + `,` + f + `]}]`,
-		`"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}}`, `"text":{"format":{"type":"json_schema","schema":` + schemaBA + `}}`,
-		`"response_format":{"type":"json_object"}`, `"prompt":{"id":"a"}`, `"prompt":{"id":"b"}`, `"prompt":{"id":"a","variables":{"city":"Oslo"}}`,
+		`"tools":[` + f + `,` + g + `]`, `"tools":[` + g + `,` + f + `]`, `"tools":[{"type":"web_search"}]`,
+		`"tools":[{"type":"web_search","external_web_access":false}]`,
+		`"tools":[{"type":"namespace","name":"n","tools":[` + f + `,` + g + `]}]`,
+		`"tools":[{"type":"namespace","name":"n","tools":[` + g + `,` + f + `]}]`,
+		`"text":{"format":{"type":"json_schema","schema":` + schemaAB + `}}`, `"text":{"format":{"type":"json_schema","schema":` +
+			schemaBA + `}}`,
+		`"response_format":{"type":"json_object"}`, `"prompt":{"id":"a"}`, `"prompt":{"id":"b"}`,
+		`"prompt":{"id":"a","variables":{"city":"Oslo"}}`,
 		`"parallel_tool_calls":false`, `"reasoning":{"effort":"low"}`, `"reasoning":{"mode":"pro"}`, `"verbosity":"low"`,
 	}
 	p, seen := NewParser(Options{}), map[string]string{}
@@ -135,20 +158,27 @@ var itemSamples = []struct {
 	kinds []prompt.Kind
 }{
 	{`{"role":"developer","content":[]}`, prompt.Developer, []prompt.Kind{prompt.Text}},
-	{`{"role":"user","content":[{"type":"input_text","text":"a"},{"type":"input_image","file_id":"f"},{"type":"input_file","file_url":"u"},{"type":"input_audio","input_audio":{"data":"AAAA"}},{"type":"input_smell"}]}`, prompt.User, []prompt.Kind{prompt.Text, prompt.Image, prompt.File, prompt.Audio, prompt.Opaque}},
+	{`{"role":"user","content":[{"type":"input_text","text":"a"},{"type":"input_image","file_id":"f"},{"type":"input_file",` +
+		`"file_url":"u"},{"type":"input_audio","input_audio":{"data":"AAAA"}},{"type":"input_smell"}]}`, prompt.User,
+		[]prompt.Kind{prompt.Text, prompt.Image, prompt.File, prompt.Audio, prompt.Opaque}},
 	{`{"type":"message","role":"assistant","content":[{"type":"refusal","refusal":"no"}]}`, prompt.Assistant, []prompt.Kind{prompt.Text}},
-	{`{"role":"assistant","content":"a","audio":{"id":"x"},"tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}},{"id":"2","custom":{"name":"g","input":"x"}}]}`, prompt.Assistant, []prompt.Kind{prompt.Text, prompt.Audio, prompt.Call, prompt.Call}},
+	{`{"role":"assistant","content":"a","audio":{"id":"x"},"tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}},` +
+		`{"id":"2","custom":{"name":"g","input":"x"}}]}`, prompt.Assistant,
+		[]prompt.Kind{prompt.Text, prompt.Audio, prompt.Call, prompt.Call}},
 	{`{"role":"assistant","function_call":{"name":"f","arguments":"{}"}}`, prompt.Assistant, []prompt.Kind{prompt.Call}},
 	{`{"role":"function","name":"f","content":null}`, prompt.Tool, []prompt.Kind{prompt.Text}},
 	{`{"role":"tool","tool_call_id":"1","content":"a"}`, prompt.Tool, []prompt.Kind{prompt.Text}},
 	{`{"type":"function_call","call_id":"1","name":"f","arguments":"{}"}`, prompt.Assistant, []prompt.Kind{prompt.Call}},
 	{`{"type":"custom_tool_call","call_id":"1","name":"f","input":"x"}`, prompt.Assistant, []prompt.Kind{prompt.Call}},
-	{`{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":"a"},{"type":"input_image","image_url":"u"}]}`, prompt.Tool, []prompt.Kind{prompt.Text, prompt.Image}},
+	{`{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":"a"},{"type":"input_image",` +
+		`"image_url":"u"}]}`, prompt.Tool, []prompt.Kind{prompt.Text, prompt.Image}},
 	{`{"type":"custom_tool_call_output","call_id":"1","output":"a"}`, prompt.Tool, []prompt.Kind{prompt.Text}},
 	{`{"type":"local_shell_call_output","id":"1","output":"a"}`, prompt.Tool, []prompt.Kind{prompt.Text}},
 	{`{"type":"apply_patch_call_output","call_id":"1","status":"completed"}`, prompt.Tool, []prompt.Kind{prompt.Text}},
-	{`{"type":"computer_call_output","call_id":"1","output":{"type":"computer_screenshot","image_url":"u"}}`, prompt.Tool, []prompt.Kind{prompt.Image}},
-	{`{"type":"shell_call_output","call_id":"1","output":[{"stdout":"a","outcome":{"type":"exit","exit_code":0}}]}`, prompt.Tool, []prompt.Kind{prompt.Opaque}},
+	{`{"type":"computer_call_output","call_id":"1","output":{"type":"computer_screenshot","image_url":"u"}}`, prompt.Tool,
+		[]prompt.Kind{prompt.Image}},
+	{`{"type":"shell_call_output","call_id":"1","output":[{"stdout":"a","outcome":{"type":"exit","exit_code":0}}]}`, prompt.Tool,
+		[]prompt.Kind{prompt.Opaque}},
 	{`{"type":"program_output","call_id":"1","result":"a"}`, prompt.Tool, []prompt.Kind{prompt.Opaque}},
 	{`{"type":"mcp_approval_response","approve":true}`, prompt.Tool, []prompt.Kind{prompt.Opaque}},
 	{`{"type":"reasoning","id":"rs_1","summary":[]}`, prompt.Assistant, []prompt.Kind{prompt.Reasoning}},
@@ -157,9 +187,12 @@ var itemSamples = []struct {
 	{`{"type":"compaction","encrypted_content":"x"}`, prompt.Setting, []prompt.Kind{prompt.Compaction}},
 	{`{"type":"compaction_trigger"}`, prompt.Setting, []prompt.Kind{prompt.Opaque}},
 	{`{"type":"configuration_update","reasoning":{"effort":"low"}}`, prompt.Setting, []prompt.Kind{prompt.Update}},
-	{`{"type":"additional_tools","role":"developer","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"},{"type":"shell"}]}`, prompt.Toolset, []prompt.Kind{prompt.Function, prompt.CustomTool, prompt.HostedTool}},
-	{`{"type":"tool_search_output","tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f"}]}]}`, prompt.Toolset, []prompt.Kind{prompt.Function}},
-	{`{"type":"multi_agent_call_output","call_id":"1","output":[{"type":"output_text","text":"a"}]}`, prompt.Tool, []prompt.Kind{prompt.Opaque}},
+	{`{"type":"additional_tools","role":"developer","tools":[{"type":"function","name":"f"},{"type":"custom","name":"g"},` +
+		`{"type":"shell"}]}`, prompt.Toolset, []prompt.Kind{prompt.Function, prompt.CustomTool, prompt.HostedTool}},
+	{`{"type":"tool_search_output","tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f"}]}]}`,
+		prompt.Toolset, []prompt.Kind{prompt.Function}},
+	{`{"type":"multi_agent_call_output","call_id":"1","output":[{"type":"output_text","text":"a"}]}`, prompt.Tool,
+		[]prompt.Kind{prompt.Opaque}},
 	{`{"type":"agent_message","content":[{"type":"input_text","text":"a"}]}`, prompt.Setting, []prompt.Kind{prompt.Opaque}},
 	{`{"type":"never_seen","words":["a","b"]}`, prompt.Setting, []prompt.Kind{prompt.Opaque}},
 	{`{"role":"critic","content":"a"}`, prompt.Setting, []prompt.Kind{prompt.Opaque}},
@@ -179,11 +212,13 @@ func TestItems(t *testing.T) {
 
 func TestHostedCallsAreSizedByTheirText(t *testing.T) {
 	hundredTokens := strings.Repeat(" word", 100)
-	for kind := range strings.FieldsSeq(`file_search_call computer_call web_search_call tool_search_call image_generation_call code_interpreter_call
+	for kind := range strings.FieldsSeq(`file_search_call computer_call web_search_call tool_search_call image_generation_call
+		code_interpreter_call
 		local_shell_call shell_call apply_patch_call mcp_list_tools mcp_approval_request mcp_call program multi_agent_call`) {
 		item := parseFields(t, input(fmt.Sprintf(`{"type":%q,"id":"x","action":{"text":%q}}`, kind, hundredTokens))).Input[0]
 		block := item.Blocks[0]
-		assert.Equal(t, []any{prompt.Assistant, prompt.Opaque, prompt.Estimated, kind}, []any{item.Role, block.Kind, block.Basis, block.Name})
+		assert.Equal(t, []any{prompt.Assistant, prompt.Opaque, prompt.Estimated, kind},
+			[]any{item.Role, block.Kind, block.Basis, block.Name})
 		assert.InDelta(t, 105, block.Tokens, 5, kind)
 	}
 }
@@ -232,7 +267,8 @@ func TestImagesAreSizedFromTheirHeaders(t *testing.T) {
 	}
 	for _, data := range [][]byte{asPNG.Bytes(), asJPEG.Bytes(), asGIF.Bytes(), asWebP} {
 		b := block("data:image/png;base64," + base64.StdEncoding.EncodeToString(data))
-		assert.Equal(t, []any{int32(300), int32(200), prompt.Counted, prompt.HighDetail}, []any{b.Width, b.Height, b.Basis, b.Traits}, "%q", data[:4])
+		assert.Equal(t, []any{int32(300), int32(200), prompt.Counted, prompt.HighDetail},
+			[]any{b.Width, b.Height, b.Basis, b.Traits}, "%q", data[:4])
 	}
 	for _, url := range []string{"https://example.com/a.png", "data:image/png;base64,AAAA", "data:"} {
 		assert.Equal(t, []any{int32(0), prompt.Estimated}, []any{block(url).Width, block(url).Basis}, url)
@@ -260,19 +296,22 @@ func TestOptions(t *testing.T) {
 		"parallel_tool_calls":false,"tool_choice":{"type":"function","name":"f"},"previous_response_id":"p","conversation":{"id":"s"}`)
 	assert.Equal(t, &prompt.Request{Previous: "p", ServerConversation: "s", Comparison: "c", NoStore: true, Options: prompt.Options{
 		Model: "m", Tier: "flex", Key: "k", Retention: prompt.Extended, HasCacheOptions: true, Explicit: true, TTL: ttl.Long, Prewarm: true,
-		Effort: "low", ReasoningContext: "all_turns", Pro: true, Verbosity: "high", JSONObject: true, SerialCalls: true, ToolChoice: prompt.ChooseNamed,
+		Effort: "low", ReasoningContext: "all_turns", Pro: true, Verbosity: "high", JSONObject: true, SerialCalls: true,
+		ToolChoice: prompt.ChooseNamed,
 	}}, r)
 
 	r = parseFields(t, `"messages":[],"reasoning_effort":"low","verbosity":"low","tool_choice":{"type":"allowed_tools"},
 		"prompt_cache_retention":"in-memory","prompt_cache_options":null,"conversation":"s"`)
-	assert.Equal(t, &prompt.Request{ServerConversation: "s", Options: prompt.Options{API: prompt.Chat, Effort: "low", Verbosity: "low", Retention: prompt.InMemory}}, r)
+	assert.Equal(t, &prompt.Request{ServerConversation: "s",
+		Options: prompt.Options{API: prompt.Chat, Effort: "low", Verbosity: "low", Retention: prompt.InMemory}}, r)
 }
 
 func TestMarkers(t *testing.T) {
 	r := parseFields(t, input(`{"role":"user","content":"a"},
 		{"role":"user","content":[{"type":"input_text","text":"a","prompt_cache_breakpoint":null},{"type":"input_file",`+marked+`}]},
 		{"role":"assistant","content":[{"type":"output_text","text":"a",`+marked+`}]},
-		{"type":"function_call_output","output":[{"prompt_cache_breakpoint":{"ttl":"12h","mode":"explicit"},"type":"input_text","text":"a"}]}`))
+		{"type":"function_call_output","output":[
+			{"prompt_cache_breakpoint":{"ttl":"12h","mode":"explicit"},"type":"input_text","text":"a"}]}`))
 	assert.Equal(t, []prompt.Marker{{Item: 1, Block: 1}, {Item: 3, TTL: ttl.Long}}, r.Markers)
 	assert.Empty(t, r.Invalid)
 }
@@ -287,14 +326,15 @@ func TestRefusals(t *testing.T) {
 		`"prompt_cache_options":{"ttl":1800}`:      `prompt_cache_options.ttl is a number; want "30m" or "12h"`,
 		`"prompt_cache_options":{"mode":"auto"}`:   `prompt_cache_options.mode is "auto"; want "implicit" or "explicit"`,
 		`"prompt_cache_options":{"prewarm":"yes"}`: `prompt_cache_options.prewarm is "yes"; want true or false`,
-		`"prompt_cache_options":{"scope":"org"}`:   `prompt_cache_options has the key "scope"; want mode, ttl, prewarm or comparison_response_id`,
-		`"prompt_cache_options":"explicit"`:        `prompt_cache_options is "explicit"; want an object`,
-		`"prompt_cache_retention":"7d"`:            `prompt_cache_retention is "7d"; want "in_memory" or "24h"`,
-		`"messages":[{"role":"user"}]`:             `messages[0].content is missing`,
-		marker(`true`):                             path + ` is true or false; want {"mode": "explicit"}`,
-		marker(`{}`):                               path + `.mode is missing; want "explicit"`,
-		marker(`{"mode":"implicit"}`):              path + `.mode is "implicit"; want "explicit"`,
-		marker(`{"mode":"explicit","ttl":"5m"}`):   path + `.ttl is "5m"; want "30m" or "12h"`,
+		`"prompt_cache_options":{"scope":"org"}`: `prompt_cache_options has the key "scope"; want mode, ttl, prewarm or ` +
+			`comparison_response_id`,
+		`"prompt_cache_options":"explicit"`:      `prompt_cache_options is "explicit"; want an object`,
+		`"prompt_cache_retention":"7d"`:          `prompt_cache_retention is "7d"; want "in_memory" or "24h"`,
+		`"messages":[{"role":"user"}]`:           `messages[0].content is missing`,
+		marker(`true`):                           path + ` is true or false; want {"mode": "explicit"}`,
+		marker(`{}`):                             path + `.mode is missing; want "explicit"`,
+		marker(`{"mode":"implicit"}`):            path + `.mode is "implicit"; want "explicit"`,
+		marker(`{"mode":"explicit","ttl":"5m"}`): path + `.ttl is "5m"; want "30m" or "12h"`,
 	} {
 		assert.Equal(t, want, parseFields(t, fields).Invalid)
 	}
@@ -338,7 +378,8 @@ func TestAnUpdateOfTheToolsHoldsTheirDefinitions(t *testing.T) {
 	update := func(tools string) *prompt.Item {
 		return parseFields(t, input(`{"type":"configuration_update","tools":`+tools+`}`)).Input[0]
 	}
-	added, same := update(`{"add":[{"definition":`+tool+`}]}`), parseFields(t, input(`{"type":"additional_tools","tools":[`+tool+`]}`)).Input[0]
+	added, same := update(`{"add":[{"definition":`+tool+`}]}`),
+		parseFields(t, input(`{"type":"additional_tools","tools":[`+tool+`]}`)).Input[0]
 	assert.Equal(t, prompt.Toolset, added.Role)
 	assert.Equal(t, []any{"f", same.Blocks[0].Tokens}, []any{added.Blocks[0].Name, added.Blocks[0].Tokens})
 	assert.NotEqual(t, added.ID, update(`{"replace":[{"definition":`+tool+`}]}`).ID)

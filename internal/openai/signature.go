@@ -45,7 +45,8 @@ func comment(text []byte) string {
 	var out strings.Builder
 	for line := range bytes.Lines(bytes.TrimSpace(text)) {
 		out.WriteString("//")
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			out.WriteByte(' ')
 			out.Write(line)
 		}

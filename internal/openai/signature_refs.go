@@ -69,7 +69,8 @@ func (w *typeWriter) resolve(v *node) schema {
 	s := schema{}
 	for s.merge(v); len(w.open) < maxTypeDepth; s.merge(v) {
 		via := "$ref"
-		if v = w.target(string(s.str(via))); v == nil && s.has("allOf") && len(s["allOf"].Children()) == 1 {
+		v = w.target(string(s.str(via)))
+		if v == nil && s.has("allOf") && len(s["allOf"].Children()) == 1 {
 			via, v = "allOf", &s["allOf"].Children()[0]
 		}
 		if v.Kind() != rawjson.KindObject || slices.Contains(w.open, v) || !w.afford(len(v.Bytes())) {

@@ -60,7 +60,8 @@ func unexpected(data []byte, i int, want string) error {
 
 // mismatch handles a value that is not of the wanted kind, which only null may be.
 func mismatch(data []byte, want Kind) (n int, err error) {
-	if n, err = Skip(data); err != nil {
+	n, err = Skip(data)
+	if err != nil {
 		return 0, err
 	}
 	if found := KindOf(data); found != KindNull {

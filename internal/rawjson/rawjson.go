@@ -85,16 +85,19 @@ func Object(data []byte, field func(key, rest []byte) (n int, err error)) (n int
 	i, more := open(data, i, '}')
 	for more {
 		var key []byte
-		if key, i, err = member(data, i); err != nil {
+		key, i, err = member(data, i)
+		if err != nil {
 			return 0, err
 		}
-		if n, err = field(key, data[i:]); err == nil && n == 0 {
+		n, err = field(key, data[i:])
+		if err == nil && n == 0 {
 			n, err = Skip(data[i:])
 		}
 		if err != nil {
 			return 0, Within(string(key), err)
 		}
-		if i, more, err = next(data, i+n, '}'); err != nil {
+		i, more, err = next(data, i+n, '}')
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -113,13 +116,15 @@ func Array(data []byte, element func(rest []byte) (n int, err error)) (n int, er
 		if i == len(data) {
 			return 0, ErrTruncated
 		}
-		if n, err = element(data[i:]); err == nil && n == 0 {
+		n, err = element(data[i:])
+		if err == nil && n == 0 {
 			n, err = Skip(data[i:])
 		}
 		if err != nil {
 			return 0, Within("["+strconv.Itoa(index)+"]", err)
 		}
-		if i, more, err = next(data, i+n, ']'); err != nil {
+		i, more, err = next(data, i+n, ']')
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -131,7 +136,8 @@ func Skip(data []byte) (n int, err error) { return skip(data, Space(data), 0) }
 
 // Raw validates a value of any kind and returns its bytes, which alias data.
 func Raw(data []byte) (value []byte, n int, err error) {
-	if n, err = Skip(data); err != nil {
+	n, err = Skip(data)
+	if err != nil {
 		return nil, 0, err
 	}
 	return data[Space(data):n], n, nil
@@ -175,7 +181,8 @@ func skip(data []byte, i, depth int) (end int, err error) {
 
 // open passes the bracket at i, and its closer too if nothing is between them.
 func open(data []byte, i int, closer byte) (end int, more bool) {
-	if i = skipSpace(data, i+1); i < len(data) && data[i] == closer {
+	i = skipSpace(data, i+1)
+	if i < len(data) && data[i] == closer {
 		return i + 1, false
 	}
 	return i, true
@@ -183,7 +190,8 @@ func open(data []byte, i int, closer byte) (end int, more bool) {
 
 // next passes the comma or the closing bracket that follows a value.
 func next(data []byte, i int, closer byte) (end int, more bool, err error) {
-	if i = skipSpace(data, i); i < len(data) {
+	i = skipSpace(data, i)
+	if i < len(data) {
 		switch data[i] {
 		case ',':
 			return skipSpace(data, i+1), true, nil
@@ -199,13 +207,16 @@ func member(data []byte, i int) (key []byte, value int, err error) {
 	if i == len(data) || data[i] != '"' {
 		return nil, 0, unexpected(data, i, "a field name in double quotes")
 	}
-	if key, i, err = readString(data, i); err != nil {
+	key, i, err = readString(data, i)
+	if err != nil {
 		return nil, 0, err
 	}
-	if i = skipSpace(data, i); i == len(data) || data[i] != ':' {
+	i = skipSpace(data, i)
+	if i == len(data) || data[i] != ':' {
 		return nil, 0, unexpected(data, i, "':'")
 	}
-	if i = skipSpace(data, i+1); i == len(data) {
+	i = skipSpace(data, i+1)
+	if i == len(data) {
 		return nil, 0, ErrTruncated
 	}
 	return key, i, nil

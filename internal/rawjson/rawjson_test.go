@@ -98,7 +98,8 @@ func TestNestingLimit(t *testing.T) {
 }
 
 func TestInt(t *testing.T) {
-	for text, want := range map[string]int64{"37": 37, "37.0,": 37, "3.7e1": 37, "-4": -4, "null": 0, "1767225600123456789": 1767225600123456789} {
+	for text, want := range map[string]int64{"37": 37, "37.0,": 37, "3.7e1": 37, "-4": -4, "null": 0,
+		"1767225600123456789": 1767225600123456789} {
 		got, _, err := Int([]byte(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)

@@ -26,7 +26,8 @@ func Float(data []byte) (value float64, n int, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if value, err = strconv.ParseFloat(string(number), 64); err != nil {
+	value, err = strconv.ParseFloat(string(number), 64)
+	if err != nil {
 		return 0, 0, &ValueError{Problem: "is too large a number"}
 	}
 	return value, n, nil
@@ -48,7 +49,8 @@ func Int(data []byte) (value int64, n int, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if value, err = strconv.ParseInt(string(data[start:n]), 10, 64); err == nil {
+	value, err = strconv.ParseInt(string(data[start:n]), 10, 64)
+	if err == nil {
 		return value, n, nil
 	}
 	if f != math.Trunc(f) || math.Abs(f) >= 1<<63 {
@@ -74,16 +76,21 @@ func skipNumber(data []byte, i int) (end int, err error) {
 	}
 	if i < len(data) && data[i] == '0' {
 		i++
-	} else if i, err = skipDigits(data, i); err != nil {
+	} else {
+		i, err = skipDigits(data, i)
+	}
+	if err != nil {
 		return 0, err
 	}
 	if i < len(data) && data[i] == '.' {
-		if i, err = skipDigits(data, i+1); err != nil {
+		i, err = skipDigits(data, i+1)
+		if err != nil {
 			return 0, err
 		}
 	}
 	if i < len(data) && data[i]|0x20 == 'e' {
-		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
+		i++
+		if i < len(data) && (data[i] == '+' || data[i] == '-') {
 			i++
 		}
 		return skipDigits(data, i)
@@ -112,7 +119,8 @@ func Unquoted(data []byte) (number []byte, quoted int) {
 		return data, 0
 	}
 	text, n, _ := Bytes(data)
-	if text = bytes.TrimSpace(text); n > 0 && len(text) == 0 {
+	text = bytes.TrimSpace(text)
+	if n > 0 && len(text) == 0 {
 		return []byte("null"), n
 	}
 	if size, err := Skip(text); err != nil || size != len(text) || KindOf(text) != KindNumber {

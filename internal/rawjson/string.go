@@ -46,10 +46,12 @@ func Text(data []byte, scratch *[]byte) (value []byte, n int, err error) {
 
 // readString decodes the string whose opening quote is at i.
 func readString(data []byte, i int) (value []byte, end int, err error) {
-	if end = skipPlain(data, i+1); end < len(data) && data[end] == '"' {
+	end = skipPlain(data, i+1)
+	if end < len(data) && data[end] == '"' {
 		return data[i+1 : end : end], end + 1, nil
 	}
-	if end, err = skipString(data, i); err != nil {
+	end, err = skipString(data, i)
+	if err != nil {
 		return nil, 0, err
 	}
 	return appendDecoded(make([]byte, 0, end-i), data, i+1)
@@ -58,7 +60,8 @@ func readString(data []byte, i int) (value []byte, end int, err error) {
 // skipString validates the string whose opening quote is at i.
 func skipString(data []byte, i int) (end int, err error) {
 	for i++; ; {
-		if i = skipPlain(data, i); i < len(data) && data[i] == '"' {
+		i = skipPlain(data, i)
+		if i < len(data) && data[i] == '"' {
 			return i + 1, nil
 		}
 		if shortEscape(data[i:]) != 0 {
@@ -79,7 +82,8 @@ func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error)
 	for {
 		end = skipPlain(data, i)
 		dst = append(dst, data[i:end]...)
-		if i = end; i < len(data) && data[i] == '"' {
+		i = end
+		if i < len(data) && data[i] == '"' {
 			return dst, i + 1, nil
 		}
 		if c := shortEscape(data[i:]); c != 0 {
@@ -87,8 +91,10 @@ func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error)
 			continue
 		}
 		for r := unicodeEscape(data[i:]); r >= 0; r = unicodeEscape(data[i:]) {
-			if i += 6; utf16.IsSurrogate(r) {
-				if r = utf16.DecodeRune(r, unicodeEscape(data[i:])); r != utf8.RuneError {
+			i += 6
+			if utf16.IsSurrogate(r) {
+				r = utf16.DecodeRune(r, unicodeEscape(data[i:]))
+				if r != utf8.RuneError {
 					i += 6
 				}
 			}
@@ -148,7 +154,8 @@ func escapeError(data []byte, i int) error {
 	if i == len(data) || data[i] != '\\' {
 		return unexpected(data, i, "a closing quote, or control characters in a string to be escaped")
 	}
-	if i++; i == len(data) || data[i] != 'u' {
+	i++
+	if i == len(data) || data[i] != 'u' {
 		return unexpected(data, i, `one of "\/bfnrtu after a backslash`)
 	}
 	for i++; i < len(data) && hexDigits[data[i]] >= 0; {

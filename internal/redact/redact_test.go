@@ -27,7 +27,7 @@ func testKey(t require.TestingT, secret string) *Key {
 }
 
 func textBlock(text string) prompt.Block {
-	hashes := tokens.AppendTrail(nil, []byte(text))
+	hashes := tokens.AppendHashes(nil, []byte(text))
 	return prompt.Block{ID: prompt.HashString(text), TokenHashes: string(hashes), Tokens: int32(len(hashes) / wordBytes), Text: text}
 }
 

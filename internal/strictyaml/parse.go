@@ -67,7 +67,8 @@ func Parse(file string, data []byte) (*Node, error) {
 		if root != nil {
 			return nil, b.at(doc.Body.GetToken().Position.Line).Errorf("a second document starts here; want one in a file")
 		}
-		if root, err = b.build(doc.Body); err != nil {
+		root, err = b.build(doc.Body)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -165,7 +166,8 @@ func (b *builder) build(source ast.Node) (*Node, error) {
 	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
 		t := source.GetToken()
 		if t.Type == token.StringType && swallowedItem.MatchString(t.Origin) {
-			return nil, n.Errorf("a list item is indented further than the one above it, so YAML joins the two; line them up, or quote the value")
+			return nil, n.Errorf("a list item is indented further than the one above it, so YAML joins the two; " +
+				"line them up, or quote the value")
 		}
 		n.Kind, n.Text = Scalar, t.Value
 	default:

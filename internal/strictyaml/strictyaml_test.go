@@ -27,7 +27,8 @@ type sample struct {
 }
 
 func TestSpellingsOfOneFile(t *testing.T) {
-	const block = "# note\nname: 1.10\non: True # why\nshare: 0.5\nseed: 7\ntags:\n- a\n- 'b'\nparts:\n  x: &x {seed: 1}\n  y:\n    <<: *x\n"
+	const block = "# note\nname: 1.10\non: True # why\nshare: 0.5\nseed: 7\ntags:\n- a\n- 'b'\nparts:\n  x: &x {seed: 1}\n  y:\n    " +
+		"<<: *x\n"
 	want := sample{
 		inner: inner{7}, Name: "1.10", On: true, Count: 3, Share: new(0.5),
 		Tags: []string{"a", "b"}, Parts: map[string]inner{"x": {1}, "y": {1}},
@@ -37,7 +38,8 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		"%YAML 1.2\n---\n" + block + "---\n",
 		strings.ReplaceAll(block, "\n", "\r\n\r\n"),
 		`{"name":"1.10","on":true,"share":0.5,"seed":7,"tags":["a","b"],"parts":{"x":{"seed":1},"y":{"seed":1}}}`,
-		"{\n\t\"name\": \"1.10\",\n\t\"on\": true, \"share\": 5e-1, \"seed\": 7,\n\t\"tags\": [\n\t\t\"\\u0061\",\"b\"],\n\t\"parts\": {\n\t\t\"x\": {\"seed\": 1},\n\t\t\"y\": {\"seed\": 1}\n\t}\n}\n",
+		"{\n\t\"name\": \"1.10\",\n\t\"on\": true, \"share\": 5e-1, \"seed\": 7,\n\t\"tags\": [\n\t\t\"\\u0061\",\"b\"]," +
+			"\n\t\"parts\": {\n\t\t\"x\": {\"seed\": 1},\n\t\t\"y\": {\"seed\": 1}\n\t}\n}\n",
 	} {
 		got := sample{Count: 3}
 		require.NoError(t, Unmarshal("f", []byte(text), &got), text)

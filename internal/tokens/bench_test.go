@@ -33,7 +33,7 @@ func BenchmarkGoSource(b *testing.B) {
 		require.NoError(b, err)
 		text = append(text, file...)
 	}
-	benchmarkTrail(b, text)
+	benchmarkHashes(b, text)
 }
 
 // BenchmarkRandom is the worst case for each kind of text, with no word more
@@ -64,16 +64,16 @@ func BenchmarkRandom(b *testing.B) {
 			for len(text) < benchBytes {
 				text = append(text, kind.next()...)
 			}
-			benchmarkTrail(b, text)
+			benchmarkHashes(b, text)
 		})
 	}
 }
 
-func benchmarkTrail(b *testing.B, text []byte) {
-	trail := AppendTrail(nil, text)
+func benchmarkHashes(b *testing.B, text []byte) {
+	hashes := AppendHashes(nil, text)
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		trail = AppendTrail(trail[:0], text)
+		hashes = AppendHashes(hashes[:0], text)
 	}
 }

@@ -13,8 +13,8 @@ import (
 // is the encoding of its text exactly when every two neighbors are that of theirs.
 type merger struct {
 	vocabulary *vocabulary
-	text       []byte // a copy with room for vocabulary.find to read past the end
-	parts      []part // by the offset at which each starts
+	text       []byte   // a copy with room for vocabulary.find to read past the end
+	parts      []merged // by the offset at which each starts
 	// tree is a tournament of candidates. Its second half has a leaf for each part,
 	// node i is the lesser of nodes 2i and 2i+1, and node 1 is the next merge.
 	tree []candidate
@@ -40,8 +40,8 @@ func (m *merger) join(left, right rank, text []byte) rank {
 	return rank(*entry) & (1<<rankBits - 1)
 }
 
-// A part is a token so far.
-type part struct {
+// A merged is a part of the text that is one token so far.
+type merged struct {
 	rank       rank
 	prev, next uint32 // where its neighbors start
 }
@@ -125,15 +125,15 @@ func (m *merger) appendWhole(dst []rank, text []byte) []rank {
 }
 
 // start makes each byte of m.text a part. The first part is its own prev.
-func (m *merger) start() ([]part, []candidate) {
+func (m *merger) start() ([]merged, []candidate) {
 	v, text := m.vocabulary, m.text
 	leaves := 1 << bits.Len(uint(len(text)-1))
 	if len(m.parts) < leaves {
-		m.parts, m.tree = make([]part, leaves), make([]candidate, 2*leaves)
+		m.parts, m.tree = make([]merged, leaves), make([]candidate, 2*leaves)
 	}
 	parts, tree := m.parts[:len(text)], m.tree[:2*leaves]
 	for i, b := range text {
-		parts[i] = part{rank: v.single[b], prev: uint32(i - 1), next: uint32(i + 1)}
+		parts[i] = merged{rank: v.single[b], prev: uint32(i - 1), next: uint32(i + 1)}
 		tree[leaves+i] = newCandidate(v.double[binary.LittleEndian.Uint16(text[i:i+2])], uint32(i))
 	}
 	parts[0].prev = 0

@@ -17,7 +17,8 @@ func TestEveryTokenIsItsOwnEncoding(t *testing.T) {
 	var ranks []rank
 	for r := range rank(tokenCount) {
 		token = v.appendToken(token[:0], r)
-		if ranks = m.appendWhole(ranks[:0], token); ranks[0] != r || v.find(token) != r {
+		ranks = m.appendWhole(ranks[:0], token)
+		if ranks[0] != r || v.find(token) != r {
 			t.Fatalf("%q is token %d, but is found as %d and merges to %d", token, r, v.find(token), ranks)
 		}
 	}

@@ -16,9 +16,9 @@ func (s Sequence) Append(text []byte) Sequence {
 	return s
 }
 
-// AppendTrail is the function [AppendTrail] for text that is already tokens.
-func (s Sequence) AppendTrail(dst []byte) []byte {
-	dst, _ = extendTrail(dst, trailSeed, s)
+// AppendHashes is the function [AppendHashes] for text that is already tokens.
+func (s Sequence) AppendHashes(dst []byte) []byte {
+	dst, _ = extendHashes(dst, runningSeed, s)
 	return dst
 }
 

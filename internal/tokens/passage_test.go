@@ -9,7 +9,8 @@ import (
 )
 
 func TestPassagesHaveTheTokensOfTheWhole(t *testing.T) {
-	parts := rapid.SampledFrom([]string{"\n", "\n", "\n", "\r", " ", "\t", "/", ";", "'", "s", "A", "1", "世", "\u00a0", "\u0301", "\u2028", "\xff"})
+	parts := rapid.SampledFrom([]string{"\n", "\n", "\n", "\r", " ", "\t", "/", ";", "'", "s", "A", "1", "世", "\u00a0", "\u0301",
+		"\u2028", "\xff"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := []byte(strings.Join(rapid.SliceOfN(parts, 200, 200).Draw(t, "parts"), ""))
 		var joined Sequence
@@ -18,7 +19,7 @@ func TestPassagesHaveTheTokensOfTheWhole(t *testing.T) {
 			passage, rest = CutPassage(rest, 0)
 			joined = joined.Append(passage)
 		}
-		require.Equal(t, AppendTrail(nil, text), joined.AppendTrail(nil))
+		require.Equal(t, AppendHashes(nil, text), joined.AppendHashes(nil))
 	})
 }
 

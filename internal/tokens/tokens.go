@@ -33,28 +33,28 @@ func Count(text []byte) int {
 	return n
 }
 
-// Stored traces hold trails, so these constants can never change.
+// Stored traces hold token hashes, so these constants can never change.
 const (
-	trailSeed       = 0x243f6a8885a308d3
-	trailMultiplier = 0x9e3779b97f4a7c15
-	trailRotation   = 29
+	runningSeed       = 0x243f6a8885a308d3
+	runningMultiplier = 0x9e3779b97f4a7c15
+	runningRotation   = 29
 )
 
-// AppendTrail appends [prompt.TokenHashBytes] bytes to dst for each token of text:
-// the top of a running hash of the tokens so far. Two texts' trails agree as far
+// AppendHashes appends [prompt.TokenHashBytes] bytes to dst for each token of text:
+// the top of a running hash of the tokens so far. Two texts' hashes agree as far
 // as their tokens do, and after that only by chance, for one token in 65,536.
-func AppendTrail(dst, text []byte) []byte {
-	hash := uint64(trailSeed)
-	encode(text, func(ranks []rank) { dst, hash = extendTrail(dst, hash, ranks) })
+func AppendHashes(dst, text []byte) []byte {
+	hash := uint64(runningSeed)
+	encode(text, func(ranks []rank) { dst, hash = extendHashes(dst, hash, ranks) })
 	return dst
 }
 
-func extendTrail(dst []byte, hash uint64, ranks []rank) ([]byte, uint64) {
+func extendHashes(dst []byte, hash uint64, ranks []rank) ([]byte, uint64) {
 	start, size := len(dst), len(ranks)*prompt.TokenHashBytes
 	dst = slices.Grow(dst, size)[:start+size]
 	out := dst[start:]
 	for i, r := range ranks {
-		hash = (bits.RotateLeft64(hash, trailRotation) ^ uint64(r)) * trailMultiplier
+		hash = (bits.RotateLeft64(hash, runningRotation) ^ uint64(r)) * runningMultiplier
 		binary.LittleEndian.PutUint16(out[i*prompt.TokenHashBytes:], uint16(hash>>48))
 	}
 	return dst, hash

@@ -14,7 +14,7 @@ import (
 func TestEmptyTextHasNoTokens(t *testing.T) {
 	assert.Zero(t, Count(nil))
 	assert.Empty(t, Ends(nil))
-	assert.Equal(t, "kept", string(AppendTrail([]byte("kept"), nil)))
+	assert.Equal(t, "kept", string(AppendHashes([]byte("kept"), nil)))
 }
 
 func TestEnds(t *testing.T) {
@@ -22,20 +22,20 @@ func TestEnds(t *testing.T) {
 	assert.Equal(t, []int{1, 2, 3}, Ends([]byte("a\xffb")), "an invalid byte is a token")
 }
 
-// Stored traces hold trails. The expected bytes were worked out apart from this
+// Stored traces hold token hashes. The expected bytes were worked out apart from this
 // package, from tiktoken's ranks and the formula.
-func TestTrailNeverChanges(t *testing.T) {
-	assert.Equal(t, "30bdf3b787551e37b21c624f", hex.EncodeToString(AppendTrail(nil, []byte("Hello, world! 你好"))))
-	long := AppendTrail(nil, []byte(strings.Repeat("It's 12345 miles.\n", 500)))
+func TestHashesNeverChanges(t *testing.T) {
+	assert.Equal(t, "30bdf3b787551e37b21c624f", hex.EncodeToString(AppendHashes(nil, []byte("Hello, world! 你好"))))
+	long := AppendHashes(nil, []byte(strings.Repeat("It's 12345 miles.\n", 500)))
 	assert.Equal(t, "52f86fe1ed39a51a", hex.EncodeToString(long[len(long)-8:]))
 }
 
-func TestTrailsAgreeAsFarAsTokensDo(t *testing.T) {
+func TestHashesAgreeAsFarAsTokensDo(t *testing.T) {
 	const shared = 3000
-	trail := func(word string) []byte {
-		return AppendTrail(nil, []byte(strings.Repeat(" the", shared)+word+strings.Repeat(" the", 100)))
+	hashes := func(word string) []byte {
+		return AppendHashes(nil, []byte(strings.Repeat(" the", shared)+word+strings.Repeat(" the", 100)))
 	}
-	a, b := trail(" cat"), trail(" dog")
+	a, b := hashes(" cat"), hashes(" dog")
 	split := shared * prompt.TokenHashBytes
 	assert.Equal(t, a[:split], b[:split])
 	for i := split; i < len(a); i += prompt.TokenHashBytes {
@@ -43,19 +43,19 @@ func TestTrailsAgreeAsFarAsTokensDo(t *testing.T) {
 	}
 }
 
-func TestTrailIgnoresWhatItIsAppendedTo(t *testing.T) {
+func TestHashesIgnoresWhatItIsAppendedTo(t *testing.T) {
 	text := []byte("one two three")
-	assert.Equal(t, "kept"+string(AppendTrail(nil, text)), string(AppendTrail([]byte("kept"), text)))
+	assert.Equal(t, "kept"+string(AppendHashes(nil, text)), string(AppendHashes([]byte("kept"), text)))
 }
 
 func TestConcurrentCallsAgree(t *testing.T) {
 	text := []byte(strings.Repeat(strings.Join(fragments, ""), 10))
-	want := AppendTrail(nil, text)
+	want := AppendHashes(nil, text)
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
 			ends := Ends(text)
-			assert.Equal(t, want, AppendTrail(nil, text))
+			assert.Equal(t, want, AppendHashes(nil, text))
 			assert.Len(t, want, Count(text)*prompt.TokenHashBytes)
 			assert.Len(t, want, len(ends)*prompt.TokenHashBytes)
 			assert.Equal(t, len(text), ends[len(ends)-1])

@@ -28,7 +28,9 @@ func Breakeven(c *Calculation) report.Document {
 		textColumn("beats " + c.Plans[1].Name + " at gaps"),
 	}}
 	for i, p := range c.Plans {
-		row := []report.Cell{text(planName(c, p)), dollars(summary.USD(p.CostUSD)), count(p.Writes), count(p.Reads + p.KeepAlives), {}, {}, {}}
+		row := []report.Cell{
+			text(planName(c, p)), dollars(summary.USD(p.CostUSD)), count(p.Writes), count(p.Reads + p.KeepAlives), {}, {}, {},
+		}
 		if i > 0 {
 			row[5] = text(gapRange(p.BeatsNoCache))
 		}
