@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,8 @@ import (
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -81,5 +84,11 @@ func (f *breakevenFlags) calculate(c *catalog.Catalog) (_ *view.Calculation, err
 		return nil, err
 	}
 	result, err := breakeven.Calculate(model.Cache, rates, f.in)
-	return &view.Calculation{Schema: summary.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: result}, err
+	if err != nil {
+		return nil, err
+	}
+	if reason := sim.Unsupported(&prompt.Request{Options: prompt.Options{Tier: tier.String()}}, model, f.in.Tokens); reason != "" {
+		return nil, errors.New(reason)
+	}
+	return &view.Calculation{Schema: summary.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: result}, nil
 }
