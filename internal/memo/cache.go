@@ -1,5 +1,5 @@
-// Package memo holds the two kinds of bounded memory that keep a replay's
-// footprint from growing with the length of its log.
+// Package memo holds the two kinds of memory that keep a replay's footprint from
+// growing with the length of its log: a Cache forgets by size, a Horizon by time.
 package memo
 
 import (

@@ -16,8 +16,8 @@ type Horizon[K comparable, V any] struct {
 	turnAt       ttl.Time // when the newer generation becomes the older
 }
 
-// NewHorizon returns an empty map that remembers for span. Sizes are ignored.
-func NewHorizon[K comparable, V any](span time.Duration, _ ...int) *Horizon[K, V] {
+// NewHorizon returns an empty map that remembers for span.
+func NewHorizon[K comparable, V any](span time.Duration) *Horizon[K, V] {
 	return &Horizon[K, V]{newer: map[K]V{}, older: map[K]V{}, span: span, turnAt: ttl.Never}
 }
 

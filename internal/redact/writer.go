@@ -52,7 +52,7 @@ func NewWriter(to io.Writer, o Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{scrubber: scrubber{Options: o}, stream: stream, out: bufio.NewWriter(stream), limit: sectionBytes}
+	w := &Writer{Options: o, stream: stream, out: bufio.NewWriter(stream), limit: sectionBytes}
 	w.write(keyFrame, binary.LittleEndian.AppendUint64(nil, uint64(o.Key.id())))
 	w.startSection()
 	return w, nil
