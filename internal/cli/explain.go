@@ -60,7 +60,7 @@ how the second fares after the first, and how they differ.`,
 		}
 		defer r.log.Close()
 		r.inputs = slices.Concat(r.log.Files(), r.settings.files())
-		r.traffic = view.Traffic{Paths: paths, Settings: r.log.Settings()}
+		r.traffic = view.Traffic{Paths: paths, Settings: r.log.Plan().Given.Text()}
 		switch {
 		case cmd.Flags().Changed("line"):
 			return r.request()
