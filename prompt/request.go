@@ -212,4 +212,6 @@ const (
 )
 
 // String returns the name of the edit that adds such requests, or "log".
-func (o Origin) String() string { return [...]string{"log", "load", "compact_at", "prewarm", "keep_alive"}[o] }
+func (o Origin) String() string {
+	return [...]string{"log", "load", "compact_at", "prewarm", "keep_alive"}[o]
+}
