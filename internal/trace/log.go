@@ -99,7 +99,7 @@ func (r *reader) finish(ctx context.Context) (*Log, error) {
 		}
 	}
 	if len(strays) > 0 {
-		log.warn(skipped(len(strays), "stray file", firstFew(strays, len(strays))))
+		log.warn(skipped(len(strays), "file", firstFew(strays, len(strays))))
 	}
 	log.Notes = append(log.Notes, r.tally.report()...)
 	r.mergeRedacted(log)

@@ -283,7 +283,7 @@ func TestFolders(t *testing.T) {
 		}, "logs", "logs/a.jsonl")
 		assert.Equal(t, "a@0 b@1", got.summary(), got.err)
 		assert.Equal(t, []string{filepath.FromSlash("logs/2026/app.log.gz"), filepath.FromSlash("logs/a.jsonl"), filepath.FromSlash("logs/empty.jsonl")}, got.files)
-		assert.Contains(t, got.notes, "skipped 6 stray files")
+		assert.Contains(t, got.notes, "skipped 6 files")
 		assert.Contains(t, got.notes, "named twice was read once")
 	})
 	for name, text := range map[string]string{
@@ -295,7 +295,7 @@ func TestFolders(t *testing.T) {
 		})
 	}
 	t.Run("nothing to read", func(t *testing.T) {
-		assert.Regexp(t, `^logs: no requests: skipped 1 stray file: logs.a\.csv \(in no known format\)$`, fromFolder(t, map[string]string{"logs/a.csv": "a,b"}, "logs").err)
+		assert.Regexp(t, `^logs: no requests: skipped 1 file: logs.a\.csv \(in no known format\)$`, fromFolder(t, map[string]string{"logs/a.csv": "a,b"}, "logs").err)
 		assert.Equal(t, ".: no requests: the folder has no files", fromFolder(t, nil, ".").err)
 		assert.Regexp(t, "^absent: [^:]+$", fromFolder(t, nil, "absent").err)
 	})

@@ -138,3 +138,20 @@ func TestALineAllocatesNothing(t *testing.T) {
 		require.NoError(t, err)
 	}
 }
+
+// TestWrappedAndTabularTextInAnyOrder reaches the joins between parts and rows, which a fuzzer's edits rarely do.
+func TestWrappedAndTabularTextInAnyOrder(t *testing.T) {
+	a := timedLine("a", 0)
+	pieces := []string{
+		"\n", "\n", "\n", ";", `"`, "{", "}", " ", "1.300", "1796115600;m;", "INFO ", "2026-12-01T09:00:00Z stdout P ", "2026-12-01T09:00:00Z stdout F ",
+		a, a[:20], a[20:], fmt.Sprintf(`{"log":%q}`, a[:20]), fmt.Sprintf(`{"log":%q}`, a[20:]), `{"log":""}`, `{"events":[null,{"message":{}},7]}`,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.SampledFrom([]string{"ts;model;input_tokens\n", "INFO " + a + "\n", ""}).Draw(t, "start") +
+			strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 12).Draw(t, "pieces"), "")
+		read := func(l limits) result {
+			return resultOf(t, []string{"-"}, Options{Stdin: strings.NewReader(text), SkipInvalid: true}, l)
+		}
+		require.Equal(t, read(limits{1 << 14, 1 << 20, 1}), read(limits{rapid.IntRange(1, 200).Draw(t, "chunk"), 1 << 20, 3}))
+	})
+}

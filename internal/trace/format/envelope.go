@@ -37,8 +37,8 @@ func isEnvelope(record gjson.Result) (found bool) {
 		case inputTokensField, uncachedTokensField:
 			found = true
 		default:
-			found = key.Str == "messages" && value.IsArray() ||
-				(key.Str == "input" || key.Str == "messages") && record.Get("model").Exists()
+			isPrompt := (key.Str == "input" || key.Str == "messages") && (value.IsArray() || value.Type == gjson.String || value.IsObject())
+			found = key.Str == "messages" && value.IsArray() || isPrompt && record.Get("model").Exists()
 		}
 		return !found
 	})

@@ -228,7 +228,9 @@ func (e *envelope) isOtherAPI() bool {
 	}
 	// Google's and Amazon's APIs may name the model in the address.
 	has := func(keys ...string) bool { return hasAny(gjson.ParseBytes(body), keys...) }
-	isCall := has("contents", "instances", "inputText", "modelId") ||
+	url := e.found[endpointField].name()
+	_, ours := endpoint(url)
+	isCall := strings.Contains(url, "://") && !ours || has("contents", "instances", "inputText", "modelId") ||
 		e.r.Options.Model != "" && (wrapped || has("prompt", "inputs", "query", "texts", "chat_history"))
 	return isCall && !e.foreignUsage() && e.missingCall() == nil
 }

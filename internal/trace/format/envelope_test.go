@@ -165,6 +165,7 @@ func TestWhatWasNotReadGetsAHint(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"call":{"at":` + date + `,"sent":BODY,"got":{"usage":USAGE}}}`: "try --field request=call.sent --field response=call.got --field timestamp=call.at",
 		`{"model":"m","usage":USAGE,"call":{"sent":BODY}}`:               "try --field request=call.sent",
+		`{"call":{"sent":BODY,"got":{"usage":{"output_tokens":3}}}}`:     "try --field request=call.sent --field response=call.got",
 		`{"request":BODY,"stats":USAGE}`:                                 "try --field usage=stats",
 		`{"request":BODY,"user":1796115600,"seen_at":1796115600}`:        "try --field timestamp=seen_at",
 		`{"request":BODY}` + "\n" + `{"response":RESPONSE}`:              "if they are halves of one call",
@@ -285,7 +286,7 @@ func TestCountsThatLeaveOutCachedTokens(t *testing.T) {
 func TestCallsToOtherAPIsAreLeftOut(t *testing.T) {
 	for _, line := range []string{
 		`{"request":{"model":"gemini","contents":[]}}`, `{"request":{"contents":[]}}`, `{"model":"rerank","query":"q"}`,
-		`{"request":{"model":"voice","text":"hi"}}`,
+		`{"request":{"model":"voice","text":"hi"}}`, `{"url":"https://example.test/charges","request":{"amount":5}}`,
 	} {
 		assert.Contains(t, oneRequest(t, line, nil).LeftOut, "another API", line)
 	}

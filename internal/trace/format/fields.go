@@ -165,6 +165,7 @@ type pathNode struct {
 	deeper   bool       // others go on
 }
 
+// NewFieldMap checks the paths of --field, by the name of their field.
 func NewFieldMap(paths map[string]string) (*FieldMap, error) {
 	m := &FieldMap{nodes: map[string]*pathNode{}}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {

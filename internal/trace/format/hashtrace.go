@@ -32,7 +32,7 @@ var (
 		detect: func(record gjson.Result) bool {
 			return record.Get("hash_ids").Exists() && record.Get("parent_chat_id").Exists()
 		},
-		NewSequence: func() Sequence { return &bailian{hashLines: hashLines{blockTokens: 16, unit: time.Second}} },
+		NewSequence: func() Sequence { return &bailian{blockTokens: 16, unit: time.Second} },
 		validates:   true,
 	}
 )

@@ -16,8 +16,8 @@ func (e *envelope) placeHint() string {
 	if e.missingCall() != nil {
 		return "try " + e.missingFlags()
 	}
-	return "say where the body is with --field request=PATH, or where the counts are with --field input_tokens=PATH " +
-		"(uncached_tokens if it leaves out cached ones)"
+	return "say where the body is with --field request=PATH, or where the counts are with --field input_tokens=PATH, " +
+		"or uncached_tokens=PATH if that count leaves out cached tokens"
 }
 
 // missingFlags returns the --field flags for what the line seems to hold in a
@@ -35,10 +35,14 @@ func (e *envelope) missingCall() (flags []string) {
 	if !hasPrompt(e.r) && !e.body.hasInput {
 		flags = e.appendFlag(flags, requestField, findPath(e.line, 0, isBody))
 	}
-	if e.r.Response.Usage.Input.Known {
+	u := &e.r.Response.Usage
+	if u.Input.Known {
 		return flags
 	}
-	usage := parent(findPath(e.line, 0, isInputCount))
+	usage := parent(findPath(e.line, 0, isCount(inputTokensField)))
+	if len(usage) == 0 && !u.Output.Known {
+		usage = parent(findPath(e.line, 0, isCount(outputTokensField)))
+	}
 	if len(usage) > 1 && usage[len(usage)-1] == "usage" {
 		return e.appendFlag(flags, responseField, parent(usage))
 	}
@@ -58,8 +62,8 @@ func isBody(_, value []byte) bool {
 	return holdsMessages(body.Get("messages", "input").Open(2)) || body.Get("input") != nil && body.Get("model") != nil
 }
 
-func isInputCount(key, value []byte) bool {
-	return lookUp(key).field == inputTokensField && jsontree.Leaf(value).Number() > 0
+func isCount(f field) func(key, value []byte) bool {
+	return func(key, value []byte) bool { return lookUp(key).field == f && jsontree.Leaf(value).Number() > 0 }
 }
 
 // isDate takes a number for a time only under a name that suggests one.

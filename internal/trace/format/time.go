@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// A time before FirstDate (the year 2000) is an offset from the start of a trace.
+	// FirstDate is the year 2000. A time before it is an offset from the start of a trace.
 	FirstDate = ttl.Time(946_684_800 * time.Second)
 	// LastDate (the year 2200) leaves room to add lifetimes without overflow.
 	LastDate = ttl.Time(7_258_118_400 * time.Second)
