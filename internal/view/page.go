@@ -94,7 +94,7 @@ func nextStep(e Explained) report.Document {
 	if e.Avoidable() == 0 {
 		return nil
 	}
-	return report.Document{report.Paragraph("The most expensive cause of misses is " + findingTitle(&e.Findings[0]) + ".")}
+	return report.Document{report.Paragraph("The largest avoidable cause is " + findingTitle(&e.Findings[0]) + ".")}
 }
 
 func keyFigures(e Explained) report.Tiles {
