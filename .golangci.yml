@@ -32,11 +32,12 @@ linters:
     depguard:
       rules:
         plumbing:
-          files: ["**/internal/{atomicfile,memo,rawjson,strictyaml,suggest,textfile,timeline,units}/*.go", "!$test"]
+          files: ["**/internal/{atomicfile,jsontree,memo,rawjson,report,strictyaml,suggest,textfile,units}/*.go", "!$test"]
           list-mode: lax
           deny: &module [{pkg: github.com/cachecast/cachecast, desc: docs/architecture.md does not allow it here}]
           allow:
             - &suggest github.com/cachecast/cachecast/internal/suggest
+            - github.com/cachecast/cachecast/internal/rawjson
             - &units github.com/cachecast/cachecast/internal/units
             - &ttl github.com/cachecast/cachecast/ttl
         catalog:
@@ -87,50 +88,57 @@ linters:
             - {pkg: log, desc: the engine does no I/O}
             - {pkg: math/rand, desc: the engine draws only from hashes of its seed}
         # Each of these keeps all that come before a layer from importing it.
+        before-tokens:
+          files: ["**/{summary,totals}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/cachecast/cachecast/internal/tokens
+            - pkg: github.com/cachecast/cachecast/internal/openai
         before-store:
-          files: ["**/{tokens,openai}/*.go", "!$test"]
+          files: ["**/{summary,totals,tokens,openai}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/internal/store
             - pkg: github.com/cachecast/cachecast/internal/redact
             - pkg: github.com/cachecast/cachecast/internal/trace
             - pkg: github.com/cachecast/cachecast/internal/history
-        before-what-ifs:
-          files: ["**/{tokens,openai,store,redact,trace,history,store/record}/*.go", "!$test"]
+        before-field:
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/internal/field
-            - pkg: github.com/cachecast/cachecast/internal/workload
             - pkg: github.com/cachecast/cachecast/internal/edit
+            - pkg: github.com/cachecast/cachecast/internal/workload
+        before-plan:
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/cachecast/cachecast/internal/plan
+            - pkg: github.com/cachecast/cachecast/internal/settingsfile
+        before-run:
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/cachecast/cachecast/internal/run
         before-replay:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,store/record}/*.go", "!$test"]
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile,run}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/replay
-        before-observers:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,store/record}/*.go", "!$test"]
-          deny:
-            - pkg: github.com/cachecast/cachecast/internal/settingsfile
             - pkg: github.com/cachecast/cachecast/internal/explain
             - pkg: github.com/cachecast/cachecast/internal/latency
             - pkg: github.com/cachecast/cachecast/internal/compare
         before-scenarios:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,settingsfile,explain,latency,compare,store/record}/*.go", "!$test"]
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile,run,replay,explain,latency,compare}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/scenarios
-        before-answers:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,settingsfile,explain,latency,compare,scenarios,store/record}/*.go", "!$test"]
-          deny:
             - pkg: github.com/cachecast/cachecast/internal/advise
             - pkg: github.com/cachecast/cachecast/internal/forecast
             - pkg: github.com/cachecast/cachecast/internal/breakeven
-        before-report:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,settingsfile,explain,latency,compare,scenarios,advise,forecast,breakeven,store/record}/*.go", "!$test"]
+        before-view:
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile,run,replay,explain,latency,compare,scenarios,advise,forecast,breakeven}/*.go", "!$test"]
           deny:
-            - pkg: github.com/cachecast/cachecast/internal/report
+            - pkg: github.com/cachecast/cachecast/internal/view
         before-serve:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,settingsfile,explain,latency,compare,scenarios,advise,forecast,breakeven,report,store/record}/*.go", "!$test"]
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile,run,replay,explain,latency,compare,scenarios,advise,forecast,breakeven,view}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/internal/serve
         before-cli:
-          files: ["**/{tokens,openai,store,redact,trace,history,field,workload,edit,replay,settingsfile,explain,latency,compare,scenarios,advise,forecast,breakeven,report,serve,store/record}/*.go", "!$test"]
+          files: ["**/{summary,totals,tokens,openai,store,store/record,redact,trace,trace/format,history,field,edit,workload,plan,settingsfile,run,replay,explain,latency,compare,scenarios,advise,forecast,breakeven,view,serve}/*.go", "!$test"]
           deny:
             - pkg: github.com/cachecast/cachecast/internal/cli
         tests-only:
