@@ -9,10 +9,10 @@ import (
 )
 
 func TestATrillionTokensDoNotOverflow(t *testing.T) {
-	const dearest = 600e6 // picodollars a token: $600 a million
+	const highestRate = 600e6 // picodollars a token: $600 a million
 	var sum billing.Sum
 	for range 100_000 {
-		sum.Add(billing.Charge(10_000_000, dearest))
+		sum.Add(billing.Charge(10_000_000, highestRate))
 	}
 	assert.Equal(t, 600e6, sum.USD())
 	assert.Equal(t, 1200e6, sum.Plus(sum).USD())

@@ -42,7 +42,8 @@ prefix that is too short, and whether to prewarm ahead of a burst.`,
 	flags.IntVar(&f.in.Tokens, "tokens", 10_000, "the prefix has `N` tokens")
 	flags.IntVar(&f.in.Uses, "uses", 10, "`N` requests start with it")
 	flags.StringVar(&f.gap, "gap", "5m", "the `DURATION` between two uses")
-	flags.StringVar(&f.keepAlive, "keep-alive", "", "the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)")
+	flags.StringVar(&f.keepAlive, "keep-alive", "",
+		"the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)")
 	flags.IntVar(&f.in.Burst, "burst", 10, "`N` requests arrive together on a cold cache; 0 to skip the question")
 	output := addOutput(cmd, "text", "json", "markdown")
 	settings := addSettings(cmd, plan.Pricing)

@@ -136,7 +136,8 @@ func describeFlags(w io.Writer, title string, flags []*pflag.Flag) {
 
 // describe prints text at the margin, after name or, if that is long, below it.
 func describe(w io.Writer, name, text string) {
-	if name = "  " + name; len(name)+2 > helpMargin {
+	name = "  " + name
+	if len(name)+2 > helpMargin {
 		fmt.Fprintln(w, name)
 		name = ""
 	}

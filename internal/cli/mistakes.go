@@ -28,15 +28,14 @@ func needCommand(cmd *cobra.Command, args []string) error {
 		}
 	}
 	hint := suggest.Hint(args[0], names)
-	if _, err := os.Stat(args[0]); err == nil && !cmd.HasParent() && !isGuess(hint) {
+	_, misspelt := suggest.Closest(args[0], names)
+	if _, err := os.Stat(args[0]); err == nil && !cmd.HasParent() && !misspelt {
 		hint = "did you mean cachecast replay " + args[0] + "?"
 	} else if args[0] == "version" {
 		hint = "did you mean cachecast --version?"
 	}
 	return fmt.Errorf("unknown command %.80q; %s", args[0], hint)
 }
-
-func isGuess(hint string) bool { return strings.HasPrefix(hint, "did you mean") }
 
 // atMost is the argument check of a command that reads no logs.
 func atMost(n int) cobra.PositionalArgs {
@@ -108,8 +107,8 @@ func flagHint(cmd *cobra.Command, name string) string {
 		return "it is a flag of " + strings.Join(owners, ", ")
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if hint := suggest.Hint(name, names); isGuess(hint) && len(name) > 1 {
-		return strings.Replace(hint, "mean ", "mean --", 1)
+	if meant, ok := suggest.Closest(name, names); ok && len(name) > 1 {
+		return "did you mean --" + meant + "?"
 	}
 	return "see " + cmd.CommandPath() + " --help"
 }

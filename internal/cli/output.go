@@ -46,7 +46,8 @@ func (o *outputFlags) Type() string   { return strings.Join(o.formats, "|") }
 
 func (o *outputFlags) Set(format string) error {
 	name := strings.ToLower(format)
-	if name = cmp.Or(extensions[name], name); !slices.Contains(o.formats, name) {
+	name = cmp.Or(extensions[name], name)
+	if !slices.Contains(o.formats, name) {
 		return errors.New(suggest.Hint(format, o.formats))
 	}
 	o.format = name

@@ -121,7 +121,7 @@ func TestMissingAncestor(t *testing.T) {
 		first := after("gone", logged(6000, answered(request(file("f", 10)), "r1", assistant(1))))
 		assert.Zero(t, g.read(first))
 		assert.Equal(t, 6000, render(first, newer).Tokens)
-		assert.Equal(t, int32(10), first.Input[1].Blocks[0].Tokens, "the history takes the surplus")
+		assert.Equal(t, int32(10), first.Input[1].Blocks[0].Tokens, "the history takes the excess")
 
 		child := after("r1", request(user(2)))
 		assert.Equal(t, 6000-3, g.read(child))

@@ -24,27 +24,27 @@ func sizesOf(r *prompt.Request) (sizes []int) {
 
 func TestLoggedCountCorrectsOurs(t *testing.T) {
 	tests := []struct {
-		name    string
-		log     []*prompt.Request
-		sizes   []int // of the last request's items
-		surplus int
+		name       string
+		log        []*prompt.Request
+		sizes      []int // of the last request's items
+		correction int
 	}{
-		{"a surplus with nothing uncounted is the tail",
+		{"an excess with nothing uncounted is the tail",
 			[]*prompt.Request{logged(150, request(user(1)))}, []int{100}, 44},
-		{"a shortfall with nothing uncounted is a negative surplus",
+		{"a shortfall with nothing uncounted is a negative correction",
 			[]*prompt.Request{logged(100, request(user(1)))}, []int{100}, -6},
-		{"the first uncounted block takes a surplus",
+		{"the first uncounted block takes an excess",
 			[]*prompt.Request{logged(1000, request(file("a", 10), file("b", 20)))}, []int{970, 20}, 0},
 		{"a size is kept without usage",
 			[]*prompt.Request{logged(1000, request(file("a", 10))), request(file("a", 10), user(1))}, []int{994, 100}, 0},
-		{"only a new block takes a surplus",
+		{"only a new block takes an excess",
 			[]*prompt.Request{logged(1000, request(file("a", 10))), logged(1500, request(file("a", 10), file("b", 20)))},
 			[]int{994, 496}, 0},
 		{"a block first seen without usage keeps its estimate",
 			[]*prompt.Request{request(file("a", 10)), logged(1000, request(file("a", 10)))}, []int{10}, 984},
 		{"a shortfall shrinks new blocks in turn",
 			[]*prompt.Request{logged(160, request(file("a", 300), file("b", 200)))}, []int{0, 150}, 0},
-		{"a shortfall past them is a negative surplus",
+		{"a shortfall past them is a negative correction",
 			[]*prompt.Request{logged(100, request(file("a", 300), user(1)))}, []int{0, 100}, -10},
 		{"a repeated block has one size",
 			[]*prompt.Request{logged(1011, request(file("a", 10), file("a", 10)))}, []int{500, 500}, 1},
@@ -63,7 +63,7 @@ func TestLoggedCountCorrectsOurs(t *testing.T) {
 			}
 			last := tt.log[len(tt.log)-1]
 			assert.Equal(t, tt.sizes, sizesOf(last))
-			assert.Equal(t, tt.surplus, last.InputCorrection)
+			assert.Equal(t, tt.correction, last.InputCorrection)
 		})
 	}
 }

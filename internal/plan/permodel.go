@@ -59,7 +59,8 @@ func parseModelValue(text string, p *Plan) (modelValue, error) {
 		ModelLifetime.name: ModelLifetime.parse, ModelMissRate.name: ModelMissRate.parse,
 	}[strings.ToLower(key)]
 	if parse == nil {
-		return modelValue{}, errors.New("want a model and its routing, leading_write, extra_life, lifetime or miss_rate, as in gpt-5.4:miss_rate=2%")
+		return modelValue{}, errors.New("want a model and its routing, leading_write, extra_life, lifetime or miss_rate, " +
+			"as in gpt-5.4:miss_rate=2%")
 	}
 	model, ok := p.Engine.Catalog.Find(name)
 	if !ok {

@@ -22,7 +22,8 @@ func markdownText(s string) string { return markup.Replace(strings.TrimSpace(One
 
 // markdownLine is like markdownText, for text that starts a line.
 func markdownLine(s string) string {
-	if s = markdownText(s); listOrRule.MatchString(s) {
+	s = markdownText(s)
+	if listOrRule.MatchString(s) {
 		mark := strings.IndexAny(s, ".)-+")
 		return s[:mark] + `\` + s[mark:]
 	}

@@ -131,7 +131,8 @@ func (t Terminal) cell(c Cell, column Column, width int, header bool) []string {
 			line = t.style(boldStyle, line)
 		}
 		padding := strings.Repeat(" ", max(0, width-lipgloss.Width(line)))
-		if lines[i] = line + padding; column.Numeric {
+		lines[i] = line + padding
+		if column.Numeric {
 			lines[i] = padding + line
 		}
 	}

@@ -68,7 +68,8 @@ func (f *fit) changeFor(p *plan.Plan) (c plan.Change) {
 
 func (f *fit) notesFor(p *plan.Plan) (notes []summary.Note) {
 	for _, found := range f.findingsFor(p) {
-		notes = append(notes, summary.Notef("The bill shows that %s. Causes and what-ifs allow for it (%s).", found.shows, found.change(found.model)))
+		notes = append(notes, summary.Notef("The bill shows that %s. Causes and what-ifs allow for it (%s).",
+			found.shows, found.change(found.model)))
 	}
 	return notes
 }

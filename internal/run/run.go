@@ -18,9 +18,6 @@ type Variant struct {
 	Name string
 	// Change is made to the plan that the log was opened with.
 	Change plan.Change
-	// Settings and Parts are more of Change, as text: see text.go.
-	Settings plan.Text
-	Parts    []plan.Text
 	// Observe, if set, sees every call in time order, on one goroutine. An error
 	// stops the run.
 	Observe func(*Call) error
@@ -123,11 +120,7 @@ func (l *Log) runAll(ctx context.Context, variants []Variant, failFast bool) ([]
 	for some := range slices.Chunk(variants, maxParallel) {
 		jobs := make([]job, len(some))
 		for i, v := range some {
-			change, err := l.changeOf(v)
-			if err != nil {
-				return nil, err
-			}
-			p := l.plan.With(change)
+			p := l.plan.With(v.Change)
 			if p.Given.NeedsText() && !l.hasText {
 				return nil, InVariant(v.Name, errors.New("it needs prompt text; open the log with Input.KeepText"))
 			}

@@ -160,12 +160,24 @@ func (t *tally) summarize() *summary.Summary {
 		s.Routes = t.routes.Figures()
 		served := s.Whole().Served
 		s.Conversations = max(1, t.conversations)
-		s.CostPer = summary.CostPer{Request: s.Cost.Total / summary.USD(max(1, served)), Conversation: s.Cost.Total / summary.USD(s.Conversations)}
+		s.CostPer = summary.CostPer{
+			Request:      s.Cost.Total / summary.USD(max(1, served)),
+			Conversation: s.Cost.Total / summary.USD(s.Conversations),
+		}
 		s.Load.SpilledShare = units.Ratio(t.spilled, replayed)
 	}
-	s.Grades = summary.Grades{Exact: t.grades[prompt.Exact], Lossy: t.grades[prompt.Lossy], UsageOnly: t.grades[prompt.UsageOnly], Lost: slices.Sorted(maps.Keys(t.lost))}
+	s.Grades = summary.Grades{
+		Exact:     t.grades[prompt.Exact],
+		Lossy:     t.grades[prompt.Lossy],
+		UsageOnly: t.grades[prompt.UsageOnly],
+		Lost:      slices.Sorted(maps.Keys(t.lost)),
+	}
 	input := s.Tokens.Input
-	s.Basis = summary.Basis{Counted: units.Ratio(input-t.logged-t.estimated, input), Logged: units.Ratio(t.logged, input), Estimated: units.Ratio(t.estimated, input)}
+	s.Basis = summary.Basis{
+		Counted:   units.Ratio(input-t.logged-t.estimated, input),
+		Logged:    units.Ratio(t.logged, input),
+		Estimated: units.Ratio(t.estimated, input),
+	}
 	for origin := range t.added {
 		if f := t.added[origin].Figures(); f.Requests != (summary.Requests{}) {
 			s.Added = append(s.Added, summary.Added{Kind: prompt.Origin(origin).String(), Figures: f})

@@ -67,7 +67,9 @@ func (t *Totals) Figures() summary.Figures {
 	k, input := t.tokens, t.read.Plus(t.write30m).Plus(t.write12h).Plus(t.ordinary)
 	return summary.Figures{
 		Requests: t.requests,
-		Tokens:   summary.Tokens{Input: k.Input(), Cached: k.Read, Write30m: k.Write30m, Write12h: k.Write12h, Ordinary: k.Ordinary, Output: k.Output},
+		Tokens: summary.Tokens{
+			Input: k.Input(), Cached: k.Read, Write30m: k.Write30m, Write12h: k.Write12h, Ordinary: k.Ordinary, Output: k.Output,
+		},
 		HitRatio: units.Ratio(k.Read, k.Input()),
 		Cost: summary.Cost{
 			Input: USD(input), Output: USD(t.output), Total: USD(input.Plus(t.output)), InputWithoutCache: USD(t.withoutCache),

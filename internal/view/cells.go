@@ -41,7 +41,8 @@ func change[N ~int | ~float64](value, base N) report.Cell {
 	case base == 0:
 		c.Text = "new"
 	default:
-		if c.Text = fmt.Sprintf("%+.1f%%", 100*c.Value); c.Text[1:] == "0.0%" {
+		c.Text = fmt.Sprintf("%+.1f%%", 100*c.Value)
+		if c.Text[1:] == "0.0%" {
 			c.Text = "<0.1%"
 		}
 	}

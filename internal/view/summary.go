@@ -78,7 +78,8 @@ func blindForecast(l summary.Logged) string {
 		units.USD(l.InputUSD), units.USD(l.ForecastInputUSD), change(l.ForecastInputUSD, l.InputUSD).Text)
 	if len(l.Gaps) > 0 {
 		g := l.Gaps[0]
-		line += fmt.Sprintf("; the widest gap is on %s=%.40s (%s against %s)", g.Field, g.Value, units.USD(g.ForecastInputUSD), units.USD(g.InputUSD))
+		line += fmt.Sprintf("; the widest gap is on %s=%.40s (%s against %s)",
+			g.Field, g.Value, units.USD(g.ForecastInputUSD), units.USD(g.InputUSD))
 	}
 	return line + "."
 }
@@ -305,7 +306,8 @@ func notesOf(s *summary.Summary) []summary.Note {
 		notes = append(notes, summary.Notef("%s for skipping requests are in --format json.", units.Plural(more, "more reason")))
 	}
 	if n := s.Requests.OutputUnknown; n > 0 && n < s.Requests.Replayed {
-		notes = append(notes, summary.Notef("The output of %s was not logged, so its cost is unknown and not in the total.", units.Plural(n, "request")))
+		notes = append(notes, summary.Notef("The output of %s was not logged, so its cost is unknown and not in the total.",
+			units.Plural(n, "request")))
 	}
 	if n := s.Logged.WritesUnknown; n > 0 {
 		note := summary.Notef("The log has no write count for %s; their misses are taken to be written.", units.Plural(n, "request"))
