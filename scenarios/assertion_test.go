@@ -18,7 +18,8 @@ func summarized() *summary.Summary {
 		Requests: summary.Requests{Replayed: 200}, Tokens: summary.Tokens{Input: 4000, Cached: 3000, Ordinary: 1000},
 		HitRatio: 0.75, Cost: summary.Cost{Input: 0.1, Output: 0.2, Total: 0.3},
 	}
-	return &summary.Summary{Figures: figures, By: []string{"model"}, Groups: []summary.Group{{Values: []string{"gpt-5.6"}, Figures: figures}}}
+	groups := []summary.Group{{Values: []string{"gpt-5.6"}, Figures: figures}}
+	return &summary.Summary{Figures: figures, By: []string{"model"}, Groups: groups}
 }
 
 func evaluate(condition string, s *summary.Summary) (*scenarios.Result, error) {
@@ -157,7 +158,8 @@ func TestEverySeedMustPass(t *testing.T) {
 	var first scenarios.Check
 	for seed := range uint64(9) {
 		if alone := run("[" + string('1'+rune(seed)) + "]"); !alone.Passed {
-			if failed = append(failed, seed+1); len(failed) == 1 {
+			failed = append(failed, seed+1)
+			if len(failed) == 1 {
 				first = alone
 			}
 		}

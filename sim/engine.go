@@ -87,7 +87,7 @@ func (e *Engine) advance(to ttl.Time) {
 // what-if that adds requests loses the same ones as its baseline.
 func (e *Engine) diverted(r *prompt.Request) bool {
 	rate := cmp.Or(e.config.MissRate, e.config.PerModel[e.result.Model.Name].MissRate)
-	if rate == 0 || e.config.Rules == Ideal {
+	if rate == 0 || e.config.Rules == Ideal || r.Luck.Billed { // a bill has its misses already
 		return false
 	}
 	draw := prompt.Hash(e.config.Seed).Then(prompt.Hash(e.now)).Then(prompt.Hash(e.sameMoment)).Then(prompt.Hash(r.Origin))

@@ -47,7 +47,8 @@ func priceAlternatives(ctx context.Context, trials *run.Trials[*observer], varia
 	}
 	all := []Alternative{withoutLuck}
 	for _, other := range others {
-		a := Alternative{Name: other.Assumption.Name, Condition: other.Assumption.Reading, Settings: other.Change.Text(), Costs: costs(variants)}
+		a := Alternative{Name: other.Assumption.Name, Condition: other.Assumption.Reading, Settings: other.Change.Text()}
+		a.Costs = costs(variants)
 		for i, trial := range other.Trials {
 			if trial.Err != nil {
 				return nil, run.InVariant(variants[i].Label, trial.Err)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/cachecast/cachecast/billing"
 	"github.com/cachecast/cachecast/internal/latency"
@@ -27,6 +28,8 @@ type Result struct {
 	Sweep string `json:"sweep,omitempty"`
 	// Fit is nil unless the log has times to first token.
 	Fit *latency.Fit `json:"latency_fit,omitempty"`
+	// Notes are about the comparison as a whole.
+	Notes []summary.Note `json:"notes,omitempty"`
 }
 
 // A Variant is one replay in a comparison.
@@ -91,7 +94,7 @@ func Run(ctx context.Context, log *run.Log, tries []Try) (*Result, error) {
 		return nil, err
 	}
 	if !prices.IsZero() {
-		baseline.Notes = slices.Concat(baseline.seen.prices.Notes(), baseline.Notes)
+		r.Notes = priceNotes(r.Variants)
 	}
 	for _, v := range r.Variants[1:] {
 		v.setAgainst(baseline)
@@ -102,6 +105,22 @@ func Run(ctx context.Context, log *run.Log, tries []Try) (*Result, error) {
 	}
 	r.Sweep, r.Verdict = swept(r.Variants[1:]), decide(r.Variants, alternatives)
 	return r, nil
+}
+
+// priceNotes gives the costs at the log's own dates of the first few variants whose prices have changed.
+func priceNotes(variants []*Variant) []summary.Note {
+	const most = 3
+	var costs []string
+	for _, v := range variants {
+		if then, differs := v.seen.prices.Cost(); differs && len(costs) < most {
+			costs = append(costs, units.USD(then)+" for "+v.Label)
+		}
+	}
+	if costs == nil {
+		return nil
+	}
+	const text = "Costs are at today's prices. Those of the log's dates (--latest-prices=false) give %s."
+	return []summary.Note{summary.Notef(text, strings.Join(costs, ", "))}
 }
 
 func (v *Variant) setAgainst(baseline *Variant) {

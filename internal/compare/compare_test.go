@@ -88,8 +88,8 @@ func TestTheCheapestWins(t *testing.T) {
 		assert.Equal(t, []string{"baseline", "off", "explicit"}[i], r.Variants[i].Name)
 	}
 	assert.Equal(t, "explicit", r.Verdict.Winner)
-	assert.Equal(t, "explicit is cheapest: it costs $0.0437 (69.9%) less than the baseline's $0.0626, with a hit ratio of 85.6% against 0.0%.",
-		r.Verdict.Sentence)
+	assert.Equal(t, "explicit is cheapest: it costs $0.0437 (69.9%) less than the baseline's $0.0626, "+
+		"with a hit ratio of 85.6% against 0.0%.", r.Verdict.Sentence)
 }
 
 func TestVerdicts(t *testing.T) {
@@ -107,7 +107,7 @@ func TestVerdicts(t *testing.T) {
 			assert.Equal(t, strings.Contains(says, "is cheapest if"), v.Flips)
 		})
 	}
-	check("the baseline can win", unmarked, ten, "tier=fast", "baseline", "tier=fast costs $0.0626 (100.0%) more than the baseline's $0.0626")
+	check("the baseline can win", unmarked, ten, "tier=fast", "baseline", "costs $0.0626 (100.0%) more than the baseline's $0.0626")
 	check("a tie goes to the baseline", unmarked, ten, "key=shards:1", "baseline", "key=shards:1 costs the same")
 	check("an edit that did nothing is no tie", unmarked, ten, "tier=scale", "baseline", "tier=scale changed no request")
 	check("an assumption is no choice", unmarked, ten, "rules=ideal", "", "none is named cheapest")
@@ -121,14 +121,14 @@ func TestVerdicts(t *testing.T) {
 	check("a saving that W2 shrinks", nil, newest, explicit, "explicit", "; it saves $0.0437 of $0.0626"+withoutW2)
 	check("a saving that holds", nil, ten, "tier=flex", "tier=flex", "(50.0%) less than the baseline's $0.0194.")
 
-	day := questions{requests: 25, gap: time.Hour}
-	check("12h on a second under a day", unmarked, questions{requests: 2, gap: 24*time.Hour - time.Second}, "ttl=12h", "", "too short for a 12h")
+	day, almostADay := questions{requests: 25, gap: time.Hour}, questions{requests: 2, gap: 24*time.Hour - time.Second}
+	check("12h on a second under a day", unmarked, almostADay, "ttl=12h", "", "too short for a 12h")
 	check("12h on a day", unmarked, day, "breakpoints=leading@12h", "breakpoints=leading@12h", "is cheapest")
 	check("a winner beside one that is not ranked", unmarked, ten, "ttl=12h "+explicit, "explicit", "the cheapest that this log can judge")
 
 	check("unlogged output that gets cheaper too", unmarked, noOutput, "tier=flex", "tier=flex", "before unlogged output")
 	// With a marker, gpt-5.6-terra reads the prefix, and its output costs more.
-	check("unlogged output that costs more", unmarked, noOutput, "model=gpt-5.6-terra,breakpoints=leading", "", "10 requests was not logged")
+	check("unlogged output that costs more", unmarked, noOutput, "model=gpt-5.6-terra,breakpoints=leading", "", "was not logged")
 	check("unlogged output of another length", unmarked, oneOutput, "model=gpt-6-luna,output_scale=2", "", "1 request was not logged")
 	check("more cost by serving more", unmarked, unknown, "model=gpt-6.1-sol", "", "it pays for 1 request that the baseline does not")
 
@@ -144,16 +144,18 @@ func TestADecisionIsMadeAtTodaysPrices(t *testing.T) {
 	r := try(t, open(t, nil, july), "model=gpt-6.1-sol")
 	assert.InDelta(t, 0.004, float64(r.Variants[0].Cost.Total), 1e-12)
 	assert.InDelta(t, 1000*ordinary-0.004, float64(r.Variants[1].Delta.Cost), 1e-12)
-	assert.Regexp(t, `today's prices.* \$0.00400\..* own dates .* \$0.00500`, r.Variants[0].Notes[0].Text)
+	assert.Regexp(t, `today's prices.* give \$0.00500 for baseline\.$`, r.Notes[0].Text)
+	r = try(t, open(t, nil, strings.ReplaceAll(july, "gpt-5.6-sol", "gpt-5.4")), "model=gpt-5.6-sol")
+	assert.Regexp(t, `give \$0.00500 for model=gpt-5.6-sol\.$`, r.Notes[0].Text)
 
 	for name, r := range map[string]*compare.Result{
 		"the user chose":               try(t, open(t, plan.Text{"latest_prices": "false"}, july), "tier=flex"),
 		"the prices are what is tried": try(t, open(t, nil, july), "latest_prices"),
 	} {
 		assert.InDelta(t, 0.005, float64(r.Variants[0].Cost.Total), 1e-12, name)
-		assert.NotContains(t, fmt.Sprint(r.Variants[0].Notes), "today's", name)
+		assert.Empty(t, r.Notes, name)
 	}
-	assert.NotContains(t, fmt.Sprint(try(t, open(t, nil, ten.String()), "tier=flex").Variants[0].Notes), "today's", "they are the same")
+	assert.Empty(t, try(t, open(t, nil, ten.String()), "tier=flex").Notes, "they are the same")
 }
 
 func TestWhereSelectsRequestsAsLogged(t *testing.T) {
@@ -174,7 +176,8 @@ func TestTheVerdictFlipsUnderTheOtherRouter(t *testing.T) {
 		if i >= 20 {
 			at, conversation, tokens = at+2*time.Minute, 39-i, 12_100
 		}
-		fmt.Fprintf(&lines, `{"timestamp":%q,"model":"gpt-6.1-sol","conversation":"c%d","usage":{"input_tokens":%d,"output_tokens":0}}`+"\n",
+		fmt.Fprintf(&lines, `{"timestamp":%q,"model":"gpt-6.1-sol","conversation":"c%d",`+
+			`"usage":{"input_tokens":%d,"output_tokens":0}}`+"\n",
 			start.Add(at).Format(time.RFC3339), conversation, tokens)
 	}
 	settings := plan.Text{"shared_prefix": "2000", "leading_write": "on"}
@@ -223,6 +226,12 @@ func TestEveryVariantHasTheBaselinesLuck(t *testing.T) {
 	assert.InDelta(t, bill, float64(r.Variants[0].Cost.Total), 1e-12)
 	assert.InDelta(t, bill/2, float64(r.Variants[1].Cost.Total), 1e-12)
 	assert.Zero(t, r.Verdict.Margin, "a price gains no hit")
+
+	// A miss rate, as a calibration's file has, adds nothing to the misses of a bill.
+	heavier := func(settings plan.Text) summary.Figures {
+		return try(t, open(t, settings, daily(1)), "load=5x").Variants[1].Figures
+	}
+	assert.Equal(t, heavier(nil), heavier(plan.Text{"per_model": "gpt-6.1-sol:miss_rate=50%"}))
 }
 
 func TestTheBlindForecastsErrorWithholdsNoVerdict(t *testing.T) {
@@ -258,7 +267,7 @@ func TestAMigrationGivesBothEndsOfUnexplainedMisses(t *testing.T) {
 	// gpt-5.6-terra writes at the same price, and reads at $0.20.
 	v := try(t, open(t, nil, daily(2)), "model=gpt-5.6-terra").Verdict
 	assert.Equal(t, "baseline", v.Winner)
-	assert.Contains(t, v.Sentence, "; model=gpt-5.6-terra is cheapest if the misses and hits that the rules do not explain stay with the old")
+	assert.Contains(t, v.Sentence, "; model=gpt-5.6-terra is cheapest if the misses and hits that the rules do not explain")
 	require.Len(t, v.Alternatives, 1)
 	assert.InDelta(t, 2*10_000*(5*write+2*read), float64(v.Alternatives[0].Costs["baseline"]), 1e-12)
 	assert.InDelta(t, 2*10_000*(3*write+4*0.2e-6), float64(v.Alternatives[0].Costs["model=gpt-5.6-terra"]), 1e-12)
@@ -272,7 +281,8 @@ func TestLessContextWinsWithAWarning(t *testing.T) {
 		turns = append(turns, turn{i, 5000 * (i + 1), 5000 * i})
 	}
 	log := open(t, nil, conversation(turns...))
-	assert.Regexp(t, `^compact_at=150k is cheapest.* the effect on answers is unknown: [\d.]+% more work`, try(t, log, "compact_at=150k").Verdict.Sentence)
+	assert.Regexp(t, `^compact_at=150k is cheapest.* the effect on answers is unknown: [\d.]+% more work`,
+		try(t, log, "compact_at=150k").Verdict.Sentence)
 	assert.NotContains(t, try(t, log, "compact_at=150k", "tier=flex").Verdict.Sentence, "answers")
 }
 

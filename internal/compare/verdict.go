@@ -73,8 +73,8 @@ func decide(variants []*Variant, alternatives []Alternative) Verdict {
 func caveats(baseline *Variant, order []*Variant) (notes []summary.Note) {
 	best, next := order[0], order[1]
 	if next != baseline && next.Cost.Total+next.margin < best.Cost.Total+best.margin {
-		notes = append(notes, summary.Notef("%s is too close to call against %s: misses like this log's unexplained ones would reverse them.",
-			next.Label, best.Label))
+		const text = "%s is too close to call against %s: misses like this log's unexplained ones would reverse them."
+		notes = append(notes, summary.Notef(text, next.Label, best.Label))
 	}
 	for _, other := range order[1:] {
 		if couldOvertake(other, best) {
@@ -103,10 +103,11 @@ func (v *Verdict) qualification(order []*Variant) string {
 		return ""
 	}
 	worst := slices.MinFunc(matter, func(a, b Alternative) int { return cmp.Compare(a.Saving(best.Name), b.Saving(best.Name)) })
-	if worst.Saving(best.Name) == 0 {
+	saving := worst.Saving(best.Name)
+	if saving == 0 {
 		return "; the saving vanishes if " + worst.Condition
 	}
-	return fmt.Sprintf("; it saves %s of %s if %s", units.USD(worst.Saving(best.Name)), units.USD(worst.Costs[run.Baseline]), worst.Condition)
+	return fmt.Sprintf("; it saves %s of %s if %s", units.USD(saving), units.USD(worst.Costs[run.Baseline]), worst.Condition)
 }
 
 // winnerSentence names the first of order.

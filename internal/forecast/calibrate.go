@@ -48,18 +48,14 @@ func Calibrate(ctx context.Context, log *run.Log) (*Calibration, error) {
 		}
 	}
 	// The models' errors may have cancelled, so the whole is held to the later half too.
-	candidates := []Calibration{{rules: rules.With(lives), missRates: rates}, {rules: rules.With(lives)}, {rules: rules}, {}}
-	var changes []plan.Change
-	for _, candidate := range candidates {
-		changes = append(changes, candidate.rules.With(candidate.missRates))
-	}
+	changes := []plan.Change{rules.With(lives).With(rates), rules.With(lives), rules, {}}
 	results, err := c.try(ctx, changes...)
 	if err != nil {
 		return nil, err
 	}
 	none := results[len(results)-1]
 	i := slices.IndexFunc(results, func(b *blindErrors) bool { return b.all.later.costError() <= none.all.later.costError() })
-	best := &candidates[i]
+	best := &Calibration{change: changes[i]}
 	best.Earlier = newHalf(none.all.earlier.Figures(), results[i].all.earlier.Figures())
 	best.Later = newHalf(none.all.later.Figures(), results[i].all.later.Figures())
 	// The fit holds only beside the settings that it was made under.
@@ -94,7 +90,8 @@ func newCalibrator(ctx context.Context, log *run.Log) (*calibrator, error) {
 		}
 	}
 	if c.models == nil {
-		return nil, fmt.Errorf("the log has OpenAI's input and cached token counts for %s; calibration needs them for at least %d to one model",
+		return nil, fmt.Errorf("the log has OpenAI's input and cached token counts for %s; "+
+			"calibration needs them for at least %d to one model",
 			units.Plural(most, "request"), leastCalibrated)
 	}
 	c.trials = run.NewTrials(following, func(plan.Change) *blindErrors { return &blindErrors{splits: splits} })

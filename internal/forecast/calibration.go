@@ -19,7 +19,7 @@ type Calibration struct {
 	Earlier Half `json:"earlier"`
 	Later   Half `json:"later"`
 
-	rules, missRates plan.Change
+	change plan.Change // what was fitted
 }
 
 // A Half sets the logged usage of some requests beside two blind forecasts of them.
@@ -42,7 +42,8 @@ func newHalf(uncalibrated, calibrated summary.Comparison) Half {
 	forecast := func(c summary.Comparison) Outcome {
 		return Outcome{rounded(c.ForecastHitRatio), c.ForecastInputUSD, rounded(units.Ratio(c.ForecastInputUSD-c.InputUSD, c.InputUSD))}
 	}
-	return Half{calibrated.Compared, Outcome{rounded(calibrated.HitRatio), calibrated.InputUSD, 0}, forecast(uncalibrated), forecast(calibrated)}
+	logged := Outcome{HitRatio: rounded(calibrated.HitRatio), InputUSD: calibrated.InputUSD}
+	return Half{calibrated.Compared, logged, forecast(uncalibrated), forecast(calibrated)}
 }
 
 // Save writes the settings as --settings reads them.

@@ -111,11 +111,8 @@ type Latency struct {
 // opened with.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	f := &forecaster{Options: o, log: log, base: log.TodaysPrices()}
-	if c := o.Calibration; c != nil {
-		f.base = f.base.With(c.rules)
-		if f.takesMissRate() {
-			f.base = f.base.With(c.missRates)
-		}
+	if o.Calibration != nil {
+		f.base = f.base.With(o.Calibration.change)
 	}
 	s, err := f.takeSurvey(ctx)
 	if err != nil {
@@ -169,14 +166,6 @@ type forecaster struct {
 }
 
 func (o Options) grows() bool { return o.Growth != 0 && o.Growth != 1 }
-
-// takesMissRate reports whether a miss rate would fall only on requests that lack
-// their own misses. Those that follow the bill have them, and keep their logged counts
-// whatever the rate, unless an edit or growth has the model forecast them again.
-func (f *forecaster) takesMissRate() bool {
-	p := f.log.Plan()
-	return !f.log.Facts().Billed || !p.FollowsBill() || len(p.Given.AllParts()) == 0 && !f.grows()
-}
 
 // runAll is [run.Trials.Run] where every trial is needed.
 func runAll[T run.Observer](ctx context.Context, trials *run.Trials[T], changes ...plan.Change) ([]*run.Trial[T], error) {

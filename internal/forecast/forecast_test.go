@@ -101,7 +101,8 @@ func TestRhythm(t *testing.T) {
 	})
 	t.Run("a weekend stands for weekdays too", func(t *testing.T) {
 		log := generated(t, daily+", start: '2026-12-05T00:00:00Z', duration: 2d", certain)
-		assert.InEpsilon(t, 28*day, float64(mustForecast(t, log, forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)}).Cost.P50), 0.05)
+		r := mustForecast(t, log, forecast.Options{Period: 28 * units.Day, Weekend: new(0.5)})
+		assert.InEpsilon(t, 28*day, float64(r.Cost.Mean), 0.05)
 	})
 	t.Run("an unseen weekend widens the range, and leaves the mean to the log", func(t *testing.T) {
 		r := mustForecast(t, generated(t, daily+", duration: 2d", certain), forecast.Options{Period: 28 * units.Day})
@@ -146,7 +147,7 @@ func TestEachUnknownCanDriveTheRange(t *testing.T) {
 	}
 }
 
-func TestOnlyAnUntestedRuleIsDoubted(t *testing.T) {
+func TestOnlyAnUntestedRuleIsVaried(t *testing.T) {
 	assert.False(t, varies(mustForecast(t, generated(t, "gap: 1m, duration: 6h", nil), forecast.Options{}), "leading_write"))
 
 	const newest = "gap: 1m, model: gpt-6.2-sol"
@@ -266,7 +267,9 @@ func TestParseGrowth(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.InEpsilon(t, want, got, 1e-9, text)
 	}
-	for _, text := range []string{"", "2", "x", "-100%", "-2x/15d", "0x", "NaNx", "101x", "5%/0s", "0%/0s", "5%/", "5%/m", "5%/11y", "50%/1d"} {
+	for _, text := range []string{
+		"", "2", "x", "-100%", "-2x/15d", "0x", "NaNx", "101x", "5%/0s", "0%/0s", "5%/", "5%/m", "5%/11y", "50%/1d",
+	} {
 		_, err := forecast.ParseGrowth(text, month)
 		assert.Error(t, err, text)
 	}
@@ -325,7 +328,8 @@ func TestTheSameBytesOnAnyNumberOfCores(t *testing.T) {
 	const fields = "kind: chat, duration: 2h, rate: 30/h"
 	output := func(cores int, seed string) string {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := json.Marshal(mustForecast(t, generated(t, fields, plan.Text{"seed": seed}), forecast.Options{Growth: 2}), json.Deterministic(true))
+		r := mustForecast(t, generated(t, fields, plan.Text{"seed": seed}), forecast.Options{Growth: 2})
+		data, err := json.Marshal(r, json.Deterministic(true))
 		require.NoError(t, err)
 		return string(data)
 	}

@@ -44,8 +44,8 @@ func coldStartNotes(w window, central *sampleRun) (notes []summary.Note) {
 		notes = append(notes, summary.MinorNotef("The log's first %s only warms the cache, since the period will not start cold.",
 			units.Duration(w.warmup)))
 	case central.coldCredit > 0:
-		notes = append(notes, summary.Notef("The log is too short for a warm-up, so an estimated %s of its cost is put down to its cold start, "+
-			"and left out.", units.USD(central.coldCredit)))
+		notes = append(notes, summary.Notef("The log is too short for a warm-up, "+
+			"so an estimated %s of its cost is put down to its cold start, and left out.", units.USD(central.coldCredit)))
 	}
 	if w.wanted > w.warmup && central.summary.Tokens.Write12h > 0 {
 		notes = append(notes, summary.Notef("Entries of 12h take %s of log to settle, so the cost of their writes is rough.",

@@ -19,6 +19,9 @@ type survey struct {
 	summary *summary.Summary
 	prices  run.PastPrices
 	hosted  int // requests that offer a hosted tool
+	// unbilled counts the requests that have no logged counts to follow.
+	unbilled int
+	follows  bool
 	// olderTokens is the input to models before gpt-5.6, and routers are those in use.
 	olderTokens int
 	routers     map[router.Policy]bool
@@ -27,7 +30,7 @@ type survey struct {
 }
 
 func (f *forecaster) takeSurvey(ctx context.Context) (*survey, error) {
-	s := &survey{routers: map[router.Policy]bool{}}
+	s := &survey{routers: map[router.Policy]bool{}, follows: f.log.Plan().FollowsBill()}
 	var edited, logged latency.Profile
 	summaries, err := f.log.Run(ctx, run.Variant{Change: f.base, Observe: run.Observers(s.observe, s.prices.Observe, edited.Observe)})
 	if err != nil {
@@ -62,6 +65,9 @@ func (s *survey) observe(c *run.Call) error {
 	if !priced(c) {
 		return nil
 	}
+	if _, logged := c.LoggedTokens(); !s.follows || !logged && !c.Request.Luck.Billed {
+		s.unbilled++
+	}
 	s.routers[c.Engine.Config().Policy(c.Result.Model, c.Request)] = true
 	if !c.Result.Model.Cache.Breakpoints {
 		s.olderTokens += c.Result.Tokens.Input()
@@ -74,9 +80,7 @@ func (s *survey) observe(c *run.Call) error {
 
 // isBill reports whether every request costs what the log says, so that neither
 // an assumption nor a cold start can move the total.
-func (s *survey) isBill() bool {
-	return s.summary.Logged.Followed && s.summary.Logged.Compared == s.summary.Requests.Replayed
-}
+func (s *survey) isBill() bool { return s.unbilled == 0 && len(s.summary.Edits) == 0 }
 
 func offersHostedTool(item *prompt.Item) bool {
 	if item == nil || item.Role != prompt.Toolset {
@@ -96,9 +100,10 @@ func (s *survey) leftOut() []summary.Note {
 	among := func(n, all int) string {
 		return fmt.Sprintf("%s of the log's %s", units.Count(n), units.Plural(all, "request"))
 	}
-	list := []summary.Note{summary.MinorNotef("Fees for hosted tools, such as web search, and anything else that is not billed by the token.")}
+	const fees = "Fees for hosted tools, such as web search, and anything else that is not billed by the token."
+	list := []summary.Note{summary.MinorNotef(fees)}
 	if s.hosted > 0 {
-		list[0] = summary.Notef("%s Such a tool is offered in %s.", list[0], among(s.hosted, r.Replayed))
+		list[0] = summary.Notef("%s Such a tool is offered in %s.", fees, among(s.hosted, r.Replayed))
 	}
 	if r.LeftOut > 0 {
 		list = append(list, summary.Notef("Traffic like %s, which could not be priced.", among(r.LeftOut, r.Replayed+r.Rejected+r.LeftOut)))

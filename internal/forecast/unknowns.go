@@ -64,7 +64,7 @@ func (f *forecaster) priors(ctx context.Context, s *survey) (open []unknown, fix
 
 func (f *forecaster) unknowns(s *survey) []unknown {
 	rate := 0.0
-	if f.takesMissRate() {
+	if s.unbilled > 0 { // a bill has its misses already
 		older := units.Ratio(s.olderTokens, s.summary.Tokens.Input)
 		rate = older*olderMissRate + (1-older)*newerMissRate
 	}

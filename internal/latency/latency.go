@@ -118,7 +118,8 @@ func (p *Profile) Estimate(fit *Fit) Estimate {
 	if fit == nil || fit.Unusable != "" {
 		return e
 	}
-	if e.Withheld = fit.outside(p, e.Prefill.P95); e.Withheld == "" {
+	e.Withheld = fit.outside(p, e.Prefill.P95)
+	if e.Withheld == "" {
 		e.FirstToken = new(fit.predict(spread(tokens, requests)))
 	}
 	return e

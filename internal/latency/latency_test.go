@@ -35,10 +35,12 @@ func profile(t *testing.T, settings plan.Text, calls []call) *latency.Profile {
 		if c.waitMS > 0 {
 			wait = fmt.Sprintf(`"ttft_ms":%d,`, c.waitMS)
 		}
-		fmt.Fprintf(&lines, `{"timestamp":%d,"model":"gpt-6.1-sol","conversation":"c%d",%s"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}`+"\n",
+		fmt.Fprintf(&lines, `{"timestamp":%d,"model":"gpt-6.1-sol","conversation":"c%d",%s`+
+			`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}`+"\n",
 			1_796_000_000+600*i, i, wait, c.input, c.cached)
 	}
-	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}.Open(t.Context(), plan.MustParse(plan.Text{"shared_prefix": "0"}))
+	input := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(lines.String())}
+	log, err := input.Open(t.Context(), plan.MustParse(plan.Text{"shared_prefix": "0"}))
 	require.NoError(t, err)
 	defer log.Close()
 	p := new(latency.Profile)

@@ -111,10 +111,10 @@ func (l *Log) newPass(jobs []job) *pass {
 	for _, j := range jobs {
 		f := &feed{job: j, batches: make(chan *batch, batchCount)}
 		if l.Facts().Billed && j.plan.FollowsBill() && len(j.plan.Given.AllParts()) > 0 {
-			f.luck = unedited.under(j.plan.With(j.fitted))
+			f.luck = unedited.under(j.plan.With(j.fitted), true)
 		}
 		if !j.fitted.IsZero() {
-			f.blind = unedited.under(j.plan)
+			f.blind = unedited.under(j.plan, false)
 		}
 		p.feeds = append(p.feeds, f)
 	}

@@ -42,12 +42,18 @@ func (p *PastPrices) Observe(c *Call) error {
 	return nil
 }
 
+// Cost returns the total at past prices, and whether that reads differently from today's.
+func (p *PastPrices) Cost() (then summary.USD, differs bool) {
+	then = totals.USD(p.then)
+	return then, units.USD(then) != units.USD(totals.USD(p.today))
+}
+
 // Notes says that the log's own prices differ, if they do.
 func (p *PastPrices) Notes() []summary.Note {
-	today, then := units.USD(totals.USD(p.today)), units.USD(totals.USD(p.then))
-	if today == then {
+	then, differs := p.Cost()
+	if !differs {
 		return nil
 	}
-	const text = "Costs are at today's prices, at which the log comes to %s. At those of its own dates it came to %s (--latest-prices=false)."
-	return []summary.Note{summary.Notef(text, today, then)}
+	return []summary.Note{summary.Notef("Costs are at today's prices, at which the log comes to %s. "+
+		"At those of its own dates it came to %s (--latest-prices=false).", units.USD(totals.USD(p.today)), units.USD(then))}
 }

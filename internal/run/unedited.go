@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+	"fmt"
 	"sync"
 
 	"github.com/cachecast/cachecast/billing"
@@ -18,10 +20,12 @@ import (
 type uneditedRun struct {
 	index int    // in batch.expected
 	model string // of requests whose log names none
+	// forLuck says that, as in the variants, no miss rate falls on a request with logged counts.
+	forLuck bool
 
 	mu     sync.Mutex
 	engine *sim.Engine
-	named  prompt.Request
+	copied prompt.Request
 	// missed holds the conversations whose latest request read far less than expected.
 	missed *memo.Horizon[prompt.Hash, struct{}]
 }
@@ -39,10 +43,10 @@ type uneditedRuns struct {
 }
 
 // under returns the run with the prices and engine settings of p.
-func (all *uneditedRuns) under(p *plan.Plan) *uneditedRun {
-	key := p.Given.Only(plan.Pricing, plan.Engine).String()
+func (all *uneditedRuns) under(p *plan.Plan, forLuck bool) *uneditedRun {
+	key := fmt.Sprint(p.Given.Only(plan.Pricing, plan.Engine), forLuck)
 	if all.byKey[key] == nil {
-		all.byKey[key] = &uneditedRun{index: len(all.byKey), model: all.model, engine: sim.New(p.Engine),
+		all.byKey[key] = &uneditedRun{index: len(all.byKey), model: all.model, forLuck: forLuck, engine: sim.New(p.Engine),
 			missed: memo.NewHorizon[prompt.Hash, struct{}](units.Day)}
 	}
 	return all.byKey[key]
@@ -58,10 +62,11 @@ func (u *uneditedRun) expect(b *batch) []expectation {
 	all := b.expected[u.index]
 	for i := len(all); i < len(b.requests); i++ {
 		r := &b.requests[i]
-		if r.Options.Model == "" {
-			u.named = *r
-			r = &u.named
-			r.Options.Model = u.model
+		if r.Options.Model == "" || u.forLuck {
+			u.copied = *r
+			r = &u.copied
+			r.Options.Model = cmp.Or(r.Options.Model, u.model)
+			r.Luck.Billed = u.forLuck && r.Response.Usage.Input.Known && r.Response.Usage.Cached.Known
 		}
 		res := u.engine.Arrive(r)
 		luck := luckOf(&r.Response.Usage, res)

@@ -61,7 +61,8 @@ func ScenarioList(all []*scenarios.Scenario) report.Document {
 	for _, s := range all {
 		t.Rows = append(t.Rows, []report.Cell{text(s.Name), text(s.Description)})
 	}
-	return report.Document{t, report.Paragraph("Run one with cachecast check --built-in NAME, or print it with cachecast check --show NAME.")}
+	const next = "Run one with cachecast check --built-in NAME, or print it with cachecast check --show NAME."
+	return report.Document{t, report.Paragraph(next)}
 }
 
 // CheckVerdict says in one line how many assertions held.

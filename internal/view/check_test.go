@@ -76,7 +76,8 @@ func TestCheckKeepsUsersTextAsText(t *testing.T) {
 	for _, live := range []string{"<", "\x1b", "[link]", "@team"} {
 		assert.NotContains(t, markdown.String(), live)
 	}
-	assert.Contains(t, markdown.String(), `| **FAIL** | baseline.groups\["&lt;b&gt;\|&amp;"\].hit\_ratio &gt; 0.5 | 0 &gt; 0.5 \[line 7\] |`)
+	assert.Contains(t, markdown.String(),
+		`| **FAIL** | baseline.groups\["&lt;b&gt;\|&amp;"\].hit\_ratio &gt; 0.5 | 0 &gt; 0.5 \[line 7\] |`)
 	assert.Contains(t, text.String(), `<img src=x> | ]]> \x1b[2J (f.yaml)`)
 }
 

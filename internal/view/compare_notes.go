@@ -22,14 +22,14 @@ func ComparisonNotes(r *compare.Result) []summary.Note {
 			onOthers = append(onOthers, editRemarks(baseline, v)...)
 		}
 	}
-	notes := slices.Concat(r.Verdict.Caveats, mergeRemarks(onRanking), notesOf(baseline.Summary))
+	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeRemarks(onRanking), notesOf(baseline.Summary))
 	if baseline.Requests.OutputUnknown == baseline.Requests.Replayed {
 		notes = append(notes, summary.Notef("No output was logged, so its cost is unknown and not in any figure."))
 	}
 	notes = slices.Concat(notes, mergeRemarks(append(onSubject, onOthers...)), unpricedAssumptions(r))
 	if l := baseline.Logged; l.Followed && l.Compared > 0 {
-		notes = append(notes, summary.MinorNotef("Every variant starts from the logged bill, whose input cost a blind forecast misses by %s.",
-			change(l.ForecastInputUSD, l.InputUSD).Text))
+		const text = "Every variant starts from the logged bill, whose input cost a blind forecast misses by %s."
+		notes = append(notes, summary.MinorNotef(text, change(l.ForecastInputUSD, l.InputUSD).Text))
 	}
 	return notes
 }
@@ -78,7 +78,8 @@ func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 		say(summary.Notef("Not ranked, because %s.", v.UnrankedReason))
 	}
 	if !v.Choice && slices.ContainsFunc(r.Variants[1:], func(v *compare.Variant) bool { return v.Choice }) {
-		say(summary.Notef("Not ranked, because it changes an assumption or the traffic. As a flag, such a setting applies to every variant."))
+		say(summary.Notef("Not ranked, because it changes an assumption or the traffic. " +
+			"As a flag, such a setting applies to every variant."))
 	}
 	skipped := compare.NewlySkipped(baseline, v)
 	for _, s := range skipped[:min(len(skipped), shownSkipped)] {

@@ -32,11 +32,13 @@ func Difference(d *compare.Difference) report.Document {
 			continue
 		}
 		bar := report.Cell{Value: math.Abs(units.Ratio(d.Parts[f], d.Parts[largest]))}
-		t.Rows = append(t.Rows, []report.Cell{text(factorName(f)), part, text(factorValue(f, d.Before)), text(factorValue(f, d.After)), bar})
+		before, after := text(factorValue(f, d.Before)), text(factorValue(f, d.After))
+		t.Rows = append(t.Rows, []report.Cell{text(factorName(f)), part, before, after, bar})
 	}
 	total := strong(text("total"), signedDollars(d.Change), dollars(d.Cost(d.Before)), dollars(d.Cost(d.After)))
 	t.Rows = append(t.Rows, append(total, report.Cell{}))
-	return slices.Concat(report.Document{report.Lead(differenceLead(d, largest)), t}, billCharts(d), noteBlocks(firstNotes(DifferenceNotes(d))))
+	lead := report.Lead(differenceLead(d, largest))
+	return slices.Concat(report.Document{lead, t}, billCharts(d), noteBlocks(firstNotes(DifferenceNotes(d))))
 }
 
 func factorName(f compare.Factor) string { return strings.ReplaceAll(string(f), "_", " ") }
@@ -106,8 +108,9 @@ func DifferenceNotes(d *compare.Difference) []summary.Note {
 	}
 	a, b := before.Replay.Period.Duration(), after.Replay.Period.Duration()
 	if min(a, b) > 0 && min(a, b).Hours()/max(a, b).Hours() < 1-tolerance {
-		notes = append(notes, summary.Notef("The logs cover %s and %s, and volume includes that difference. An hour cost %s before and %s after.",
-			units.Duration(a), units.Duration(b), units.USD(float64(d.Cost(before))/a.Hours()), units.USD(float64(d.Cost(after))/b.Hours())))
+		const text = "The logs cover %s and %s, and volume includes that difference. An hour cost %s before and %s after."
+		was, is := float64(d.Cost(before))/a.Hours(), float64(d.Cost(after))/b.Hours()
+		notes = append(notes, summary.Notef(text, units.Duration(a), units.Duration(b), units.USD(was), units.USD(is)))
 	}
 	if d.InputOnly {
 		notes = append(notes, summary.Notef("A log has no output counts, so only input is compared."))
