@@ -46,6 +46,10 @@ type cursor struct {
 
 	request *prompt.Request
 	late    bool // instructions follow the input, and are passed over (P2)
+
+	// The latest result of hash, which the next call goes on from.
+	hashed int
+	sum    prompt.Hash
 }
 
 func newCursor(r *prompt.Request, model *catalog.Model) cursor {
@@ -93,13 +97,22 @@ func (c *cursor) load() {
 }
 
 // hash stands for all that the cursor reads up to an item of the input.
-func (c *cursor) hash(items int) (h prompt.Hash) {
-	for i := int32(prompt.ItemTools); int(i) < items; i++ {
-		if item := c.request.ItemAt(i); item != nil && (i != prompt.ItemInstructions || !c.late) {
-			h = h.Then(item.ID + prompt.Hash(i)<<32 + prompt.Hash(item.Blocks[0].Tokens)) // spans differ only in size
+func (c *cursor) hash(items int) prompt.Hash {
+	r := c.request
+	if c.hashed == 0 || c.hashed > items {
+		c.hashed, c.sum = 0, 0
+		for i := int32(prompt.ItemTools); i < 0; i++ {
+			if item := r.ItemAt(i); item != nil && (i != prompt.ItemInstructions || !c.late) {
+				c.sum += prompt.Hash(i).Then(item.ID)
+			}
 		}
 	}
-	return h
+	sum := c.sum
+	for i, item := range r.Input[c.hashed:items] {
+		sum += prompt.Hash(c.hashed + i).Then(item.ID + prompt.Hash(item.Blocks[0].Tokens)) // spans differ only in size
+	}
+	c.hashed, c.sum = items, sum
+	return sum
 }
 
 // read returns the end of what has been read, which must be something.
