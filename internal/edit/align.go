@@ -26,6 +26,13 @@ type anchor struct {
 
 func (a anchor) continues() bool { return a.laterReplies > a.earlierReplies }
 
+// trims reports whether the later request lacks turns that the earlier one had ahead
+// of the anchor. Their first head items are alike.
+func (a anchor) trims(earlier, later []*prompt.Item, head int) bool {
+	return countReplies(earlier[:a.earlier+1]) > countReplies(later[:a.later+1]) ||
+		head < a.earlier && countRole(earlier[:a.earlier], prompt.User) > countRole(later[:a.later], prompt.User)
+}
+
 // advance adds a request's items to the branch that they continue, or to a new one.
 func (a *aligner) advance(all []*branch, body []*prompt.Item, saysCompacted bool) (*branch, clientEdit) {
 	if b := longestPrefix(all, body); b != nil {
@@ -48,11 +55,10 @@ func (a *aligner) advance(all []*branch, body []*prompt.Item, saysCompacted bool
 		return b.fork(at, body), appended
 	}
 	did := rewrote
-	if head := commonContent(b.sent, body); countReplies(b.sent[:at.earlier+1]) > countReplies(body[:at.later+1]) ||
-		head < at.earlier && countRole(b.sent[:at.earlier], prompt.User) > countRole(body[:at.later], prompt.User) {
+	if head := commonContent(b.sent, body); at.trims(b.sent, body, head) {
 		did = trimmed
-		if b.pinned == 0 && b.full == nil || head < b.pinned {
-			b.pinned = head
+		if !b.trimmed || head < b.pinned {
+			b.pinned, b.trimmed = head, true
 		}
 	}
 	start := at.later + 1 + replyStart(body[at.later+1:], at.earlierReplies)
@@ -78,7 +84,7 @@ func (b *branch) fork(at anchor, body []*prompt.Item) *branch {
 			if b.compacted <= i+1 {
 				f.compacted, f.summary = b.compacted, b.summary
 			}
-			f.requests, f.pinned = b.requests, min(b.pinned, i+1)
+			f.requests, f.pinned, f.trimmed = b.requests, min(b.pinned, i+1), b.trimmed
 			f.set(body, slices.Concat(items[:i+1], body[at.later+1:]))
 			return f
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -258,9 +259,21 @@ func TestOrderEqualsTheLogWrittenThatWay(t *testing.T) {
 			logged, whole = rewritten(logged, joined), rewritten(whole, joined)
 		case "under a window": // whose client keeps the documents
 			logged, whole, text = rewritten(logged, keepTurns(2, 2, 1)), rewritten(whole, keepTurns(2, 2, 2)), text+",window=2/2"
+			// The window keeps them in whatever order they come.
+			require.Equal(t, len(whole[len(whole)-1].input), lastLength(t, logged, "window=2/2"))
 		}
 		require.Equal(t, transcript(t, whole, "name=written"), transcript(t, logged, text))
 	})
+}
+
+// lastLength returns how many items the last request has after some edits.
+func lastLength(t *rapid.T, calls []*call, edits string) (items int) {
+	_, err := replayed(t, jsonLines(calls), edits, func(c *run.Call) error {
+		items = len(c.Request.Input)
+		return nil
+	})
+	require.NoError(t, err)
+	return items
 }
 
 // exchange returns a call of conversation "a", a minute after the one before.

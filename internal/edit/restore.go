@@ -16,7 +16,8 @@ type branch struct {
 	full []*prompt.Item // with all put back; nil while that is the same as sent
 
 	requests int
-	pinned   int // items at the start that the client keeps when it trims
+	pinned   int  // items at the start that the client keeps when it trims
+	trimmed  bool // it has, so that pinned is known
 
 	// In a usage-only log: the latest request's counts, and the spans made so far.
 	input, output int32
@@ -62,7 +63,7 @@ func (s *restorer) restore(d *draft) *branch {
 	}
 	b, did := s.follow(d.Request, d.model)
 	if did == compacted && !d.step.uncompacts {
-		b.full, b.pinned = nil, 0
+		b.full, b.pinned, b.trimmed = nil, 0, false
 	}
 	d.branch = b
 	if b.full != nil {
