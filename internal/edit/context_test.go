@@ -343,6 +343,23 @@ func TestCompactionOfCounts(t *testing.T) {
 	assert.Equal(t, []int{30000, 45000}, try(t, usageOnly(rows[:2]...), "compact_at=45k").inputs(), "reaching the limit is not passing it")
 }
 
+func TestCompactionOutlastsAPauseAndACrowd(t *testing.T) {
+	rows := []string{"0 a 30000", "1 a 45000"}
+	for day := 1; day <= 5; day++ {
+		rows = append(rows, fmt.Sprintf("%d day%d 100", day*24*60, day))
+	}
+	for i := range 70_000 {
+		rows = append(rows, fmt.Sprintf("8000 c%d 100", i))
+	}
+	var last int
+	_, err := replayed(t, usageOnly(append(rows, "8001 a 46000")...), "compact_at=40k/5k", func(c *run.Call) error {
+		last = c.Result.Tokens.Input()
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, 5000+1000, last)
+}
+
 func TestContextSurvey(t *testing.T) {
 	survey := func(o outcome) edit.Contexts {
 		s := edit.NewContextSurvey(catalog.Default())

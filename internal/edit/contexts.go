@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -42,7 +41,7 @@ type ContextSurvey struct {
 	catalog  *catalog.Catalog
 	restorer *restorer
 	sizer    sizer
-	latest   *memo.Horizon[prompt.Hash, promptSize] // by thread
+	latest   byConversation[promptSize]
 
 	found            Contexts
 	before, after    []int
@@ -62,7 +61,7 @@ func (g growth) mean() float64 { return float64(g.tokens) / float64(g.requests) 
 
 // NewContextSurvey returns a survey that has seen no request.
 func NewContextSurvey(c *catalog.Catalog) *ContextSurvey {
-	return &ContextSurvey{catalog: c, restorer: newRestorer(), latest: newHorizon[promptSize]()}
+	return &ContextSurvey{catalog: c, restorer: newRestorer(), latest: newByConversation[promptSize]()}
 }
 
 // Add takes the next request, with its history resolved.
@@ -96,7 +95,7 @@ func (s *ContextSurvey) Add(r *prompt.Request) {
 
 func (s *ContextSurvey) addSize(r *prompt.Request, tokens int, did clientEdit) {
 	s.found.LongestPrompt = max(s.found.LongestPrompt, tokens)
-	last, continues := s.latest.Get(r.Thread)
+	last, continues := s.latest.get(r)
 	now := promptSize{tokens, max(0, last.regrowing-1)}
 	switch gain := tokens - last.tokens; {
 	case did == compacted:
@@ -107,7 +106,7 @@ func (s *ContextSurvey) addSize(r *prompt.Request, tokens int, did clientEdit) {
 	default:
 		s.usual = growth{s.usual.tokens + gain, s.usual.requests + 1}
 	}
-	s.latest.Put(r.Time, r.Thread, now)
+	s.latest.put(r, now)
 }
 
 // countCleared returns how many of the oldest results in sent are under half as

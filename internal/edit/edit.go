@@ -13,9 +13,7 @@ import (
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/store"
-	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -239,10 +237,4 @@ func choose(value string, choices ...string) (string, error) {
 		return value, nil
 	}
 	return "", errors.New("want " + strings.Join(choices, " or "))
-}
-
-// newHorizon returns a map that forgets after a day of the log's time, as
-// resolving history forgets conversations. No cache entry lives longer.
-func newHorizon[V any]() *memo.Horizon[prompt.Hash, V] {
-	return memo.NewHorizon[prompt.Hash, V](units.Day)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -41,13 +40,13 @@ const maxBranches = 8
 
 // A restorer puts back what a client trimmed, cleared, moved, rewrote or compacted.
 type restorer struct {
-	branches *memo.Horizon[prompt.Hash, []*branch] // by thread, the latest used first
+	branches byConversation[[]*branch] // the latest used first
 	aligner  aligner
 	input    []*prompt.Item // the restored request's
 }
 
 func newRestorer() *restorer {
-	return &restorer{branches: newHorizon[[]*branch]()}
+	return &restorer{branches: newByConversation[[]*branch]()}
 }
 
 // restore gives the draft its whole history, unless an earlier edit has, and
@@ -93,7 +92,7 @@ const (
 // follow adds r to the branch that it continues, or to a new one.
 func (s *restorer) follow(r *prompt.Request, model *catalog.Model) (*branch, clientEdit) {
 	body := r.Input[leadingItems(r):]
-	all, _ := s.branches.Get(r.Thread)
+	all, _ := s.branches.get(r)
 	var b *branch
 	var did clientEdit
 	if r.Detail() == prompt.Messages {
@@ -105,7 +104,7 @@ func (s *restorer) follow(r *prompt.Request, model *catalog.Model) (*branch, cli
 	if i := slices.Index(all, b); i >= 0 {
 		all = slices.Delete(all, i, i+1)
 	}
-	s.branches.Put(r.Time, r.Thread, slices.Insert(all[:min(len(all), maxBranches-1)], 0, b))
+	s.branches.put(r, slices.Insert(all[:min(len(all), maxBranches-1)], 0, b))
 	return b, did
 }
 
