@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,7 +30,11 @@ func TestEveryRequestOfEveryInputIsReplayed(t *testing.T) {
 		seen[c.input.name] = true
 		var file bytes.Buffer
 		require.NoError(t, c.input.writeTo(&file, c.input.scaled(scale)), c.name)
-		log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), plan.MustParse(plan.Text{"model": model}))
+		settings := plan.Text{}
+		if slices.Contains(c.args, "--model") {
+			settings["model"] = model
+		}
+		log, err := run.Input{Paths: []string{"-"}, Stdin: &file}.Open(t.Context(), plan.MustParse(settings))
 		require.NoError(t, err, c.name)
 		summary, err := log.Replay(t.Context())
 		require.NoError(t, err, c.name)

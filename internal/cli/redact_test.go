@@ -223,9 +223,9 @@ func TestRedactedLogCountsItsDroppedLines(test *testing.T) {
 	assert.Regexp(t, `"duplicates": ?2,\s*"invalid": ?1`, want)
 
 	t.Setenv(keyVariable, "0123456789abcdef")
-	t.run("redact a --skip-invalid -o a.trace")
-	t.run("redact b -o b.trace")
-	t.run("redact a.trace b.trace -o both")
+	t.run("redact a --skip-invalid --keep-label route -o a.trace")
+	t.run("redact b --keep-label route -o b.trace")
+	t.run("redact a.trace b.trace --keep-label route -o both")
 	assert.Equal(t, want, figures("a.trace b.trace"))
 	assert.Equal(t, want, figures("both"))
 }

@@ -144,7 +144,7 @@ func TestInferSharedPrefixes(t *testing.T) {
 			g.resolve(row(tt.model, "a", 9000))
 			assert.Equal(t, tt.want, g.Findings().InferredPrefixes[tt.model])
 			if tt.want > 0 {
-				assert.Contains(t, g.Notes()[0], fmt.Sprintf("cached counts of first turns (%d,%03d on %s)", tt.want/1000, tt.want%1000, tt.model))
+				assert.Contains(t, g.Notes()[0], fmt.Sprintf("first turns (%d,%03d on %s)", tt.want/1000, tt.want%1000, tt.model))
 			}
 		})
 	}

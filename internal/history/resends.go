@@ -180,7 +180,8 @@ func (s *resends) record(r *prompt.Request, named bool) {
 		return
 	}
 	number := s.requests.add(r.Time, sent{
-		thread: r.Thread, reply: uint32(s.end.reply), earlierReply: uint32(s.end.earlierReply), tokens: s.end.tokens, answer: sizeOfReply(r),
+		thread: r.Thread, answer: sizeOfReply(r),
+		reply: uint32(s.end.reply), earlierReply: uint32(s.end.earlierReply), tokens: s.end.tokens,
 	})
 	s.keys = s.end.wholeKeys(s.keys[:0])
 	if !named {

@@ -160,7 +160,8 @@ func TestNamesKeepTheirMeaning(t *testing.T) {
 			Labels: []prompt.Label{{Name: "route", Value: "support"}, {Name: "user", Value: "alice"}},
 		},
 		&prompt.Request{
-			Options: prompt.Options{Key: strings.Repeat("e", catalog.MaxKeyLength+1)}, Previous: "resp_1", Input: []*prompt.Item{call, result},
+			Options:  prompt.Options{Key: strings.Repeat("e", catalog.MaxKeyLength+1)},
+			Previous: "resp_1", Input: []*prompt.Item{call, result},
 		},
 	))
 	assert.LessOrEqual(t, len(got[0].Options.Key), catalog.MaxKeyLength)
