@@ -14,7 +14,8 @@ import (
 	"github.com/cachecast/cachecast/scenarios"
 )
 
-// checkedMarkup has one assertion that holds and one that fails, among text that each format could take for its own.
+// checkedMarkup has one assertion that holds and one that fails, among text that each format could
+// take for its own. The second request reads 2,003 of the 4,220 tokens.
 func checkedMarkup(t *testing.T) view.Checked {
 	s, err := scenarios.Parse("f.yaml", []byte(`name: "<img src=x> | ]]> \e[2J"
 description: "[link](x) @team"
@@ -51,7 +52,7 @@ func TestCheckAsJUnit(t *testing.T) {
 	assert.Equal(t, `baseline.groups["<b>|&"].hit_ratio > 0.5`, failed.Name)
 	assert.Equal(t, "<img src=x> | ]]> \uFFFD[2J", failed.Class) // XML cannot hold an escape character
 	assert.Equal(t, 7, failed.Line)
-	assert.Contains(t, *failed.Failure, "0 > 0.5")
+	assert.Contains(t, *failed.Failure, "0.475 > 0.5")
 }
 
 func TestCheckAsJSON(t *testing.T) {
@@ -77,7 +78,7 @@ func TestCheckKeepsUsersTextAsText(t *testing.T) {
 		assert.NotContains(t, markdown.String(), live)
 	}
 	assert.Contains(t, markdown.String(),
-		`| **FAIL** | baseline.groups\["&lt;b&gt;\|&amp;"\].hit\_ratio &gt; 0.5 | 0 &gt; 0.5 \[line 7\] |`)
+		`| **FAIL** | baseline.groups\["&lt;b&gt;\|&amp;"\].hit\_ratio &gt; 0.5 | 0.475 &gt; 0.5 \[line 7\] |`)
 	assert.Contains(t, text.String(), `<img src=x> | ]]> \x1b[2J (f.yaml)`)
 }
 
@@ -88,7 +89,7 @@ func TestCheckOfManyScenariosDetailsOnlyFailures(t *testing.T) {
 		var out strings.Builder
 		require.NoError(t, view.Check(c, verbose).Text(&out, report.Terminal{}))
 		assert.Contains(t, out.String(), "Failed: 1 of 5 assertions in 4 scenarios did not hold.")
-		assert.Contains(t, out.String(), "0 > 0.5 [line 7]")
+		assert.Contains(t, out.String(), "0.475 > 0.5 [line 7]")
 		assert.Equal(t, verbose, strings.Contains(out.String(), "quiet"))
 	}
 }

@@ -17,9 +17,9 @@ func ComparisonNotes(r *compare.Result) []summary.Note {
 	for _, v := range r.Variants[1:] {
 		onRanking = append(onRanking, rankingRemarks(r, v)...)
 		if v == r.Verdict.Subject {
-			onSubject = editRemarks(baseline, v)
+			onSubject = editRemarks(r, v)
 		} else {
-			onOthers = append(onOthers, editRemarks(baseline, v)...)
+			onOthers = append(onOthers, editRemarks(r, v)...)
 		}
 	}
 	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeRemarks(onRanking), notesOf(baseline.Summary))
@@ -95,13 +95,16 @@ func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 	return remarks
 }
 
-func editRemarks(baseline, v *compare.Variant) (remarks []remark) {
-	for _, e := range v.EditsBeyond(baseline) {
+func editRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
+	for _, e := range v.EditsBeyond(r.Variants[0]) {
+		// In a sweep, the notes of the verdict's step stand for those of the others.
+		repeats := e.Setting == r.Sweep && r.Verdict.Subject != nil && r.Verdict.Subject != r.Variants[0] && v != r.Verdict.Subject
 		if e.Changed == 0 {
 			// The table says so of a variant that changed nothing at all.
 			remarks = append(remarks, remark{v.Label, summary.Note{Text: e.Setting + " changed no request.", Minor: v.Unchanged}})
 		}
 		for _, note := range e.Notes {
+			note.Minor = note.Minor || repeats
 			remarks = append(remarks, remark{v.Label, note})
 		}
 	}
