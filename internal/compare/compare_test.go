@@ -359,3 +359,13 @@ func TestCheck(t *testing.T) {
 	require.ErrorContains(t, compare.Check([]compare.Try{{Name: "baseline"}}), `two variants are named "baseline"`)
 	require.ErrorContains(t, compare.Check(make([]compare.Try, 101)), "want at most 100")
 }
+
+func TestSendingLessNeedsNoNewHits(t *testing.T) {
+	var lines strings.Builder
+	for turn := range 40 {
+		fmt.Fprintf(&lines, `{"timestamp":%d,"conversation":"a","model":"gpt-6.1-sol",`+
+			`"usage":{"input_tokens":%d,"output_tokens":10,"input_tokens_details":{"cached_tokens":0}}}`+"\n", start.Unix()+int64(10*turn), 5000+2000*turn)
+	}
+	r := try(t, open(t, nil, lines.String()), "compact_at=20k")
+	assert.Equal(t, "compact_at=20k", r.Verdict.Winner, r.Verdict.Sentence)
+}

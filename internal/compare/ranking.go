@@ -65,13 +65,18 @@ func unrankedReason(baseline, v *Variant) string {
 // hides the luck, so a hit that the variant gains there may fail as often as the
 // others did. A change of prices alone, or a log without counts, has no margin.
 func margin(baseline, v *Variant) summary.USD {
-	missed := func(v *Variant) int {
+	served := func(v *Variant) (read, missed int) {
 		added := v.AddedRequests()
-		return v.Tokens.Input - v.Tokens.Cached - (added.Input - added.Cached)
+		read = v.Tokens.Cached - added.Cached
+		return read, v.Tokens.Input - added.Input - read
 	}
+	read, missed := served(v)
+	readBefore, missedBefore := served(baseline)
+	// Tokens that are no longer sent are no longer missed, but they are not hits.
+	gained := max(0, min(missedBefore-missed, read-readBefore))
 	missPrice := units.Ratio(float64(v.Cost.Input-v.Cost.Cached), float64(v.Tokens.Input-v.Tokens.Cached))
 	readPrice := units.Ratio(float64(v.Cost.Cached), float64(v.Tokens.Cached))
-	return summary.USD(baseline.seen.unexplainedShare() * float64(max(0, missed(baseline)-missed(v))) * max(0, missPrice-readPrice))
+	return summary.USD(baseline.seen.unexplainedShare() * float64(gained) * max(0, missPrice-readPrice))
 }
 
 // couldOvertake reports whether enough unlogged output would make a variant
