@@ -21,9 +21,10 @@ const worthTelling = 0.05
 func unfixed(report *explain.Report, advised *summary.Summary) (misses []Miss) {
 	for _, f := range report.Findings {
 		lost := f.Avoidable
-		// OpenAI's own misses are a few percent of a bill. Far more is worth knowing of.
-		if f.Cause == explain.ProviderMiss {
-			lost = f.Cost / 4
+		// OpenAI's own misses are a few percent of requests. Far more have another cause.
+		if f.Cause == explain.ProviderMiss && f.Change != explain.RoundedDown && 5*f.Requests > advised.Requests.Replayed {
+			lost, f.Fix = f.Cost, "That is far more than OpenAI's usual few percent. Check whether a gateway changes the requests, "+
+				"or spreads them over organizations, regions or deployments; if not, ask OpenAI."
 		}
 		if len(f.Fixes) == 0 && f.Cause != explain.Compacted && lost > worthTelling*advised.Cost.Input {
 			misses = append(misses, missOf(&f))

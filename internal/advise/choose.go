@@ -182,6 +182,9 @@ func split(whole *family, apps []*family, together, apart map[*family]*outcome) 
 	}
 	var families []*family
 	for _, group := range whole.groups {
+		if together[whole].Observer.bills[whole.firstGroup+group].served == 0 {
+			continue // every request belongs to an application
+		}
 		chosen := whole
 		if i := slices.IndexFunc(apps, func(f *family) bool { return f.groups[0] == group }); i >= 0 {
 			f := apps[i]

@@ -30,8 +30,8 @@ type chunker struct {
 	key             prompt.Hash
 }
 
-// split returns chunks that are valid until the next call.
-func (c *chunker) split(r *prompt.Request, res *sim.Result, ideal bool) []chunk {
+// split returns chunks that are valid until the next call. It skips the first few blocks.
+func (c *chunker) split(r *prompt.Request, res *sim.Result, ideal bool, skip int) []chunk {
 	c.chunks, c.position, c.limit = c.chunks[:0], 0, int32(res.Layout.Tokens-res.Layout.Late)
 	switch {
 	case r.Detail() == prompt.BlockHashes, !ideal && !res.Model.Cache.Breakpoints:
@@ -39,16 +39,16 @@ func (c *chunker) split(r *prompt.Request, res *sim.Result, ideal bool) []chunk 
 			c.whole(b.Key, b.Position)
 		}
 	case ideal:
-		c.blocks(r, res, 0)
+		c.blocks(r, res, 0, skip)
 	case c.limit >= catalog.MinimumPrefix:
-		c.blocks(r, res, catalog.MinimumPrefix)
+		c.blocks(r, res, catalog.MinimumPrefix, skip)
 	}
 	return c.chunks
 }
 
 // blocks cuts a prompt that could have a marker anywhere in a text. What comes
 // before the minimum is cached together or not at all, so it is one chunk.
-func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
+func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32, skip int) {
 	ends := res.Layout.Ends
 	if r.InputCorrection < 0 { // the shortfall moved the last ends
 		counted := *r
@@ -57,7 +57,10 @@ func (c *chunker) blocks(r *prompt.Request, res *sim.Result, minimum int32) {
 		ends = c.layout.Ends
 	}
 	c.key = res.Scope.Then(r.Hidden(res.Model))
-	for i := range ends {
+	if skip > 0 {
+		c.key, c.position = ends[skip-1].Key, ends[skip-1].Position
+	}
+	for i := skip; i < len(ends); i++ {
 		end, before := &ends[i], c.key
 		if end.Position < minimum {
 			c.key = end.Key

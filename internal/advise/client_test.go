@@ -39,6 +39,7 @@ type client struct {
 	burst                int           // conversations that start together
 	system, question     int           // in tokens
 	result               int           // if not 0, turns after the first are tool calls with results this long
+	tenants              int           // each has a system prompt of its own
 	tools                int
 
 	// Faults.
@@ -188,7 +189,7 @@ func (c client) frame(request object, n int, now time.Time, documents []string) 
 	if c.name {
 		system += "You are helping " + strings.Fields("Ada Bram Cyd Dov Eli Fay Gus")[n%7] + " " + strings.Fields("Ash Brook Cole Dale East")[n%5] + ".\n"
 	}
-	system += filler(c.system, "system") + "\n"
+	system += filler(c.system, "system", n%max(1, c.tenants)) + "\n"
 	var after []message
 	for pattern, to := range map[*regexp.Regexp]*[]message{c.toEnd: &closing, c.afterSystem: &after} {
 		if pattern != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -20,9 +21,9 @@ func (a *advisor) priceLessContext(ctx context.Context, r *Result) error {
 	edits := lessContext(a.contexts)
 	changes := make([]plan.Change, len(edits))
 	for i, e := range edits {
-		changes[i] = r.change.With(plan.Parts(edit.Part{Edits: []edit.Edit{e}}))
+		changes[i] = a.prices.With(r.change).With(plan.Parts(edit.Part{Edits: []edit.Edit{e}}))
 	}
-	outcomes, err := a.replays.Run(ctx, changes...)
+	outcomes, err := run.NewTrials(a.log, run.Unobserved).Run(ctx, changes...)
 	if err != nil {
 		return err
 	}

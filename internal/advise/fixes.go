@@ -31,7 +31,7 @@ func (a *advisor) causesUnder(ctx context.Context, sample *run.Log, s setup) (ca
 		return nil, err
 	}
 	for _, found := range results[0].Observer.Report().Findings {
-		if fixes := a.fixesOf(&found); len(fixes) > 0 && found.Avoidable > leastGain*results[0].Cost.Input {
+		if fixes := a.fixesOf(&found); len(fixes) > 0 && found.Avoidable > tolerance/2*results[0].Cost.Input {
 			causes = append(causes, cause{missOf(&found), fixes})
 		}
 	}

@@ -2,6 +2,7 @@ package advise
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/cachecast/cachecast/billing"
@@ -68,8 +69,13 @@ func (f *floor) observe(c *run.Call) error {
 	now, config := c.Engine.Now(), c.Engine.Config()
 	f.start = min(f.start, now)
 	t := f.tariff(r, res, config)
-	rest, cost := res.Layout.Tokens, billing.Amount(0)
-	for _, chunk := range f.chunker.split(r, res, config.Rules == sim.Ideal) {
+	long := len(res.Layout.Ends) > longPrompt && r.InputCorrection >= 0 && res.Model.Cache.Breakpoints
+	from, read := 0, 0
+	if long {
+		from, read = f.followedBefore(&res.Layout)
+	}
+	rest, cost := res.Layout.Tokens-read, billing.Charge(read, t.read)
+	for _, chunk := range f.chunker.split(r, res, config.Rules == sim.Ideal, from) {
 		h := f.find(chunk, now)
 		if chunk.clipped { // a prewarm like this request could have served the earlier ones
 			f.refund.Add(billing.Charge(int(h.tokens), h.premium))
@@ -81,12 +87,33 @@ func (f *floor) observe(c *run.Call) error {
 		} else if !h.unknown {
 			rate = h.use(now, &t)
 		}
+		h.unknown = h.unknown || long
 		rest, cost = rest-int(chunk.tokens), cost+billing.Charge(int(chunk.tokens), rate)
 	}
 	if c.Counted {
 		f.total.Add(cost + billing.Charge(rest, t.input))
 	}
 	return nil
+}
+
+// A prompt of more blocks than longPrompt has its chunks count as reads from then on,
+// so that a turn of a long conversation takes time only for what is new in it.
+const longPrompt = 512
+
+// followedBefore returns how many blocks and tokens of a long prompt an earlier one had, and remembers this one.
+func (f *floor) followedBefore(layout *prompt.Layout) (blocks, tokens int) {
+	ends := layout.Ends
+	for len(ends) > 1 && int(ends[len(ends)-1].Position) > layout.Tokens-layout.Late {
+		ends = ends[:len(ends)-1]
+	}
+	const mark = 2 // chunks' keys use 0 and 1
+	defer f.find(chunk{key: ends[len(ends)-1].Key.Then(mark)}, 0)
+	for i, end := range slices.Backward(ends) {
+		if f.newer[end.Key.Then(mark)] != nil && end.Position > catalog.MinimumPrefix {
+			return i + 1, int(end.Position)
+		}
+	}
+	return 0, 0
 }
 
 func (f *floor) find(c chunk, now ttl.Time) *history {

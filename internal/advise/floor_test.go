@@ -100,6 +100,13 @@ func TestFloorAllowsForAPrewarmAtShortContextPrices(t *testing.T) {
 	assert.InDelta(t, 300_000*(1.25+2*r)*input, floorOf(t, alone, floorChunks), 1e-9)
 }
 
+func TestFloorOfALongConversation(t *testing.T) {
+	log := client{conversations: 1, turns: longPrompt/2 + 20, question: 5}.on(chain).log(t)
+	floor, cost := floorOf(t, log, floorChunks), inputCost(t, log, nil)
+	assert.LessOrEqual(t, floor, cost)
+	assert.InEpsilon(t, cost, floor, 0.01, "each turn reads all that it could")
+}
+
 var texts sync.Map
 
 // words returns a block of stretches of words. Blocks agree as far as their stretches do.

@@ -72,20 +72,22 @@ func (a *advisor) search(ctx context.Context, f *family) error {
 	for _, fix := range fixes {
 		next = append(next, fix, all.with(fix.edits...), f.caching(fix, explicit, shortTTL, shared))
 	}
-	for range maxRounds {
+	for round := range maxRounds {
 		known := len(f.trials)
-		if err := s.try(ctx, next); err != nil || len(f.trials) == known {
-			s.shortlist()
+		if err := s.try(ctx, next); err != nil {
 			return err
 		}
-		next = s.next(fixes)
+		if len(f.trials) == known {
+			break
+		}
+		next = s.next(fixes, round == 0)
 	}
 	s.shortlist()
 	return nil
 }
 
-// next returns the setups near the best so far.
-func (s *search) next(fixes []setup) (setups []setup) {
+// next returns the setups near the best so far. With restart, it adds the starting ones with the best fixes.
+func (s *search) next(fixes []setup, restart bool) (setups []setup) {
 	ranked := s.schedule.ranked()
 	for _, track := range s.tracks(s.trials, s.advisor.allowed) {
 		best := simplest(track, ranked, leastGain)
@@ -93,7 +95,7 @@ func (s *search) next(fixes []setup) (setups []setup) {
 		if !s.thinned() {
 			setups = append(setups, s.neighbours(simplest(track, always, leastGain), fixes)...)
 		}
-		if s.altersContent(best.setup) {
+		if restart && s.altersContent(best.setup) {
 			setups = append(setups, s.starts(best.fixes())...)
 		}
 	}

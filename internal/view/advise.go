@@ -211,7 +211,12 @@ func changeDetails(r *advise.Result, all []finalChange, index int, traffic Traff
 		about += fmt.Sprintf(" If that cannot change, this saves %s instead: %s.", units.USD(c.replaced.Saving), strings.ToLower(c.replaced.Title))
 	}
 	d := report.Document{report.Heading(fmt.Sprintf("%d. %s", index+1, c.Title)), report.Paragraph(about)}
-	d = append(d, stepBlocks(c.Steps)...)
+	sameSteps := func(other finalChange) bool { return fmt.Sprint(other.Steps) == fmt.Sprint(c.Steps) }
+	if same := slices.IndexFunc(all[:index], sameSteps); same >= 0 {
+		d = append(d, report.List{fmt.Sprintf("The steps are those of change %d.", same+1)})
+	} else {
+		d = append(d, stepBlocks(c.Steps)...)
+	}
 	d = append(d, confirmation(c)...)
 	if c.Hidden {
 		d = append(d, report.Paragraph("--show-text prints the pattern, which quotes a few words of the prompt, and a command that replays this."))
