@@ -3,6 +3,7 @@ package edit
 import (
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,6 +16,8 @@ type pattern struct {
 	// A match is a run of at least shortest bytes that are all in alphabet.
 	alphabet [256]bool
 	shortest int
+	// A match holds one of words, if there are any.
+	words []string
 }
 
 func compilePattern(text string) (*pattern, error) {
@@ -27,8 +30,35 @@ func compilePattern(text string) (*pattern, error) {
 		return nil, err
 	}
 	p := &pattern{regexp: compiled}
-	p.shortest = p.learn(tree.Simplify())
+	p.shortest, p.words = p.learn(tree.Simplify()), requiredWords(tree)
 	return p, nil
+}
+
+// requiredWords returns some texts of which every match holds one, or nil if it finds none.
+func requiredWords(e *syntax.Regexp) (words []string) {
+	switch e.Op {
+	case syntax.OpLiteral:
+		// The replacement character also matches bytes that are not UTF-8.
+		if e.Flags&syntax.FoldCase == 0 && !slices.Contains(e.Rune, utf8.RuneError) {
+			return []string{string(e.Rune)}
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, sub := range e.Sub {
+			if own := requiredWords(sub); own != nil && (words == nil || len(own[0]) > len(words[0])) {
+				words = own
+			}
+		}
+	case syntax.OpAlternate:
+		for _, sub := range e.Sub {
+			own := requiredWords(sub)
+			if own == nil {
+				return nil
+			}
+			words = append(words, own...)
+		}
+	default:
+	}
+	return words
 }
 
 // learn adds the bytes that an expression looks at to the alphabet, and returns
@@ -79,6 +109,9 @@ func (p *pattern) allow(first, last rune) {
 
 // ReplaceAllStringFunc is that of a regexp that matches no empty text.
 func (p *pattern) ReplaceAllStringFunc(text string, replace func(string) string) string {
+	if p.words != nil && !slices.ContainsFunc(p.words, func(word string) bool { return strings.Contains(text, word) }) {
+		return text
+	}
 	var out strings.Builder
 	copied, shortest := 0, max(1, p.shortest)
 	// Every run that is long enough holds one of the bytes that are probed.
