@@ -63,11 +63,8 @@ func (to destination) parse(value string, _ *catalog.Catalog) (maker, error) {
 // maker takes regular expressions that each compile.
 func (to destination) maker(patterns []string) maker {
 	pattern, err := compilePattern("(?:" + strings.Join(patterns, ")|(?:") + ")")
-	// Matching and tokenizing cost more than the rest of a pass, so passes share what they make.
-	const budget, limit = 2 << 20, 32 << 20
-	made, messages := newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit)
 	return func(*sim.Config) editor {
-		return &mover{to: to, patterns: patterns, pattern: pattern, err: err, stripped: made, messages: messages}
+		return &mover{to: to, patterns: patterns, pattern: pattern, err: err}
 	}
 }
 
@@ -76,16 +73,29 @@ func (to destination) maker(patterns []string) maker {
 // the input no breakpoint follows that message, and the next turn leaves it out,
 // so a growing conversation keeps its prefix.
 type mover struct {
-	to        destination
-	patterns  []string
-	pattern   *pattern
-	err       error // of patterns that compile only apart
-	stripped  derived[*stripped]
-	messages  *memo.Cache[*prompt.Item] // by their text
-	generated bool                      // text that is missing was never made, so nothing in it matches
+	to       destination
+	patterns []string
+	pattern  *pattern
+	err      error // of patterns that compile only apart
+	*moveMemo
+	generated bool // text that is missing was never made, so nothing in it matches
 
 	found []found // in the request at hand
 	text  []byte
+}
+
+// A moveMemo holds what some patterns have made of a log. Matching and tokenizing
+// cost more than the rest of a pass, so passes share it.
+type moveMemo struct {
+	stripped derived[*stripped]
+	messages *memo.Cache[*prompt.Item] // by their text
+	// texts is by each block's text, since blocks come back in other items.
+	texts *memo.Cache[strippedText]
+}
+
+type strippedText struct {
+	rest    string
+	matches []string
 }
 
 // stripped is an item without its matches.
@@ -105,6 +115,10 @@ type found struct {
 
 func (m *mover) start(ahead *lookahead) error {
 	m.generated = ahead.env.Facts.Generated
+	m.moveMemo, _ = find(ahead.env.Findings, fmt.Sprintf("moves %q", m.patterns), func() (*moveMemo, error) {
+		const budget, limit = 8 << 20, 32 << 20
+		return &moveMemo{newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit), memo.NewCache[strippedText](budget, limit)}, nil
+	})
 	return m.err
 }
 
@@ -164,10 +178,8 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 		var blocks []prompt.Block
 		for _, block := range item.Blocks {
 			s.redacted = s.redacted || block.Kind == prompt.Text && block.Text == "" && block.Tokens > 0
-			rest := m.pattern.ReplaceAllStringFunc(block.Text, func(match string) string {
-				s.matches = append(s.matches, match)
-				return ""
-			})
+			rest, matches := m.stripText(block.Text)
+			s.matches = append(s.matches, matches...)
 			if len(rest) == len(block.Text) || block.Kind != prompt.Text {
 				blocks = append(blocks, block)
 			} else if rest != "" {
@@ -183,6 +195,19 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 		}
 		return s
 	})
+}
+
+func (m *mover) stripText(text string) (rest string, matches []string) {
+	key := uint64(prompt.HashString(text))
+	s, ok := m.texts.Get(key)
+	if !ok {
+		s.rest = m.pattern.ReplaceAllStringFunc(text, func(match string) string {
+			s.matches = append(s.matches, match)
+			return ""
+		})
+		m.texts.Put(key, s, len(text)+len(s.rest))
+	}
+	return s.rest, s.matches
 }
 
 // replace puts a stripped item in r, or removes an emptied one. Markers stay
