@@ -2,7 +2,9 @@ package advise
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/explain"
@@ -40,7 +42,7 @@ func (a *advisor) causesUnder(ctx context.Context, sample *run.Log, s setup) (ca
 
 func (a *advisor) fixesOf(found *explain.Finding) (fixes []setup) {
 	for _, r := range found.Fixes {
-		fix := setup{}.with(r.Edits...).without(altering(notFixes))
+		fix := setup{}.with(r.Edits...).without(altering(notFixes)).without(func(e edit.Edit) bool { return overfits(e, found) })
 		// What is fixed for a conversation belongs after the shared part, even if the end costs no more.
 		if v := found.Varying; fix.empty() || v != nil && v.PerConversation && fix.has(edit.MoveToEnd(v.Pattern)) {
 			continue
@@ -56,6 +58,15 @@ func (a *advisor) fixesOf(found *explain.Finding) (fixes []setup) {
 		a.quoting[v.Pattern.String()] = found.Path
 	}
 	return fixes
+}
+
+var firstItem = regexp.MustCompile(`^(instructions|\w+\[0])`)
+
+// overfits reports whether an edit's pattern is fitted to particular texts, and not to a
+// template. One with no fixed words in front can be a template only at the top of a prompt.
+func overfits(e edit.Edit, found *explain.Finding) bool {
+	open := strings.Count(e.Value(), "(?m:^)")
+	return open > 1 || open == 1 && !firstItem.MatchString(found.Path)
 }
 
 // findFixes returns the fixes that explain finds, and the likeliest one for each
