@@ -119,7 +119,9 @@ type fullReplay struct {
 }
 
 // replayLog replays exactly what a scenario file would.
-func (a *advisor) replayLog(ctx context.Context, name string, c plan.Change, explained bool, observers ...func(*run.Call) error) (*fullReplay, error) {
+func (a *advisor) replayLog(
+	ctx context.Context, name string, c plan.Change, explained bool, observers ...func(*run.Call) error,
+) (*fullReplay, error) {
 	c = a.prices.With(c)
 	floor, explainer := newFloor(floorChunks), explain.New(explain.Options{})
 	if !a.NoFloor {

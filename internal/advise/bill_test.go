@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/store"
@@ -65,7 +66,8 @@ func TestAnotherModelIsPricedWithAndWithoutTheBillsMisses(t *testing.T) {
 	luna := Options{Models: models("gpt-6-luna")}
 	blind, r := advice(t, log, luna), advice(t, billed(t, log, plan.Text{"miss_rate": "20%"}), luna)
 	assert.Empty(t, blind.Notes)
-	assert.Regexp(t, fmt.Sprintf(`\$%.4f if the bill's unexplained .* and \$%.4f if they do not`, r.Advised.Cost.Total, blind.Advised.Cost.Total),
+	assert.Regexp(t, fmt.Sprintf(`\$%.4f if the bill's unexplained .* and \$%.4f if they do not`, r.Advised.Cost.Total,
+		blind.Advised.Cost.Total),
 		fmt.Sprint(r.Notes))
 }
 
@@ -113,4 +115,20 @@ func TestASavingByTheMonth(t *testing.T) {
 func TestApplicationsThatCoverAllTheTrafficLeaveNoEmptyFamily(t *testing.T) {
 	r := advice(t, generated(t, "duration: 3h, mix: [{kind: judge, rate: 20/h}, {kind: chat, rate: 8/h, timestamp: true}]", nil), Options{})
 	assert.Len(t, r.Families, 2)
+}
+
+func TestWhatAnApplicationCouldFollow(t *testing.T) {
+	practical := func(log *run.Log, s setup) bool {
+		trials, err := run.NewTrials(log, func(c plan.Change) *bill { return newBill(new(schedule), c) }).Run(ctx, plan.Edits(s.edits...))
+		require.NoError(t, err)
+		return (&trial{s, trials[0].Observer}).practical()
+	}
+	windowed := client{conversations: 2, turns: 20, window: 6}.on(responses).log(t)
+	assert.True(t, practical(windowed, setup{}.with(edit.Window(6, 4))))
+	assert.False(t, practical(windowed, setup{}.with(edit.Window(5, 4))), "it sometimes sends a turn less")
+	assert.True(t, practical(windowed, setup{}.marking(shared)))
+	assert.False(t, practical(windowed, setup{}.marking(edit.Rule{At: edit.AtTokens, N: 10})), "it splits off a few words")
+
+	// Of 15 tenants in 20 conversations, only the first five come back.
+	assert.False(t, practical(client{conversations: 20, tenants: 15}.on(responses).log(t), setup{}.marking(shared)))
 }

@@ -54,7 +54,9 @@ func inCommon(example, r *prompt.Request) *prompt.Request {
 	if example == nil {
 		example = &prompt.Request{Source: r.Source, Labels: slices.Clone(r.Labels)}
 	}
-	example.Labels = slices.DeleteFunc(example.Labels, func(l prompt.Label) bool { return l.Name == groupLabel || r.Label(l.Name) != l.Value })
+	example.Labels = slices.DeleteFunc(example.Labels, func(l prompt.Label) bool {
+		return l.Name == groupLabel || r.Label(l.Name) != l.Value
+	})
 	return example
 }
 
@@ -121,7 +123,8 @@ func (a *advisor) findFamilies(ctx context.Context) error {
 		return err
 	}
 	for _, whole := range wholes {
-		a.families = append(a.families, split(whole, keep(apps, func(f *family) bool { return f.class == whole.class }), together, apart)...)
+		a.families = append(a.families,
+			split(whole, keep(apps, func(f *family) bool { return f.class == whole.class }), together, apart)...)
 	}
 	return nil
 }
@@ -158,8 +161,8 @@ func (f *family) pick(trials []*trial, allowed requirement) *trial {
 		return !f.schedule.holdsOut() || t.saves(today.bill, heldOut) >= 0 || t.saves(today.bill, lastThird) >= 0
 	}
 	if t := simplest(trials, always, tolerance); !holds(t) && !t.alters(content) {
-		f.notes = append(f.notes, summary.MinorNotef("Dropped %s: it saves %s over the log, but costs more than today on the held-out requests "+
-			"and in the last third.", t.setup, units.USD(t.saves(today.bill, always))))
+		f.notes = append(f.notes, summary.MinorNotef("Dropped %s: it saves %s over the log, but costs more than today "+
+			"on the held-out requests and in the last third.", t.setup, units.USD(t.saves(today.bill, always))))
 	}
 	tracks := f.tracks(keep(trials, holds), allowed)
 	best := simplest(tracks[1], always, tolerance)

@@ -76,8 +76,9 @@ type message struct {
 	id     string
 }
 
-var vocabulary = strings.Fields("time year people way day man thing woman life child world school state family student group country problem " +
-	"hand part place case week company system program question work number night point home water room mother area money story fact")
+var vocabulary = strings.Fields("time year people way day man thing woman life child world school state family student group " +
+	"country problem hand part place case week company system program question work number night point home " +
+	"water room mother area money story fact")
 
 // filler returns a text of n tokens, the same for the same name.
 func filler(n int, name ...any) string {
@@ -187,7 +188,8 @@ func (c client) frame(request object, n int, now time.Time, documents []string) 
 		system += "The time is " + now.Format(time.RFC3339) + ".\n"
 	}
 	if c.name {
-		system += "You are helping " + strings.Fields("Ada Bram Cyd Dov Eli Fay Gus")[n%7] + " " + strings.Fields("Ash Brook Cole Dale East")[n%5] + ".\n"
+		system += "You are helping " + strings.Fields("Ada Bram Cyd Dov Eli Fay Gus")[n%7] + " " +
+			strings.Fields("Ash Brook Cole Dale East")[n%5] + ".\n"
 	}
 	system += filler(c.system, "system", n%max(1, c.tenants)) + "\n"
 	var after []message

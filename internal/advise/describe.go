@@ -47,14 +47,17 @@ func (a *advisor) describe(ctx context.Context, r *Result) error {
 			}
 			for _, other := range alternatives {
 				saving := f.in(other.Trials[stage]).saves(f.in(other.Trials[stage-1]), always)
-				c.Assumptions = append(c.Assumptions, Assumption{other.Assumption.Name, other.Assumption.Reading, saving, f.in(other.Trials[0]).input()})
+				c.Assumptions = append(c.Assumptions,
+					Assumption{other.Assumption.Name, other.Assumption.Reading, saving, f.in(other.Trials[0]).input()})
 				c.check(saving, "if "+other.Assumption.Reading)
 			}
 			r.Changes = append(r.Changes, c)
 		}
 	}
 	slices.SortStableFunc(r.Changes, func(x, y Change) int { return cmp.Compare(y.Saving, x.Saving) })
-	r.Changes = append(keep(r.Changes, func(c Change) bool { return !c.AltersPrompt }), keep(r.Changes, func(c Change) bool { return c.AltersPrompt })...)
+	r.Changes = slices.Concat(
+		keep(r.Changes, func(c Change) bool { return !c.AltersPrompt }),
+		keep(r.Changes, func(c Change) bool { return c.AltersPrompt }))
 	if !a.classes[0].timed {
 		r.Notes = append(r.Notes, summary.Notef("The log lacks times or turns, so it cannot judge lifetimes, keys or added requests."))
 	} else if covered := r.Current.Period.Duration(); covered >= leastForMonth {
@@ -96,14 +99,16 @@ func (f *family) change(stage int, outcomes []*outcome) Change {
 		s = s.without(func(e edit.Edit) bool { return earlier.has(e) })
 	}
 	c.instruct(keep(outcomes[stage].Edits, func(e summary.Effect) bool {
-		return e.Only == f.only().String() && slices.ContainsFunc(s.edits, func(own edit.Edit) bool { return own.Definition().Name == e.Setting })
+		return e.Only == f.only().String() &&
+			slices.ContainsFunc(s.edits, func(own edit.Edit) bool { return own.Definition().Name == e.Setting })
 	}))
 
 	switch {
 	case !f.schedule.holdsOut():
 		c.Warnings = append(c.Warnings, summary.MinorNotef("Not confirmed: there are too few requests to hold any out of the search."))
 	case slices.ContainsFunc(f.unconfirmed, func(other setup) bool { return other.String() == f.at(stage).String() }):
-		c.Warnings = append(c.Warnings, summary.MinorNotef("Not confirmed: other setups were cheaper until the held-out requests were counted."))
+		c.Warnings = append(c.Warnings,
+			summary.MinorNotef("Not confirmed: other setups were cheaper until the held-out requests were counted."))
 	default:
 		c.HeldOut = new(after.saves(before, heldOut))
 		c.check(*c.HeldOut, "on the requests held out of the search")
@@ -112,7 +117,8 @@ func (f *family) change(stage int, outcomes []*outcome) Change {
 		c.check(after.saves(before, lastThird), "in the last third of the log")
 	}
 	if f.writes12h && after.totals.Figures().Tokens.Write12h == 0 && f.schedule.last.Sub(f.schedule.first) < catalog.LongLife {
-		c.Warnings = append(c.Warnings, summary.Notef("The log covers less than 12 hours, so it may not show what today's 12h writes are for."))
+		c.Warnings = append(c.Warnings,
+			summary.Notef("The log covers less than 12 hours, so it may not show what today's 12h writes are for."))
 	}
 	return c
 }

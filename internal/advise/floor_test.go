@@ -191,9 +191,10 @@ func TestNoChoiceBeatsTheFloor(t *testing.T) {
 		assert.LessOrEqual(t, floor, inputCost(t, log, nil))
 		for range 3 {
 			s := plan.Text{
-				"mode":        rapid.SampledFrom([]string{"implicit", "explicit"}).Draw(t, "mode"),
-				"ttl":         rapid.SampledFrom([]string{"30m", "12h"}).Draw(t, "ttl"),
-				"breakpoints": rapid.SampledFrom([]string{"none", "shared", "shared@12h", "leading+user", "tokens:1100@12h+shared"}).Draw(t, "at"),
+				"mode": rapid.SampledFrom([]string{"implicit", "explicit"}).Draw(t, "mode"),
+				"ttl":  rapid.SampledFrom([]string{"30m", "12h"}).Draw(t, "ttl"),
+				"breakpoints": rapid.SampledFrom([]string{"none", "shared", "shared@12h", "leading+user",
+					"tokens:1100@12h+shared"}).Draw(t, "at"),
 			}.With(rapid.SampledFrom([]plan.Text{nil, {"prewarm": "true"}, {"keep_alive": "29m/1h"}}).Draw(t, "warming"))
 			assert.LessOrEqual(t, floor, inputCost(t, log, s), s.String())
 			if strings.HasPrefix(requests[0].Options.Model, "gpt-6") {

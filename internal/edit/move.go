@@ -117,7 +117,8 @@ func (m *mover) start(ahead *lookahead) error {
 	m.generated = ahead.env.Facts.Generated
 	m.moveMemo, _ = find(ahead.env.Findings, fmt.Sprintf("moves %q", m.patterns), func() (*moveMemo, error) {
 		const budget, limit = 8 << 20, 32 << 20
-		return &moveMemo{newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit), memo.NewCache[strippedText](budget, limit)}, nil
+		return &moveMemo{newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit),
+			memo.NewCache[strippedText](budget, limit)}, nil
 	})
 	return m.err
 }

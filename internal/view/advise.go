@@ -76,7 +76,8 @@ func verdictWithoutChanges(r *advise.Result) string {
 		}
 		return fmt.Sprintf("Misses that no cache setting fixes make up %s of the %s input cost.", units.USD(missed), input)
 	case len(r.Withheld) > 0:
-		return fmt.Sprintf("You could save %s of the %s input cost, but only by a decision of yours.", units.USD(r.Withheld[0].Saving), input)
+		return fmt.Sprintf("You could save %s of the %s input cost, but only by a decision of yours.", units.USD(r.Withheld[0].Saving),
+			input)
 	case len(r.LessContext) > 0:
 		return fmt.Sprintf("No cache setup that was tried saves over 1%% of the %s input cost, but sending the model less would.", input)
 	}
@@ -90,13 +91,15 @@ func adviceCosts(r *advise.Result) report.Table {
 		if s.Requests.OutputUnknown > 0 {
 			total = text("unknown")
 		}
-		return []report.Cell{text(name), dollars(s.Cost.Input), moved, percent(s.HitRatio), total, {Value: units.Ratio(s.Cost.Input, today)}}
+		return []report.Cell{text(name), dollars(s.Cost.Input), moved, percent(s.HitRatio), total,
+			{Value: units.Ratio(s.Cost.Input, today)}}
 	}
 	advised := row("advised", r.Advised, change(r.Advised.Cost.Input, today))
 	strong(advised[:5]...)
 	return report.Table{
 		Columns: []report.Column{
-			textColumn(""), numberColumn("input cost"), numberColumn("change"), extraColumn("hit ratio"), extraColumn("with output"), barColumn(),
+			textColumn(""), numberColumn("input cost"), numberColumn("change"), extraColumn("hit ratio"), extraColumn("with output"),
+			barColumn(),
 		},
 		Rows: [][]report.Cell{row("today", r.Current, report.Cell{}), advised},
 	}
@@ -115,7 +118,8 @@ func familyTable(r *advise.Result) report.Table {
 		numberColumn("family"), textColumn("known by"), numberColumn("requests"), numberColumn("input today"), numberColumn("advised"),
 	}}
 	for _, f := range r.Families {
-		t.Rows = append(t.Rows, []report.Cell{count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised)})
+		t.Rows = append(t.Rows,
+			[]report.Cell{count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised)})
 	}
 	return t
 }
@@ -171,7 +175,8 @@ func adviceChanges(r *advise.Result, traffic Traffic) (d report.Document) {
 			continue
 		}
 		hidden = append(hidden, changeDetails(r, all, i, traffic)...)
-		rest.Rows = append(rest.Rows, []report.Cell{count(i + 1), dollars(c.saving()), text(c.Title), text(familyName(r.Families[c.Family-1]))})
+		rest.Rows = append(rest.Rows,
+			[]report.Cell{count(i + 1), dollars(c.saving()), text(c.Title), text(familyName(r.Families[c.Family-1]))})
 	}
 	if len(hidden) > 0 {
 		d = append(d, report.Heading("More changes (--verbose gives their steps)"), rest, hidden)
@@ -208,7 +213,8 @@ func changeDetails(r *advise.Result, all []finalChange, index int, traffic Traff
 		about += " It alters what the model sees, so test its answers first."
 	}
 	if c.replaced != nil {
-		about += fmt.Sprintf(" If that cannot change, this saves %s instead: %s.", units.USD(c.replaced.Saving), strings.ToLower(c.replaced.Title))
+		about += fmt.Sprintf(" If that cannot change, this saves %s instead: %s.", units.USD(c.replaced.Saving),
+			strings.ToLower(c.replaced.Title))
 	}
 	d := report.Document{report.Heading(fmt.Sprintf("%d. %s", index+1, c.Title)), report.Paragraph(about)}
 	sameSteps := func(other finalChange) bool { return fmt.Sprint(other.Steps) == fmt.Sprint(c.Steps) }
@@ -219,7 +225,7 @@ func changeDetails(r *advise.Result, all []finalChange, index int, traffic Traff
 	}
 	d = append(d, confirmation(c)...)
 	if c.Hidden {
-		d = append(d, report.Paragraph("--show-text prints the pattern, which quotes a few words of the prompt, and a command that replays this."))
+		d = append(d, report.Paragraph("--show-text prints the pattern, which quotes the prompt, and a command to replay this."))
 	} else {
 		d = slices.Concat(d, report.Document{report.List{"To replay it:"}}, traffic.tryLine(c.Settings.With(onlyOf(family)).String()))
 	}
@@ -255,7 +261,8 @@ func confirmation(c finalChange) report.Document {
 			a.Saving += c.replaced.Assumptions[i].Saving
 		}
 		if a.Saving > 0 && math.Abs(units.Ratio(a.Saving-c.saving(), c.saving())) >= 0.01 {
-			major = append(major, fmt.Sprintf("If %s, today's input costs %s, and this saves %s.", a.Condition, units.USD(a.Baseline), units.USD(a.Saving)))
+			major = append(major, fmt.Sprintf("If %s, today's input costs %s, and this saves %s.", a.Condition, units.USD(a.Baseline),
+				units.USD(a.Saving)))
 		}
 	}
 	for _, warning := range c.Warnings {
@@ -280,8 +287,8 @@ func leftOver(r *advise.Result) report.Document {
 			points = append(points, "The cache keys cost "+units.USD(w.Saving)+": requests that share a prefix cannot read each other's "+
 				"entries. If the keys are not there to keep customers apart, advise again with --merge-keys.")
 		case advise.NeedsResponses:
-			points = append(points, "The Responses API would save "+units.USD(w.Saving)+" more, since Chat Completions has no 12h lifetime "+
-				"and no prewarm.")
+			points = append(points, "The Responses API would save "+units.USD(w.Saving)+" more, since Chat Completions has "+
+				"no 12h lifetime and no prewarm.")
 		}
 	}
 	for _, m := range r.Unfixed {
@@ -302,7 +309,8 @@ func lessContext(r *advise.Result) report.Document {
 	if len(r.LessContext) == 0 {
 		return nil
 	}
-	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn("with output"), numberColumn("change"), numberColumn("break-even")}}
+	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn("with output"), numberColumn("change"),
+		numberColumn("break-even")}}
 	meaning := "Answers may get worse. The break-even is how much more work would cancel the saving."
 	logged := slices.ContainsFunc(r.LessContext, func(p advise.ContextPoint) bool { return p.LoggedWork != nil })
 	if logged {
