@@ -161,11 +161,17 @@ func readError(data []byte) (reason string, n int, err error) {
 	return "error", n, nil
 }
 
+// noError is how languages, databases and spreadsheets write false or nothing.
+var noError = []string{
+	"false", "f", "no", "n", "off", "0", "0.0", "ok",
+	"none", "null", "nil", "<nil>", "undefined", "nan", "na", "<na>", "n/a", "-", "{}", "[]",
+}
+
 // IsError reports whether a logged error holds anything. Loggers and typed
 // clients write an empty one beside a success, such as {"code": 0, "message": null}.
 func IsError(v *node) bool {
 	if v.Kind() < rawjson.KindArray {
-		return len(v.Scalar()) > 0 && !v.Is("false", "0", "none", "null", "nil", "<nil>", "{}")
+		return len(v.Scalar()) > 0 && !v.Is(noError...)
 	}
 	return slices.ContainsFunc(v.Children(), func(child node) bool { return IsError(&child) })
 }

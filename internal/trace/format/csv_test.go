@@ -48,3 +48,41 @@ func TestCSVThatIsRefused(t *testing.T) {
 	mixed := header + "11/30/2026 9:00,m,1\n12/1/2026 9:00,m,1\n"
 	assert.Contains(t, fromStdin(t, mixed, Options{SkipInvalid: true}).err, "ambiguous", "skipping would lose the first 12 days of each month")
 }
+
+func TestRowsOfTotalsAreRefused(t *testing.T) {
+	const want = "this row has totals and no calls; record the calls with cachecast serve --upstream"
+	for _, column := range []string{"requests", "Request Count", "# Calls", "COUNT(*)", "usage.requests"} {
+		for _, count := range []string{"2", "40.0", `"1,200"`} {
+			text := "date,model," + column + ",input_tokens\n2026-12-03,m,1,900\n2026-12-04,m," + count + ",400000\n"
+			assert.Contains(t, fromStdin(t, text, Options{SkipInvalid: true}).err, "stdin:3: "+want, text)
+		}
+	}
+	for line, refused := range map[string]bool{
+		`{"model":"m","calls":3,"input_tokens":900}`:                        true,
+		`{"model":"m","usage":{"requests":3,"input_tokens":900}}`:           true,
+		`{"model":"m","usage":{"requests":1,"input_tokens":900}}`:           false,
+		`{"model":"m","count":3,"input_tokens":900,"response_id":"resp_1"}`: false,
+		`{"model":"m","count":3,"input":"hi"}`:                              false,
+		`{"requests":[{"model":"m","input_tokens":900}]}`:                   false,
+	} {
+		got := fromStdin(t, line, Options{})
+		if refused {
+			assert.Contains(t, got.err, want, line)
+		} else {
+			assert.Len(t, got.requests, 1, "%s: %s", line, got.err)
+		}
+	}
+}
+
+func TestAFalseInTheErrorColumnIsNoFailure(t *testing.T) {
+	for want, cells := range map[string][]string{
+		"":      {"f", "F", "no", "No", "N", "off", "FALSE", "0", "0.0", "None", "-", "<NA>", "[]"},
+		"error": {"t", "yes", "Y", "TRUE", "1", "no quota"},
+	} {
+		for _, cell := range cells {
+			got := fromStdin(t, "ts,model,input_tokens,error\n1796115600,m,900,"+cell+"\n", Options{})
+			require.Len(t, got.requests, 1, got.err)
+			assert.Equal(t, want, got.requests[0].Failure, cell)
+		}
+	}
+}

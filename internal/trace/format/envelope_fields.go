@@ -1,11 +1,15 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/cachecast/cachecast/internal/jsontree"
 	"github.com/cachecast/cachecast/internal/openai"
@@ -63,7 +67,19 @@ func (e *envelope) interpret() error {
 	if err := e.grade(); err != nil {
 		return err
 	}
+	if r.Grade == prompt.UsageOnly && r.Response.ID == "" && e.countsSeveralCalls() {
+		return Misread{errors.New("this row " + totalsOnly)}
+	}
 	return e.readTimes()
+}
+
+// countsSeveralCalls reports whether the line, or its usage, says that it adds up more than one call.
+func (e *envelope) countsSeveralCalls() bool {
+	count := e.found[requestCountField].name()
+	if usage := e.found[usageField].value; count == "" && bytes.Contains(usage, []byte("requests")) {
+		count = gjson.GetBytes(jsontree.Object(usage), "requests").String() // as agent frameworks total a run
+	}
+	return count != "" && isDigits(count[:1]) && count != "0" && count != "1"
 }
 
 func (e *envelope) modelName() string {

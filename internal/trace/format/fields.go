@@ -38,6 +38,7 @@ const (
 	conversationField
 	labelsField
 	diagnosticsField
+	requestCountField
 	inputTokensField
 	cachedTokensField
 	writtenTokensField
@@ -73,7 +74,9 @@ var spellings = [fieldCount]string{
 	conversationField:      "conversation conversation_id session_id session thread_id chat_id",
 	labelsField:            "labels tags",
 	diagnosticsField:       "prompt_cache_diagnostics",
-	inputTokensField:       "input_tokens prompt_tokens tokens_in",
+	requestCountField: "request_count requests num_requests n_requests num_model_requests number_of_requests total_requests " +
+		"api_requests calls call_count num_calls n_calls number_of_calls total_calls api_calls llm_calls count",
+	inputTokensField: "input_tokens prompt_tokens tokens_in",
 	cachedTokensField: "cached_tokens cached_input_tokens input_cached_tokens cached_prompt_tokens cache_read_tokens " +
 		"cache_read_input_tokens cache_read",
 	writtenTokensField: "cache_write_tokens cache_write_input_tokens input_cache_write_tokens cache_creation_tokens " +

@@ -105,7 +105,10 @@ func Named(name string) (*Format, error) {
 	return nil, fmt.Errorf("unknown input format %q; %s", name, suggest.Hint(name, Names()))
 }
 
-const ownOutput = "cachecast's own output"
+const (
+	ownOutput  = "cachecast's own output"
+	totalsOnly = "has totals and no calls; record the calls with cachecast serve --upstream"
+)
 
 // Unusable says why a file that holds this record is no log although it looks
 // like one, or gives "".
@@ -114,7 +117,7 @@ func Unusable(record gjson.Result) string {
 	switch {
 	case has("num_model_requests", "n_requests", "data.0.n_requests"),
 		cmp.Or(record.Get("data.0.object").Str, record.Get("object").Str) == "bucket":
-		return "OpenAI's usage export has totals and no calls; record the calls with cachecast serve --upstream"
+		return "OpenAI's usage export " + totalsOnly
 	case has("file") && has("line") && has("output_known", "causes", "rejected", "left_out", "write_30m_tokens"),
 		has("write_30m_tokens") && has("ordinary_tokens"):
 		return ownOutput
