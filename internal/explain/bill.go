@@ -14,13 +14,30 @@ import (
 type unread struct {
 	tokens billing.Tokens
 	rates  *catalog.Rates
-	// expected is what the model alone would have read. The bill shows credit more.
-	expected, credit int
+	// expected is what the model alone would have read. The bill shows surprise more, or less
+	// if that is negative, apart from any difference in how the same text was counted.
+	expected, surprise int
+	// credit is the part of a positive surprise that has not yet been taken off a cause.
+	credit int
 }
 
 func newUnread(c *run.Call) unread {
 	res := c.Result
-	return unread{tokens: res.Tokens, rates: &res.Rates, expected: c.Forecast.Read, credit: max(0, res.Tokens.Read-c.Forecast.Read)}
+	surprise := res.Tokens.Read - c.Forecast.Read
+	if res.Tokens.Read > 0 && isMiscount(surprise, c.Request.InputCorrection, res.Tokens.Input()) {
+		surprise = 0
+	}
+	return unread{tokens: res.Tokens, rates: &res.Rates, expected: c.Forecast.Read, surprise: surprise, credit: max(0, surprise)}
+}
+
+// isMiscount reports whether a read differs from the model's only as the whole input does: the
+// same way, by no more, and by about as much. Then it ended where the model expected.
+func isMiscount(readDifference, inputDifference, input int) bool {
+	const slackTokens, slackShare = 32, 20 // the part of the difference that may lie after the read
+	if inputDifference < 0 {
+		readDifference, inputDifference = -readDifference, -inputDifference
+	}
+	return 0 <= readDifference && readDifference <= inputDifference && inputDifference-readDifference <= slackTokens+input/slackShare
 }
 
 // remaining returns how many more tokens the model expected to go unread.
@@ -61,7 +78,7 @@ func (x *Explainer) addRounding(tokens int) {
 func (x *Explainer) addSurprise() {
 	s := &x.search
 	request, read := s.call.Request, s.call.Result.Tokens.Read
-	short := x.unread.expected - read
+	short := -x.unread.surprise
 	if short <= 0 || isRounding(short, read) {
 		if short > 0 {
 			x.addRounding(short)

@@ -54,6 +54,8 @@ func TestTheBillDecidesWhatMissed(t *testing.T) {
 		{"an expected miss that hit, on a grid", time.Hour, grown, first - 256, nil,
 			[]string{"provider_miss 256 (a read rounded down)", "first_seen 1280"}},
 		{"an expected miss that read a little", time.Hour, grown, 2560, nil, []string{"expired 10240", "first_seen 1280"}},
+		{"an expected miss that read all but a step", time.Hour, grown, first - 2048, nil,
+			[]string{"provider_miss 2048 (a read rounded down)", "first_seen 1280"}},
 		{"more than was ever sent", time.Minute, grown, first + 1024, nil, []string{"first_seen 256"}},
 		{"a step short", time.Minute, grown, first - 2048, nil, []string{"provider_miss 2048 (a read rounded down)", "first_seen 1280"}},
 		{"more than a step short", time.Minute, grown, first - 2176, nil, []string{"provider_miss 2176", "first_seen 1280"}},
@@ -160,4 +162,34 @@ func TestEveryOpenConversationIsRemembered(t *testing.T) {
 	_, err = log.Run(t.Context(), run.Variant{Observe: x.Observe})
 	require.NoError(t, err)
 	assert.Equal(t, conversations*2560, x.Report().Causes["expired"].Tokens)
+}
+
+// A window of five turns keeps 700 tokens of the turn before, after a preamble of 2,000. OpenAI
+// counts the prompt a little differently from us, and that changes no cause.
+func TestACountThatIsOffChangesNoCause(t *testing.T) {
+	const preambleEnd, kept = 2000, 700
+	tests := []struct {
+		name        string
+		input, read int // how many more tokens the log has
+		want        []string
+	}{
+		{"the same", 0, 0, []string{"input_changed 700 (history trimmed)", "first_seen 203"}},
+		{"one more", 1, 1, []string{"input_changed 700 (history trimmed)", "first_seen 203"}},
+		{"five fewer", -5, -5, []string{"input_changed 700 (history trimmed)", "first_seen 203"}},
+		{"3% more", 87, 60, []string{"input_changed 700 (history trimmed)", "first_seen 230"}},
+		{"more than the miss", kept + 50, kept + 50, []string{"input_changed 700 (history trimmed)", "first_seen 203"}},
+		{"only the read", 0, 2, []string{"input_changed 698 (history trimmed)", "first_seen 203"}},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			var lines []line
+			for turn := range 6 {
+				input := append([]object{preamble}, chatTurns("ann", max(0, turn-4), turn)...)
+				lines = append(lines, line{at: time.Duration(turn) * time.Minute, body: body(input...), conversation: "ann"})
+			}
+			lines[5].more = object{"usage": usage(preambleEnd+kept+203+tt.input, preambleEnd+tt.read)}
+			byLine, _ := replayed(t, nil, true, lines)
+			assert.Equal(t, tt.want, causesOf(byLine[6]))
+		})
+	}
 }

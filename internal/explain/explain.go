@@ -61,6 +61,7 @@ type Reason struct {
 	texts          textPair // the two texts, if what differs in them could be moved
 	namedPath      string   // Path with the names from a schema, if it has any
 	leading        bool     // the place is the end of the leading developer block
+	inSystem       bool     // the place is in the leading developer block, or before it
 	inHistory      bool     // the place is in a conversation's later turns
 	wasRead        bool     // the model expected this miss, and the bill shows a read
 }
@@ -148,7 +149,7 @@ func (x *Explainer) remember() {
 	undecided := x.recurrence.hold(c, x.latest.Causes, &x.findings)
 	if c.Counted {
 		x.findings.add(c.Request, x.latest.Causes, undecided)
-		x.watch.add(c, &x.latest)
+		x.watch.add(&x.search, &x.latest)
 	}
 }
 
@@ -315,7 +316,8 @@ func (x *Explainer) add(cause Cause, earlier *record, tokens int) *Reason {
 	x.unread.credit -= read
 	tokens -= read
 	r.wasRead = r.wasRead || read > 0
-	if read > 0 && tokens > 0 && cause != FirstSeen && isRounding(tokens, x.search.call.Result.Tokens.Read) {
+	// A bill refutes a miss by reading most of it. A few tokens more are only counted differently.
+	if read > tokens && tokens > 0 && cause != FirstSeen && isRounding(tokens, x.search.call.Result.Tokens.Read) {
 		x.addRounding(tokens)
 	} else {
 		x.unread.charge(r, tokens)
@@ -346,7 +348,7 @@ func (x *Explainer) newReason(cause Cause, earlier *record) *Reason {
 // as OpenAI lists them, then the cache's own causes, those that hide, and new content last.
 func (x *Explainer) finish() {
 	e := &x.latest
-	if x.search.call.Result.Tokens.Read > x.unread.expected {
+	if x.unread.surprise > 0 {
 		missed := slices.ContainsFunc(e.Causes, func(r Reason) bool { return r.Tokens > 0 && r.Cause < ProviderMiss })
 		e.Causes = slices.DeleteFunc(e.Causes, func(r Reason) bool { return r.Tokens == 0 && (r.wasRead || !missed) })
 	}

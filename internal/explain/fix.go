@@ -179,9 +179,9 @@ func fixInput(f *finding) fix {
 	case BlocksReordered, MessagesReordered:
 		return advise("The same content comes back in another order. Keep the order in which it was first sent.", edit.Order())
 	case KeysReordered:
-		return advise("JSON is serialized again, with its keys in another order. Store the text, or sort the keys.", edit.History())
-	case TextReordered:
-		return advise("The parts of one text come back in another order. Sort them, or store the text as it was sent.", edit.History())
+		return advise("JSON is serialized again, with its keys in another order. Store the text, or sort the keys.", asFirstSent(f)...)
+	case TextReordered: // no edit knows where a text's parts end
+		return advise("The parts of one text come back in another order. Sort them, or store the text as it was sent.")
 	case HistoryRewritten:
 		return advise("Only append to a conversation; leave earlier turns as they were sent.", edit.History())
 	case ReasoningDropped:
@@ -196,10 +196,19 @@ func fixInput(f *finding) fix {
 	case RoleChanged, BlocksSplit, APIChanged:
 		return advise("Build the same text into the same messages and blocks every time.")
 	case Timestamp, UUID:
-		return advise("Leave this text out, or keep it as it was first sent.", edit.History())
+		return advise("Leave this text out, or keep it as it was first sent.", asFirstSent(f)...)
 	default:
 		return advise("Put what varies after what does not.")
 	}
+}
+
+// asFirstSent returns the edit that keeps a text as it was first sent. There is one only for a
+// conversation's own messages: none rewrites the inside of a system prompt or of shared text.
+func asFirstSent(f *finding) []edit.Edit {
+	if f.example.inSystem || f.within == 0 {
+		return nil
+	}
+	return []edit.Edit{edit.History()}
 }
 
 func fixVarying(f *finding) fix {

@@ -75,6 +75,8 @@ func (s *settings) pathOfSetting(c Cause) string {
 func (r *Reason) at(p prompt.Place) {
 	b := r.later
 	r.Path = b.path(p)
+	upToPlace := b.input[:min(max(0, int(p.Item)+1), len(b.input))]
+	r.inSystem = !slices.ContainsFunc(upToPlace, func(it *prompt.Item) bool { return !it.Role.Instructs() })
 	r.inHistory = b.detail == prompt.BlockHashes || p.Item > 0 && slices.ContainsFunc(b.input[:p.Item], func(it *prompt.Item) bool {
 		return isReply(it) || it.Blocks[0].Kind == prompt.Span && it.Role == prompt.User
 	})

@@ -54,6 +54,7 @@ type content struct {
 	input    []*prompt.Item
 	writes   []write // at breakpoints
 	accounts *accounts
+	labels   []prompt.Label
 	// writeFee is what it paid above the ordinary price to write its newTokens.
 	writeFee         billing.Amount
 	newTokens        int32
@@ -92,6 +93,11 @@ func newRecord(c *run.Call, like, start *record) *record {
 		rec.settings = like.settings
 	} else {
 		rec.settings = new(s)
+	}
+	if like != nil && like.content != nil && slices.Equal(like.labels, r.Labels) {
+		rec.labels = like.labels
+	} else {
+		rec.labels = slices.Clone(r.Labels)
 	}
 	if start != nil && start.content != nil && !start.extended {
 		rec.input, start.extended = append(start.input, r.Input[start.items:]...), true

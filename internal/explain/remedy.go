@@ -66,7 +66,7 @@ func (f *finding) remedies() (remedies []Remedy, caveats []string) {
 
 // A Trial is what a replay showed of a finding's remedies.
 type Trial struct {
-	// Tried says that one was replayed, whatever it saved.
+	// Tried says that a replay put the fix to the test, whatever it saved.
 	Tried bool `json:"tried,omitzero"`
 	// Saving is what the best one takes off the whole bill at today's prices, or 0 if none saves money.
 	Saving summary.USD `json:"saving_usd,omitzero"`
@@ -143,8 +143,14 @@ func (f *Finding) record(remedy Remedy, before summary.Figures, after *summary.S
 	}
 	// Less than this would print as 0.0% of the bill.
 	const leastShare = 0.0005
-	f.Tried = true
-	if saving := before.Cost.Total - after.Cost.Total; saving > max(f.Saving, leastShare*before.Cost.Input) {
+	saving := before.Cost.Total - after.Cost.Total
+	pays := saving > leastShare*before.Cost.Input
+	// Undoing a change brings its reads back. Edits that leave most of them out have not undone it,
+	// or another change hides behind it, so their price says nothing of the fix.
+	regained := before.Tokens.Input - before.Tokens.Cached - (after.Tokens.Input - after.Tokens.Cached)
+	missesRemain := f.Cause.changed() && 2*regained < f.Tokens
+	f.Tried = f.Tried || pays || !missesRemain
+	if pays && saving > f.Saving {
 		f.Saving, f.Try = saving, ""
 		if showText || !remedy.QuotesPrompt {
 			f.Try = plan.Edits(remedy.Edits...).String()

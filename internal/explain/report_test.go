@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -112,7 +113,63 @@ func TestACustomerThatKeepsRewritingIsFlagged(t *testing.T) {
 	for _, w := range report.Warnings {
 		got = append(got, fmt.Sprint(w.Kind, " ", w.Field, "=", w.Value, " ", w.Requests))
 	}
-	assert.Equal(t, []string{"caching_loses key=restless 10", "rewriting key=restless 10"}, got)
+	require.Equal(t, []string{"caching_loses key=restless 10", "rewriting key=restless 10"}, got)
+	assert.Contains(t, report.Warnings[0].Text, "explicit mode")
+}
+
+// Every conversation of route b, and the first two turns of route a's, read nothing and pay to write.
+func TestWarningsNameClientsAndTestableFixes(t *testing.T) {
+	var lines []line
+	for c := range 8 {
+		for turn := range 10 {
+			input, labels := 10_000+1000*turn, object{"route": "a"}
+			cached := input - 1000
+			switch {
+			case c == 0:
+				cached, labels["route"] = 0, "b"
+			case turn < 2:
+				cached, labels["step"] = 0, fmt.Sprint(turn)
+			}
+			lines = append(lines, line{at: time.Duration(len(lines)) * time.Minute, conversation: fmt.Sprint(c),
+				more: object{"model": "gpt-6.1-sol", "usage": usage(input, cached), "labels": labels}})
+		}
+	}
+	_, report := replayed(t, nothingShared, false, lines)
+	require.NotEmpty(t, report.Warnings)
+	assert.Equal(t, explain.CachingLoses, report.Warnings[0].Kind)
+	for _, w := range report.Warnings {
+		assert.Equal(t, "route=b", w.Field+"="+w.Value)
+		assert.NotContains(t, w.Text, "explicit", "counts cannot be replayed in explicit mode")
+	}
+}
+
+func TestAFixThatNoReplayShowsIsNotCalledUseless(t *testing.T) {
+	shuffled := func(role string, turn int) object {
+		return say(role, preambleText+strings.Join(rotated(append(documents("a"), documents("b")...), turn), "\n\n"))
+	}
+	tools := []any{tool("a", "A.", ""), tool("b", "B.", ""), tool("c", "C.", ""), tool("d", "D.", ""), tool("e", "E.", "")}
+	tests := []struct {
+		name, role string
+		tools      bool
+		change     explain.Change
+	}{
+		{"in the system prompt", "developer", false, explain.TextReordered},
+		{"in a user message", "user", false, explain.TextReordered},
+		// Sorting the tools can be replayed, but the text behind them spoils what it wins.
+		{"behind shuffled tools", "developer", true, explain.ToolsReordered},
+	}
+	for _, tt := range tests {
+		_, report := verified(t, nil, traffic(func(name string, turn int) object {
+			b := body(append([]object{shuffled(tt.role, turn)}, chatTurns(name, 0, turn)...)...)
+			if tt.tools {
+				b["tools"] = rotated(tools, turn)
+			}
+			return b
+		}, 5, true))
+		require.Equal(t, tt.change, report.Findings[0].Change, tt.name)
+		assert.Positive(t, report.Findings[0].Avoidable, tt.name)
+		assert.Zero(t, report.Findings[0].Trial, tt.name)
+	}
 }
 
 func TestContentThatComesRoundAgainIsNoChange(t *testing.T) {

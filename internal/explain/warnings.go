@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/billing"
-	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -49,9 +48,17 @@ type watched struct {
 	totals    totals.Totals
 	changes   int // requests that a change spoiled
 	avoidable billing.Sum
+	countOnly int // requests whose messages are not in the log
+	// left counts the requests whose conversation went on from them without this label.
+	left int
 }
 
-func (w watch) add(c *run.Call, e *Explanation) {
+// marksRequests reports whether a label, such as event=effort or turn=1, marks requests within
+// conversations rather than a client. What those write, requests outside the group read.
+func (g *watched) marksRequests(requests int) bool { return 2*g.left >= requests }
+
+func (w watch) add(s *search, e *Explanation) {
+	c := s.call
 	var spoiled billing.Amount
 	for i := range e.Causes {
 		if cause := e.Causes[i].Cause; cause.changed() || cause == PrefixBroken {
@@ -67,6 +74,9 @@ func (w watch) add(c *run.Call, e *Explanation) {
 			group.totals.Add(c.Result)
 			group.avoidable.Add(spoiled)
 			group.changes += int(min(1, spoiled))
+			if s.now.detail != prompt.Messages {
+				group.countOnly++
+			}
 		}
 	}
 	addTo("", "")
@@ -75,6 +85,13 @@ func (w watch) add(c *run.Call, e *Explanation) {
 	addTo("organization", c.Request.Options.Organization)
 	for _, label := range c.Request.Labels {
 		addTo(label.Name, label.Value)
+	}
+	if earlier := s.nearest; earlier != nil && earlier.content != nil && earlier.thread == s.now.thread {
+		for _, label := range earlier.labels {
+			if !slices.Contains(c.Request.Labels, label) && w[label] != nil {
+				w[label].left++
+			}
+		}
 	}
 }
 
@@ -90,14 +107,17 @@ func (w watch) warnings() []Warning {
 		name := key.Name + "=" + key.Value
 		if key.Name == "" && warning.Requests > 1 {
 			name = "This traffic"
-		} else if warning.Requests < leastRequests || warning.Requests == all.Requests.Replayed {
+		} else if warning.Requests < leastRequests || warning.Requests == all.Requests.Replayed || group.marksRequests(warning.Requests) {
 			continue
 		}
 		if loss := -f.Cost.Saving(); loss > 0 && (key.Name == "" || all.Cost.Saving() >= 0) {
 			warning.Kind, warning.USD = CachingLoses, loss
-			warning.Text = fmt.Sprintf("%s costs %s more with caching than with none (%s, hit ratio %s). "+
-				"Fix its causes, or turn caching off with explicit mode and no breakpoint.",
-				name, units.USD(warning.USD), units.Plural(warning.Requests, "request"), units.Percent(f.HitRatio))
+			advice := "Fix its causes, or turn caching off with explicit mode and no breakpoint."
+			if group.countOnly > 0 { // explicit mode cannot be replayed on such requests
+				advice = "Fix its causes. To test other cache settings, record its calls with cachecast serve --upstream."
+			}
+			warning.Text = fmt.Sprintf("%s costs %s more with caching than with none (%s, hit ratio %s). %s",
+				name, units.USD(warning.USD), units.Plural(warning.Requests, "request"), units.Percent(f.HitRatio), advice)
 			losing = append(losing, warning)
 		}
 		if all.HitRatio >= healthyRatio && f.HitRatio < all.HitRatio*3/4 && 3*group.changes >= warning.Requests {

@@ -218,9 +218,13 @@ func findingSection(f *explain.Finding, e Explained) report.Document {
 	if result := trialResult(f); result != "" {
 		points = append(points, result)
 	}
+	caveats := f.Caveats
+	if f.Saving == 0 && len(caveats) > 0 { // the fix may need another before it saves anything
+		points, caveats = append(points, caveats[0]), caveats[1:]
+	}
 	d = slices.Concat(d, report.Document{points}, e.Traffic.tryLine(f.Try), excerpts(f.Reason.Text))
-	if len(f.Caveats) > 0 {
-		d = append(d, report.Verbose{report.List(f.Caveats)})
+	if len(caveats) > 0 {
+		d = append(d, report.Verbose{report.List(caveats)})
 	}
 	return d
 }
