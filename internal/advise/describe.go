@@ -55,9 +55,9 @@ func (a *advisor) describe(ctx context.Context, r *Result) error {
 		}
 	}
 	slices.SortStableFunc(r.Changes, func(x, y Change) int { return cmp.Compare(y.Saving, x.Saving) })
-	r.Changes = slices.Concat(
+	r.Changes = append(
 		keep(r.Changes, func(c Change) bool { return !c.AltersPrompt }),
-		keep(r.Changes, func(c Change) bool { return c.AltersPrompt }))
+		keep(r.Changes, func(c Change) bool { return c.AltersPrompt })...)
 	if !a.classes[0].timed {
 		r.Notes = append(r.Notes, summary.Notef("The log lacks times or turns, so it cannot judge lifetimes, keys or added requests."))
 	} else if covered := r.Current.Period.Duration(); covered >= leastForMonth {
