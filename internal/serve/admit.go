@@ -53,7 +53,7 @@ func newSimulator(o Options, parser parser) (*simulator, error) {
 	config := o.Plan.Engine
 	s := &simulator{
 		catalog: config.Catalog, parser: parser, failure: failure{warn: o.Warn}, latency: o.Latency, clock: newClock(o.Step),
-		retimer:   newRetimer(o.wall),
+		retimer:   newRetimer(o.wall, cmp.Or(o.maxTimes, maxTimes)),
 		resolver:  history.New(history.Options{Catalog: config.Catalog, Chains: true}),
 		explainer: explain.New(explain.Options{}), source: prompt.Source{File: "request"},
 	}
@@ -92,7 +92,7 @@ func (s *simulator) admit(x *exchange) {
 		x.refusal = s.prependUnsent(x)
 	}
 	if x.refusal == nil {
-		x.refusal = s.check(r)
+		x.refusal = cmp.Or(s.check(r), s.retimer.checkRoom())
 	}
 	if x.refusal == nil {
 		if body := s.retimer.retime(x.body, r.Time.UTC()); body != nil {

@@ -10,3 +10,6 @@ func WithWall(o Options, now func() time.Time) Options {
 	o.wall = now
 	return o
 }
+
+// WithMaxTimes returns options under which a run keeps only so many times.
+func WithMaxTimes(n int) Options { return Options{maxTimes: n} }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cachecast/cachecast/prompt"
 )
 
 // A timestamp is a stretch of text that spells the present, as the wall clock has it.
@@ -44,6 +46,12 @@ const (
 	nearBytes    = 48 // how far off the date or the words may be
 )
 
+const (
+	// phraseStart keeps "Closing time:" from being taken for "Time:".
+	phraseStart = `([^\w ] *|\\n *)`
+	timeLabel   = `((date\W{0,3}(and )?)?time( of day)?|clock)( \([\w/+ -]+\))?`
+)
+
 var (
 	// clockPattern captures the seconds, their fraction, a space, and AM or PM, of raw JSON.
 	clockPattern = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?([.,]\d+)?(?:( |\x{202f}|\\u202f)?([AP]M|[ap]m)\b)?`)
@@ -52,8 +60,13 @@ var (
 	statedZone = regexp.MustCompile(`^ ?(?:(?:GMT|UTC)?([+-]\d\d):?(\d\d)|(?:Z|GMT|UTC)(?:[^\w+-]|$))`)
 	// After namesTime, a time may be in any zone. After suggestsTime, which also takes
 	// the start of a message, it must be in a stated zone, the machine's or UTC.
-	namesTime    = regexp.MustCompile(`(?i)(current[\w -]{0,16}time[^\d.,]{0,24}|\b(now|currently)( is| it is| it's)?\W{0,6})$`)
-	suggestsTime = regexp.MustCompile(`(\b[Ii]t('|’| i)s |time is |(Time|[Tt]imestamp): ?|"(content|text|input|instructions)": ?"\W?)$`)
+	namesTime = regexp.MustCompile(`(?i)(current[\w -]{0,16}time[^\d.,]{0,24}|\b(now|currently)( is| it is| it's)?\W{0,6}|` +
+		phraseStart + `(the |your )?((local|system|server|user|client|device)('s|’s)?[ _-]?){1,2}` + timeLabel + `( is)?\W{1,6})$`)
+	suggestsTime = regexp.MustCompile(`(\b[Ii]t('|’| i)s |time is |(Time|[Tt]imestamp): ?|"(content|text|input|instructions)": ?"\W?|` +
+		`(?i:` + phraseStart + `(utc )?` + timeLabel + `(\**: ?\** ?| ?= ?|>)))$`)
+	// digitsPattern captures the separators of a date and time without colons, such as 20270309T1437 or 2027-03-09_14-37-11.
+	digitsPattern = regexp.MustCompile(`^\d{4}(-?)\d\d-?\d\d([T_ -]?)\d\d([-_.h]?)\d\d(?:([-_.]?)\d\d)?`)
+	fraction      = regexp.MustCompile(`^[.,]0*[1-9]`)
 	// otherDate matches the rest of a sentence that goes on to a year.
 	otherDate = regexp.MustCompile(`^[^.\\"]*\b(19|20)\d\d\b`)
 	// joiner matches what stands between a time and its date, in lower case: punctuation, short words, a zone, a weekday.
@@ -72,8 +85,8 @@ var (
 
 	// dateLayouts spell a whole date. The others are enough to date a time beside them.
 	dateLayouts = []string{
-		"2006-01-02", "2006/01/02", "2006/1/2", "01/02/2006", "1/2/2006", "02/01/2006", "2/1/2006", "02.01.2006", "2.1.2006", "02-01-2006",
-		"January 2, 2006", "January 02, 2006", "Jan 2, 2006", "Jan 02, 2006", "January 2 2006", "Jan 02 2006",
+		"2006-01-02", "20060102", "2006/01/02", "2006/1/2", "01/02/2006", "1/2/2006", "02/01/2006", "2/1/2006", "02.01.2006", "2.1.2006",
+		"02-01-2006", "January 2, 2006", "January 02, 2006", "Jan 2, 2006", "Jan 02, 2006", "January 2 2006", "Jan 02 2006",
 		"2 January 2006", "02 January 2006", "2 Jan 2006", "02 Jan 2006", "2006年1月2日", "2006年01月02日",
 	}
 	shortDateLayouts = []string{
@@ -86,25 +99,23 @@ var (
 type presentFinder struct {
 	started time.Time
 	// seen holds the first verdict on each time, so that the passing of time changes none.
-	seen map[clockText]verdict
+	seen map[prompt.Hash]verdict
 }
-
-// A clockText is a time of day with the bytes before it.
-type clockText struct{ clock, leadIn string }
 
 type verdict struct {
 	present bool
 	zone    int
 }
 
-const maxRemembered = 100_000
-
-// remember puts a value in a map that starts afresh when it is full.
-func remember[K comparable, V any](m map[K]V, key K, value V) {
-	if len(m) >= maxRemembered {
-		clear(m)
+// firstVerdict returns the verdict on a time after some text, and calls decide only if it is new.
+func (f *presentFinder) firstVerdict(clock string, before []byte, decide func() verdict) verdict {
+	key := prompt.HashString(clock).Then(prompt.HashString(leadIn(before)))
+	v, seen := f.seen[key]
+	if !seen {
+		v = decide()
+		f.seen[key] = v
 	}
-	m[key] = value
+	return v
 }
 
 // find returns the timestamps of a text, in order and apart.
@@ -120,6 +131,11 @@ func (f *presentFinder) find(text []byte, now time.Time) (found []timestamp) {
 			if !slices.Contains(usedZones, s.zone) {
 				usedZones = slices.Insert(usedZones, 0, s.zone)
 			}
+		}
+	}
+	for century := range indexes(text, "20") {
+		if s, ok := f.digitsAt(text, century, now); ok {
+			found = append(found, s)
 		}
 	}
 	found = slices.Concat(found, f.dates(text, now, usedZones), f.epochs(text, now))
@@ -160,27 +176,66 @@ func (f *presentFinder) clockAt(text []byte, colon int, now time.Time) (s timest
 		s.layout = "3" + s.layout[2:] + narrowSpace + toPM.Replace(half)
 		clock = strings.TrimSuffix(clock, s.space+half) + narrowSpace + half
 	}
-	key := clockText{clock, leadIn(before)}
-	v, seen := f.seen[key]
-	if !seen {
-		if written, err := time.Parse(s.layout, clock); err == nil {
-			v = judge(written, before, text[s.end:min(len(text), s.end+nearBytes)], now)
+	v := f.firstVerdict(clock, before, func() verdict {
+		written, err := time.Parse(s.layout, clock)
+		if err != nil {
+			return verdict{}
 		}
-		remember(f.seen, key, v)
-	}
+		return judge(written, before, text[s.end:min(len(text), s.end+nearBytes)], now)
+	})
 	s.zone = v.zone
 	return s, v.present
 }
 
-// judge decides whether a time of day, between two pieces of text, is the present.
-func judge(written time.Time, before, after []byte, now time.Time) verdict {
-	_, local := now.Zone()
-	near, anywhere := []int{local, 0}, slices.Concat([]int{local, 0}, zones)
+// digitsAt reads a date and time without colons that starts at an offset.
+func (f *presentFinder) digitsAt(text []byte, start int, now time.Time) (s timestamp, present bool) {
+	if isDigit(text, start-1) || !isDigit(text, start+3) {
+		return s, false
+	}
+	parts := digitsPattern.FindSubmatch(text[start:min(len(text), start+nearBytes)])
+	if parts == nil {
+		return s, false
+	}
+	inDate, between, inTime := string(parts[1]), string(parts[2]), string(parts[3])
+	s.layout = "2006" + inDate + "01" + inDate + "02" + between + "15" + inTime + "04"
+	if parts[4] != nil && string(parts[4]) == inTime { // else it is a zone's offset
+		s.layout += inTime + "05"
+	}
+	s.start, s.end = start, start+len(s.layout)
+	after := text[min(len(text), s.end):min(len(text), s.end+nearBytes)]
+	isAmount := inDate != "" && between == " " && inTime != "h" // as in 2027-03-09 14.37
+	if isAmount || s.end > len(text) || isDigit(after, 0) || fraction.Match(after) {
+		return s, false
+	}
+	digits := string(text[s.start:s.end])
+	v := f.firstVerdict(digits, text[:start], func() verdict {
+		written, err := time.Parse(s.layout, digits)
+		_, anywhere := possibleZones(after, now)
+		for _, zone := range anywhere {
+			if at, age := latest(written, zone, now); err == nil && age <= datedAge && formatIn(at, zone, s.layout) == digits {
+				return verdict{true, zone}
+			}
+		}
+		return verdict{}
+	})
+	s.zone = v.zone
+	return s, v.present
+}
+
+// possibleZones returns the likely zones of a time that some text follows, and all that it could be in.
+func possibleZones(after []byte, now time.Time) (near, anywhere []int) {
 	if stated := statedZone.FindSubmatch(after); stated != nil {
 		offset, _ := time.Parse("-0700", cmp.Or(string(stated[1])+string(stated[2]), "+0000")) // or UTC
 		_, zone := offset.Zone()
-		near, anywhere = []int{zone}, []int{zone}
+		return []int{zone}, []int{zone}
 	}
+	_, local := now.Zone()
+	return []int{local, 0}, slices.Concat([]int{local, 0}, zones)
+}
+
+// judge decides whether a time of day, between two pieces of text, is the present.
+func judge(written time.Time, before, after []byte, now time.Time) verdict {
+	near, anywhere := possibleZones(after, now)
 	for _, zone := range anywhere {
 		if at, age := latest(written, zone, now); age <= datedAge && besideDate(before, after, at, zone) {
 			return verdict{true, zone}
@@ -280,8 +335,8 @@ func (f *presentFinder) epochs(text []byte, now time.Time) (found []timestamp) {
 	for i := range indexes(text, strconv.FormatInt(now.Unix(), 10)[:sharedDigits]) {
 		end := min(len(text), i+digits)
 		seconds, _ := strconv.ParseInt(string(text[i:end]), 10, 64) // or 0
-		fraction := end < len(text) && text[end] == '.' && isDigit(text, end+1)
-		if earliest <= seconds && seconds <= now.Unix() && standsAlone(text, i, end) && !fraction {
+		hasFraction := end < len(text) && text[end] == '.' && isDigit(text, end+1)
+		if earliest <= seconds && seconds <= now.Unix() && standsAlone(text, i, end) && !hasFraction {
 			found = append(found, timestamp{start: i, end: end})
 		}
 	}

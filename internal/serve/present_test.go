@@ -66,13 +66,14 @@ func TestThePresentMinuteFollowsTheSimulatedClock(t *testing.T) {
 		for _, layout := range []string{
 			"2006-01-02 15:04", "Stand: 02.01.2006, 15:04 Uhr", "2006-01-02T15:04Z07:00", "Monday, January 2, 2006 at 3:04 PM",
 			"01/02/2006, 3:04\u202fpm", "15:04 on 2 Jan 2006", "The current time is 15:04.", "Current local time: 03:04PM MST",
-			"2006年1月2日 15:04",
+			"2006年1月2日 15:04", "You are a bot. Local time: 15:04", "The user's local time is 3:04 PM", "<system_time>15:04",
+			"20060102T1504", "200601021504", "20060102T1504-0700", "2006-01-02T1504Z07:00", "2006-01-02 15h04", "20060102 15:04",
 		} {
 			for _, hours := range []float64{0, -8, 5.75, 13} {
 				assert.Equal(t, []int{0, 1, 13}, misses(t, wall, spelled(layout, hours)), "%s, %v hours from %s", layout, hours, wall)
 			}
 		}
-		for _, layout := range []string{"It is 15:04.", "15:04", "[15:04]", "Time: 15:04 UTC"} {
+		for _, layout := range []string{"It is 15:04.", "15:04", "[15:04]", "Time: 15:04 UTC", "Be brief.\ntime=15:04", "**Clock:** 15:04"} {
 			assert.Equal(t, []int{0, 1, 13}, misses(t, wall, spelled(layout, 0)), "%s at %s", layout, wall)
 		}
 	}
@@ -83,7 +84,7 @@ func TestThePresentSecondNeverHits(t *testing.T) {
 		openings := []func(time.Time) string{func(wall time.Time) string { return fmt.Sprint("epoch ", wall.Unix()) }}
 		for _, layout := range []string{
 			time.RFC3339, time.UnixDate, time.RFC1123Z, time.DateTime, "1/2/06, 3:04:05 PM", "Mon Jan 02 2006 15:04:05 GMT-0700",
-			"2006-01-02T15:04:05.000Z07:00",
+			"2006-01-02T15:04:05.000Z07:00", "20060102T150405Z0700", "20060102150405", "run_2006-01-02_15-04-05.log",
 		} {
 			openings = append(openings, spelled(layout, 0), spelled(layout, -3.5))
 		}
@@ -102,9 +103,11 @@ func TestFixedTimesAndTodaysDatePass(t *testing.T) {
 		for _, text := range []string{
 			"We are now open from CLOCK.", "Closing time: CLOCK", "Current time: 2026-03-01 CLOCK", "Current time: CLOCK on 1 March 2020",
 			"Today is DATE. We open at CLOCK.", `{"time":"CLOCK"}`, "John CLOCK", "DATETCLOCK:00+01:00",
+			"Departure in local time: CLOCK", "20200301TDIGITS", "DATE DIGITS units",
 		} {
 			for _, named := range []time.Time{wall, wall.Add(time.Minute)} {
-				fixed := strings.NewReplacer("CLOCK", named.Format("15:04"), "DATE", wall.Format(time.DateOnly)).Replace(text)
+				fixed := strings.NewReplacer(
+					"CLOCK", named.Format("15:04"), "DIGITS", named.Format("1504"), "DATE", wall.Format(time.DateOnly)).Replace(text)
 				assert.Equal(t, []int{0}, misses(t, wall, func(time.Time) string { return fixed }), "%s at %s", fixed, wall)
 			}
 		}
@@ -132,6 +135,31 @@ func TestAResentMessageKeepsItsTime(t *testing.T) {
 	}
 }
 
+// A fixed time stays fixed when the wall clock reaches it, however many others came between.
+func TestNoVerdictIsForgotten(t *testing.T) {
+	r := newTestRun(t, walls[0])
+	fixed := fmt.Sprintf(`"instructions":"The current time is 14:39. %s","input":"Hi"`, words(1100))
+	r.send(fixed)
+	var others strings.Builder
+	for n := range 100_001 {
+		fmt.Fprintf(&others, "%d 99:99 ", n)
+	}
+	r.send(`"input":"Hi","user_data":"` + others.String() + `"`)
+	r.wall = r.wall.Add(2 * time.Minute)
+	assert.Positive(t, usageIn(r.send(fixed).Get("usage")).cached)
+}
+
+func TestTooManyTimesAreRefused(t *testing.T) {
+	server, err := serve.New(serve.WithMaxTimes(3))
+	require.NoError(t, err)
+	r := &testRun{Server: server}
+	for _, text := range []string{"At 9:00 or 9:30", "At 9:00 or 9:45"} {
+		assert.True(t, r.send(`"input":"`+text+`"`).Get("usage").Exists())
+	}
+	assert.Contains(t, r.send(`"input":"Hi"`).Get("error.message").Str, "the limit of 3 different times")
+	assert.Equal(t, 1, r.Result().Summary.Requests.Rejected, "which fails a gate")
+}
+
 func TestTheLogHasTheSimulatedTime(t *testing.T) {
 	r := newTestRun(t, walls[0])
 	for range 2 {
@@ -145,7 +173,7 @@ func TestTheLogHasTheSimulatedTime(t *testing.T) {
 
 // FuzzPresentTime checks that retiming any text leaves a request that is served.
 func FuzzPresentTime(f *testing.F) {
-	for _, text := range []string{"2027-03-09 14:37:11.000 PM", "now 2:37\u202fpm\n1804603031", "\x0114:37 +05:", "9 March 2027"} {
+	for _, text := range []string{"2027-03-09 14:37:11.000 PM", "now 2:37\u202fpm\n1804603031", "\x0114:37 +05:", "20270309T1437-05"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

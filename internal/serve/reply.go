@@ -38,7 +38,7 @@ type author struct {
 	replies, conversations atomic.Int64
 
 	mu sync.Mutex
-	// called names the tool of each recent call, for results that come without theirs.
+	// called names the tool of each call, for results that come without theirs: some 50 bytes a call.
 	called map[prompt.Hash]string
 }
 
@@ -114,7 +114,7 @@ func (a *author) write(x *exchange) reply {
 		call.id = fmt.Sprintf("call_%s_%d", p.serial, i)
 		p.tokens += tokens.Count([]byte(call.name)) + tokens.Count([]byte(call.arguments))
 		a.mu.Lock()
-		remember(a.called, prompt.HashString(call.id), call.name)
+		a.called[prompt.HashString(call.id)] = call.name
 		a.mu.Unlock()
 	}
 	return p

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -22,13 +23,26 @@ type retimer struct {
 	// sentAt holds when each message was new, since it is resent as it was.
 	sentAt   map[prompt.Hash]time.Time
 	requests int // that had a timestamp
+	limit    int // on the entries of the maps
 }
 
-func newRetimer(wall func() time.Time) *retimer {
+// maxTimes bounds the times that a run keeps, at some 200 MB. To forget one could change a result.
+const maxTimes = 2_000_000
+
+func newRetimer(wall func() time.Time, limit int) *retimer {
 	return &retimer{
-		finder: presentFinder{started: wall(), seen: map[clockText]verdict{}}, wall: wall,
+		finder: presentFinder{started: wall(), seen: map[prompt.Hash]verdict{}}, wall: wall, limit: limit,
 		phases: map[string]time.Duration{}, sentAt: map[prompt.Hash]time.Time{},
 	}
+}
+
+// checkRoom refuses a request once the run has as many times as it can keep.
+func (t *retimer) checkRoom() *refusal {
+	if len(t.finder.seen)+len(t.phases)+len(t.sentAt) < t.limit {
+		return nil
+	}
+	return badRequest("cachecast cannot simulate this request: the prompts so far reach the limit of %s different times; "+
+		"split the tests between runs", units.Count(t.limit))
 }
 
 // retime returns a body whose timestamps are those of a request that arrives at
@@ -67,7 +81,7 @@ func (t *retimer) phase(before []byte, at time.Time) time.Duration {
 	phase, ok := t.phases[words]
 	if !ok {
 		phase = at.Truncate(time.Minute).Add(time.Minute - 1).Sub(at)
-		remember(t.phases, words, phase)
+		t.phases[words] = phase
 	}
 	return phase
 }
@@ -87,7 +101,7 @@ func (t *retimer) written(p promptPart, text []byte, arrival time.Time) time.Tim
 	}
 	message := prompt.HashBytes(text).Then(p.follows)
 	if p.reply == 0 {
-		remember(t.sentAt, message, arrival)
+		t.sentAt[message] = arrival
 		return arrival
 	}
 	// Conversations can open alike, and then the reply tells them apart.
@@ -99,7 +113,7 @@ func (t *retimer) written(p promptPart, text []byte, arrival time.Time) time.Tim
 	if !ok {
 		at = arrival
 	}
-	remember(t.sentAt, answered, at)
+	t.sentAt[answered] = at
 	return at
 }
 

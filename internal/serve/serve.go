@@ -65,6 +65,7 @@ type Options struct {
 
 	headerTimeout time.Duration    // overrides the limit
 	wall          func() time.Time // stands in for time.Now where prompts are read
+	maxTimes      int              // stands in for the constant, if set
 }
 
 // A Server is an [http.Handler] for the API, the calls that control it, and the report.
