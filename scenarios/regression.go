@@ -13,6 +13,7 @@ import (
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/textfile"
 	"github.com/cachecast/cachecast/internal/units"
+	"github.com/cachecast/cachecast/replay"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -26,9 +27,12 @@ type Regression struct {
 	Saved *summary.Summary
 	// Tolerance is how much higher each cost may be, as a share of its saved value.
 	Tolerance float64
+
+	older *olderSummary // or nil
 }
 
-// LoadRegression reads a summary that `cachecast replay --format json` wrote.
+// LoadRegression reads a summary that `cachecast replay --format json` wrote. One
+// from a release that totalled the blind forecast is given its logged bill.
 func LoadRegression(path string, tolerance float64) (*Regression, error) {
 	if !(0 <= tolerance && tolerance < 1) {
 		return nil, fmt.Errorf("the tolerance is %s%%; want at least 0 and under 100%%, such as 1%%", number(100*tolerance))
@@ -39,7 +43,7 @@ func LoadRegression(path string, tolerance float64) (*Regression, error) {
 	}
 	defer f.Close()
 	const want = "want the output of cachecast replay --format json"
-	var saved summary.Summary
+	var saved savedFile
 	switch err := json.UnmarshalRead(textfile.Reader(f), &saved); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("%s: the file is empty or cut short; %s", path, want)
@@ -50,14 +54,26 @@ func LoadRegression(path string, tolerance float64) (*Regression, error) {
 	case saved.Schema < 1 || saved.Requests.Replayed < 1 || saved.Tokens.Input < 1:
 		return nil, fmt.Errorf("%s: this is not a summary of any requests; %s", path, want)
 	}
-	return &Regression{&saved, tolerance}, nil
+	if len(saved.Routes) > 0 {
+		return &Regression{Saved: &saved.Summary, Tolerance: tolerance}, nil
+	}
+	older := newOlderSummary(&saved)
+	return &Regression{Saved: older.billed(), Tolerance: tolerance, older: older}, nil
+}
+
+// savedFor returns the saved summary to set beside a run: an older one stays blind if the run is.
+func (r *Regression) savedFor(now *summary.Summary) *summary.Summary {
+	if r.older != nil && r.Saved.Logged.Followed && now != nil && !now.Logged.Followed {
+		return &r.older.blind
+	}
+	return r.Saved
 }
 
 // A comparison is some traffic, as it is now and as it was saved.
 type comparison struct{ now, saved summary.Route }
 
 // check judges each route that both summaries have, and has a note on the others.
-func (r *Regression) check(now *summary.Summary) (checks []Check, notes []string, err error) {
+func (r *Regression) check(now *summary.Summary, settings replay.Settings) (checks []Check, notes []string, err error) {
 	if now == nil {
 		return nil, nil, errors.New("the baseline was not replayed")
 	}
@@ -69,9 +85,16 @@ func (r *Regression) check(now *summary.Summary) (checks []Check, notes []string
 	case len(r.Saved.Routes) == 0:
 		alike := *now
 		alike.Routes = nil // so that both count their requests in the same way
-		pairs = []comparison{{alike.Whole(), r.Saved.Whole()}}
+		saved := r.savedFor(now).Whole()
 		notes = append(notes, "The saved summary has no routes, so the traffic was compared as a whole. "+
-			"Save it again to compare like with like.")
+			"Save it again to compare like with like, under today's rules.")
+		if r.older != nil && r.older.leadingWriteSaves > 0 && !r.savedFor(now).Logged.Followed && hasLeadingWrite(settings) {
+			// Or a rise could hide behind the fall that the rule brings.
+			saved.InputUSD -= r.older.leadingWriteSaves
+			notes = append(notes, fmt.Sprintf("Its input cost was lowered from %s to %s, by its own estimate for a rule that now holds: "+
+				"implicit mode also writes the leading developer block.", units.USD(r.older.blind.Cost.Input), units.USD(saved.InputUSD)))
+		}
+		pairs = []comparison{{alike.Whole(), saved}}
 	case len(pairs) == 0:
 		pairs = []comparison{{now.Whole(), r.Saved.Whole()}}
 		notes = append(notes, "No model is in both runs, so the traffic was compared as a whole.")

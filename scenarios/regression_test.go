@@ -80,6 +80,52 @@ func TestASummaryWithoutRoutesIsComparedAsAWhole(t *testing.T) {
 	assert.Contains(t, r.Checks[0].Actual, "+27.0%")
 }
 
+// against checks a run against the members of a summary of 100 requests that has no routes.
+func against(t *testing.T, members string, s scenarios.Scenario, now *summary.Summary) *scenarios.Result {
+	path := filepath.Join(t.TempDir(), "saved.json")
+	const totals = `"requests":{"replayed":100},"tokens":{"input":1000,"cached":800},"hit_ratio":0.8,"cost_usd":{"input":10,"total":11}`
+	require.NoError(t, os.WriteFile(path, []byte(`{"schema":1,`+totals+`,`+members+`}`), 0o600))
+	var err error
+	s.Against, err = scenarios.LoadRegression(path, 0.02)
+	require.NoError(t, err)
+	r, err := s.Evaluate(scenarios.Outcome{Summary: now})
+	require.NoError(t, err)
+	assert.True(t, r.SavedIsOlder)
+	return r
+}
+
+// Half the tokens were logged, with 100 hits for 400 forecast, and cost 25 for 5 forecast.
+func TestAnOlderSummaryIsGivenItsBill(t *testing.T) {
+	const logged = `"logged":{"requests":60,"input":700,"cached":100,"compared":50,"hit_ratio":0.2,"forecast_hit_ratio":0.8,
+		"input_usd":25,"forecast_input_usd":5}`
+	billed := scenarios.Scenario{Assert: []string{"saved.hit_ratio == 0.5", "saved.cost_usd.total == 31"}}
+	blind := scenarios.Scenario{Assert: []string{"saved.hit_ratio == 0.8", "saved.cost_usd.total == 11"}}
+	for cost, passes := range map[summary.USD]bool{30: true, 31: false} {
+		now := withRoutes(route("big", "", 100, cost))
+		now.Logged.Followed = true
+		assert.Equal(t, passes, against(t, logged, billed, now).Passed, cost)
+	}
+	for cost, passes := range map[summary.USD]bool{10: true, 11: false} {
+		assert.Equal(t, passes, against(t, logged, blind, withRoutes(route("big", "", 100, cost))).Passed, cost)
+	}
+}
+
+func TestARiseCannotHideBehindTheLeadingWrite(t *testing.T) {
+	for _, members := range []string{
+		`"assumptions":[{"name":"leading_write","settings":{"leading_write":"on"},"input_usd":2}]`,
+		`"notes":["The result may differ if implicit mode also writes the leading developer block (leading_write=on)"],
+			"findings":[{"try":"breakpoints=leading","avoidable_usd":8},{"try":"ttl=12h","avoidable_usd":1}]`,
+	} {
+		passes := func(cost summary.USD, settings map[string]string) bool {
+			return against(t, members, scenarios.Scenario{Settings: settings}, withRoutes(route("big", "", 100, cost))).Passed
+		}
+		assert.True(t, passes(2, nil))
+		assert.False(t, passes(4, nil))
+		assert.True(t, passes(10, map[string]string{"rules": "documented"}))
+		assert.True(t, passes(10, map[string]string{"leading_write": "off"}))
+	}
+}
+
 func TestARegressionNeedsRequests(t *testing.T) {
 	s := scenarios.Scenario{Against: &scenarios.Regression{Saved: summarized()}}
 	_, err := s.Evaluate(scenarios.Outcome{Summary: withRoutes()})

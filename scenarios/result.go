@@ -20,6 +20,8 @@ type Result struct {
 	Checks []Check  `json:"checks"`
 	// Notes say what a [Regression] could not compare with its like.
 	Notes []string `json:"notes,omitempty"`
+	// SavedIsOlder says that its summary was saved under the rules of an earlier release.
+	SavedIsOlder bool `json:"saved_is_older,omitzero"`
 	// Variants holds the baseline's summary and then the others', under the first seed.
 	Variants []*summary.Summary `json:"variants"`
 	// Inputs are the files that were read, and Logs is the scenario's: nil for a workload.
@@ -66,7 +68,8 @@ func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Resul
 	r := &Result{Name: s.Name, Description: s.Description, File: s.path, Inputs: s.files(), Logs: s.Logs}
 	variants := map[string]*measured{}
 	if s.Against != nil {
-		variants[savedName] = measure(Outcome{Summary: s.Against.Saved})
+		variants[savedName] = measure(Outcome{Summary: s.Against.savedFor(nth(outcomes, 0).Summary)})
+		r.SavedIsOlder = s.Against.older != nil
 	}
 	var unbilled []Check
 	for i, v := range s.allVariants()[:min(len(outcomes), 1+len(s.Variants))] {
@@ -83,7 +86,7 @@ func (s *Scenario) evaluate(assertions []*assertion, outcomes []Outcome) (*Resul
 		r.Checks = append(r.Checks, check)
 	}
 	if s.Against != nil {
-		checks, notes, err := s.Against.check(nth(outcomes, 0).Summary)
+		checks, notes, err := s.Against.check(nth(outcomes, 0).Summary, s.Settings)
 		if err != nil {
 			return nil, err
 		}

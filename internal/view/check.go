@@ -71,10 +71,15 @@ func CheckVerdict(c Checked) string {
 	if len(c.Scenarios) > 1 {
 		scope = " in " + units.Plural(len(c.Scenarios), "scenario")
 	}
-	if c.Passed {
-		return fmt.Sprintf("Passed: %s%s held.", units.Plural(c.Assertions, "assertion"), scope)
+	verdict := fmt.Sprintf("Passed: %s%s held.", units.Plural(c.Assertions, "assertion"), scope)
+	if !c.Passed {
+		verdict = fmt.Sprintf("Failed: %s of %s%s did not hold.", units.Count(c.Failed), units.Plural(c.Assertions, "assertion"), scope)
 	}
-	return fmt.Sprintf("Failed: %s of %s%s did not hold.", units.Count(c.Failed), units.Plural(c.Assertions, "assertion"), scope)
+	if slices.ContainsFunc(c.Scenarios, func(r *scenarios.Result) bool { return r.SavedIsOlder }) {
+		verdict += " The cache's rules have changed since an earlier release saved the --against summary, so this verdict may be wrong: " +
+			"save it again from the base branch."
+	}
+	return verdict
 }
 
 func passCell(passed bool) report.Cell {
