@@ -73,7 +73,10 @@ func TestThePresentMinuteFollowsTheSimulatedClock(t *testing.T) {
 				assert.Equal(t, []int{0, 1, 13}, misses(t, wall, spelled(layout, hours)), "%s, %v hours from %s", layout, hours, wall)
 			}
 		}
-		for _, layout := range []string{"It is 15:04.", "15:04", "[15:04]", "Time: 15:04 UTC", "Be brief.\ntime=15:04", "**Clock:** 15:04"} {
+		for _, layout := range []string{
+			"It is 15:04.", "15:04", "[15:04]", "Time: 15:04 UTC",
+			"Be brief.\ntime=15:04", "**Clock:** 15:04",
+		} {
 			assert.Equal(t, []int{0, 1, 13}, misses(t, wall, spelled(layout, 0)), "%s at %s", layout, wall)
 		}
 	}
@@ -142,9 +145,10 @@ func TestNoVerdictIsForgotten(t *testing.T) {
 	r.send(fixed)
 	var others strings.Builder
 	for n := range 100_001 {
-		fmt.Fprintf(&others, "%d 99:99 ", n)
+		fmt.Fprintf(&others, "%d 9:99 ", n)
 	}
-	r.send(`"input":"Hi","user_data":"` + others.String() + `"`)
+	many := r.send(`"input":"` + others.String() + `"`)
+	require.True(t, many.Get("usage").Exists(), many.Get("error").Raw)
 	r.wall = r.wall.Add(2 * time.Minute)
 	assert.Positive(t, usageIn(r.send(fixed).Get("usage")).cached)
 }
