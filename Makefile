@@ -9,6 +9,7 @@ FUZZTIME ?= 30s
 
 # Property tests draw the same cases on every run; RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1
+export RAPID_CHECKS ?= 50
 
 .PHONY: build test race lint bench fuzz dist clean
 

@@ -14,17 +14,29 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-// The results, which package summary describes.
-type (
-	Summary  = summary.Summary
-	Figures  = summary.Figures
-	Requests = summary.Requests
-	Tokens   = summary.Tokens
-	Cost     = summary.Cost
-	USD      = summary.USD
-	Group    = summary.Group
-	Call     = summary.Call
-)
+// Summary is the result of one replay. Package summary describes it and its parts.
+type Summary = summary.Summary
+
+// Call is a copy of what happened to one request.
+type Call = summary.Call
+
+// Figures are the totals of some requests.
+type Figures = summary.Figures
+
+// Requests counts what became of requests.
+type Requests = summary.Requests
+
+// Tokens counts tokens by how they were billed.
+type Tokens = summary.Tokens
+
+// Cost is a bill.
+type Cost = summary.Cost
+
+// USD is dollars.
+type USD = summary.USD
+
+// Group is the requests that share the values of the fields in "by".
+type Group = summary.Group
 
 // A Log is parsed traffic that can be replayed any number of times, also at
 // once. Close it to free its temporary files.

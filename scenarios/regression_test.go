@@ -74,7 +74,7 @@ func TestASummaryWithoutRoutesIsComparedAsAWhole(t *testing.T) {
 
 	keptAlive := withRoutes(route("big", "", 100, 12.7))
 	keptAlive.Requests.Replayed += 400
-	keptAlive.Added = []summary.Added{{Kind: "keep_alive", Figures: summary.Figures{Requests: summary.Requests{Replayed: 400}}}}
+	keptAlive.Added = []summary.Added{{Kind: "keep_alive", Requests: summary.Requests{Replayed: 400}}}
 	r := gate(t, old.Saved, keptAlive)
 	assert.False(t, r.Passed)
 	assert.Contains(t, r.Checks[0].Actual, "+27.0%")

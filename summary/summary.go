@@ -204,7 +204,9 @@ type Comparison struct {
 }
 
 // Gap returns how far apart the two input costs are.
-func (c Comparison) Gap() USD { return max(c.InputUSD-c.ForecastInputUSD, c.ForecastInputUSD-c.InputUSD) }
+func (c Comparison) Gap() USD {
+	return max(c.InputUSD-c.ForecastInputUSD, c.ForecastInputUSD-c.InputUSD)
+}
 
 // A Gap is a Comparison for the requests with one value of a field.
 type Gap struct {

@@ -138,5 +138,6 @@ type trial struct {
 func (t *trial) practical() bool {
 	hindsight := t.marks(edit.AtShared) && 10*slices.Max(t.byMarkers[:]) < 9*t.conversations
 	splitsBadly := t.sliver && (t.marks(edit.AtShared) || t.marks(edit.AtTokens))
-	return !hindsight && !splitsBadly && !(t.shortened && t.alters(edit.Context))
+	sendsLess := t.shortened && t.alters(edit.Context)
+	return !hindsight && !splitsBadly && !sendsLess
 }

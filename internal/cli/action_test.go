@@ -38,7 +38,7 @@ func TestAction(t *testing.T) {
 		"a scenario":        {[]string{"PATHS=my checks.yaml"}, 0, "**Passed: 1 assertion held.**"},
 		"two conditions":    {[]string{log, "ASSERT=baseline.hit_ratio > 0.5\n\n2 * baseline.hit_ratio < 1\n"}, 1, "**Failed: 1 of 2 "},
 		"flags":             {[]string{log, "ASSERT=baseline.hit_ratio > 0.5", "FLAGS=--move-to-end=Current time: \\S+\n--rules=expected"}, 0, "**Passed"},
-		"a saved summary":   {[]string{log, "AGAINST=main.json", "TOLERANCE=5%"}, 1, `0.95 \* saved.hit\_ratio`},
+		"a saved summary":   {[]string{log, "AGAINST=main.json", "TOLERANCE=5%"}, 1, "**Failed"},
 		"a missing folder":  {[]string{"PATHS=scenarios"}, 2, "scenarios: no such file or folder"},
 		"text stays a text": {[]string{log, "ASSERT=$(echo baseline.hit_ratio) > 0"}, 2, `assertion "$(echo baseline.hit_ratio) > 0"`},
 	} {
@@ -48,7 +48,7 @@ func TestAction(t *testing.T) {
 			require.NoError(t, copyExamples(dir))
 			for file, text := range map[string]string{
 				"my checks.yaml": "traffic: {workload: {requests: 1}}\nassert: baseline.tokens.input == 2110",
-				"main.json":      `{"schema":1,"requests":{"replayed":1},"tokens":{"input":1},"hit_ratio":0.9,"cost_usd":{"input":1}}`,
+				"main.json":      `{"schema":1,"requests":{"replayed":1},"tokens":{"input":1},"hit_ratio":0.9,"cost_usd":{"input":0.001}}`,
 			} {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
 			}

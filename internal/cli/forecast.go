@@ -37,7 +37,7 @@ with --calibrate.`,
 		Example: `  cachecast forecast requests.jsonl --period 30d
   cachecast forecast requests.jsonl --period 90d --growth 10%/month --ttl 12h
   cachecast forecast requests.jsonl --calibrate --save calibration.yaml
-  cachecast forecast planned.jsonl --settings calibration.yaml`,
+  cachecast forecast requests.jsonl --settings calibration.yaml`,
 		Args: needLogs,
 	}
 	var f forecastFlags

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,14 +64,7 @@ func nothingEmpty(cmd *cobra.Command, args []string) (err error) {
 // flagError rewords an error of the flag parser.
 func flagError(cmd *cobra.Command, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		want := bad.Unwrap()
-		if number, ok := errors.AsType[*strconv.NumError](want); ok {
-			want = errors.New("want a whole number of at most 18 digits, such as 2000")
-			if number.Func == "ParseBool" {
-				want = errors.New("want true or false")
-			}
-		}
-		return fmt.Errorf("--%s is %.80q; %w", bad.GetFlag().Name, bad.GetValue(), want)
+		return fmt.Errorf("--%s is %.80q; %w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
 	}
 	if bare, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
 		form, _ := pflag.UnquoteUsage(bare.GetFlag())

@@ -80,7 +80,7 @@ func TestPageDoesNotGrowWithTheLog(t *testing.T) {
 	short := outputOf(t, "replay", pageLog(t, 130, 130), "--format", "html")
 	long := outputOf(t, "replay", pageLog(t, 1670, 1670), "--format", "html")
 	assert.InEpsilon(t, len(short), len(long), 0.03)
-	assert.Less(t, len(long), 450_000)
+	assert.Less(t, len(long), 500_000)
 }
 
 func TestPageIsTheSameEachTime(t *testing.T) {

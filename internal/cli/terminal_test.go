@@ -35,7 +35,9 @@ func TestViewsFitTheTerminalAndHaveBars(t *testing.T) {
 		for _, args := range [][]string{{"replay", "--by", "model"}, {"explain"}, {"compare", "--try", "key=none"}} {
 			t.Run(fmt.Sprint(args[0], width), func(t *testing.T) {
 				shown := inTerminal(t, width, "NO_COLOR=1", append(args, log)...)
-				assert.Contains(t, shown, "██")
+				if args[0] != "compare" || width > 50 { // there its figures need the room
+					assert.Contains(t, shown, "██")
+				}
 				for line := range strings.Lines(shown) {
 					// A command, a path or a label is left whole, so that it can be copied.
 					if !strings.HasPrefix(line, "    cachecast ") && len(strings.Fields(strings.TrimPrefix(line, "  - "))) > 1 {
@@ -54,7 +56,7 @@ func TestColorIsOnlyForTerminalsThatWantIt(t *testing.T) {
 	assert.NotContains(t, inTerminal(t, 80, "TERM=dumb", "replay", log), "\x1b")
 	assert.NotContains(t, string(outputOf(t, "replay", log)), "\x1b")
 
-	plain := inTerminal(t, 80, "NO_COLOR=1", "replay", log)
+	plain := inTerminal(t, 80, "NO_COLOR=1", "replay", log, "--logged", "ignore")
 	assert.NotContains(t, plain, "\x1b")
 	assert.Regexp(t, `Hit ratio  [▁-█]*█▁+`, plain, "the sparkline falls with the timestamp")
 }

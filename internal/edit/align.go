@@ -79,8 +79,8 @@ func (b *branch) set(sent, full []*prompt.Item) {
 // fork returns a new branch for a request that goes back to an earlier point of b.
 func (b *branch) fork(at anchor, body []*prompt.Item) *branch {
 	f, items := new(branch), b.items()
-	for i := len(items) - 1; i >= 0; i-- {
-		if sameItem(items[i], b.sent[at.earlier]) {
+	for i, item := range slices.Backward(items) {
+		if sameItem(item, b.sent[at.earlier]) {
 			if b.compacted <= i+1 {
 				f.compacted, f.summary = b.compacted, b.summary
 			}
@@ -308,10 +308,10 @@ func sameItem(a, b *prompt.Item) bool {
 	if a == b || a.ID != b.ID {
 		return a == b
 	}
-	switch x, y := &a.Blocks[len(a.Blocks)-1], &b.Blocks[len(b.Blocks)-1]; {
-	case x.Kind == prompt.Span:
+	switch x, y := &a.Blocks[len(a.Blocks)-1], &b.Blocks[len(b.Blocks)-1]; x.Kind {
+	case prompt.Span:
 		return x.Tokens == y.Tokens
-	case x.Kind == prompt.Call:
+	case prompt.Call:
 		return x.Link == y.Link
 	}
 	return a.Role != prompt.Tool || a.Link == b.Link

@@ -72,11 +72,12 @@ func (u *effortUpdates) edit(d *draft) {
 			history = history.Then(item.ID)
 		}
 		effort, sent := wanted, !isUpdate(item) // the API refuses two updates in a row
-		if last {
+		switch {
+		case last:
 			firstEffort(u.asked, d, history, wanted)
-		} else if (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]) {
+		case (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]):
 			effort, sent = u.asked.Keep(d.Time, history)
-		} else {
+		default:
 			sent = false
 		}
 		if sent && effort != current {

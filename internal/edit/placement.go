@@ -52,9 +52,8 @@ func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
 	if p.index == nil {
 		p.index = map[placedKey]int{}
 	}
-	found := placement{at: at, Placement: summary.Placement{
-		Path: at.Path(r), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source,
-	}}
+	found := placement{at: at,
+		Path: at.Path(r), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source}
 	if at.Offset > 0 {
 		found.characters = utf8.RuneCountInString(splitAt(r.Input[at.Item], at)[at.Block].Text)
 	}

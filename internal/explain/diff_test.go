@@ -22,12 +22,12 @@ func result(id, output string) object {
 	return object{"type": "function_call_output", "call_id": id, "output": output}
 }
 
-func parts(role string, texts ...string) object {
+func userParts(texts ...string) object {
 	var content []object
 	for _, text := range texts {
 		content = append(content, object{"type": "input_text", "text": text})
 	}
-	return object{"role": role, "content": content}
+	return object{"role": "user", "content": content}
 }
 
 // A client builds the request of one turn, from 0, of a named conversation.
@@ -86,7 +86,7 @@ func TestWhatTheClientDidIsNamed(t *testing.T) {
 		edit   string // in the verified try, if one is sure to save money
 	}{
 		{"blocks in another order", func(name string, turn int) object {
-			return body(slices.Concat([]object{preamble, parts("user", rotated(documents(name), turn)...)}, chatTurns(name, 0, turn))...)
+			return body(slices.Concat([]object{preamble, userParts(rotated(documents(name), turn)...)}, chatTurns(name, 0, turn))...)
 		}, explain.BlocksReordered, 0, "order=stable"},
 		{"messages in another order", func(name string, turn int) object {
 			items := []object{preamble}
@@ -136,7 +136,7 @@ func TestWhatTheClientDidIsNamed(t *testing.T) {
 		}, explain.NoteMoved, 0, ""},
 		{"a note inside the last question", func(name string, turn int) object {
 			items := append([]object{preamble}, chatTurns(name, 0, turn)...)
-			items[len(items)-1] = parts("user", words(fmt.Sprint(name, "q", turn), 96), note)
+			items[len(items)-1] = userParts(words(fmt.Sprint(name, "q", turn), 96), note)
 			return body(items...)
 		}, explain.NoteMoved, 0, ""},
 		{"a note at the end of a short result", func(name string, turn int) object {
@@ -190,7 +190,7 @@ func TestWhatTheClientDidIsNamed(t *testing.T) {
 
 func TestAChangeBehindAnotherIsNamedAndFixedWithIt(t *testing.T) {
 	_, report := verified(t, nil, traffic(func(name string, turn int) object {
-		return body(slices.Concat([]object{preamble, parts("user", rotated(documents(name), turn)...)},
+		return body(slices.Concat([]object{preamble, userParts(rotated(documents(name), turn)...)},
 			chatTurns(name, max(0, turn-2), turn))...)
 	}, 12, true))
 	assert.Equal(t, explain.BlocksReordered, report.Findings[0].Change)
@@ -223,7 +223,7 @@ func TestASideCallUnderTheSameNameIsNoChange(t *testing.T) {
 func TestAnyEditOfAConversationIsAccountedFor(t *testing.T) {
 	pool := []object{
 		preamble, question("q"), question("r"), say("user", "ok"), answer("a"), answer("b"), say("developer", "A note."),
-		call("x"), result("x", words("x", 400)), result("x", "gone"), parts("user", documents("d")...), parts("user", documents("d")[0]),
+		call("x"), result("x", words("x", 400)), result("x", "gone"), userParts(documents("d")...), userParts(documents("d")[0]),
 	}
 	rapid.Check(t, func(rt *rapid.T) {
 		var lines []line

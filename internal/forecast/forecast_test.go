@@ -174,7 +174,7 @@ func TestABillHasItsMissesOnce(t *testing.T) {
 	bill := replayed(t, log)
 
 	passes := 0
-	log.Progress = func(done, total int64) {
+	log.Progress = func(done, _ int64) {
 		if done == 64 { // one batch
 			passes++
 		}

@@ -90,7 +90,7 @@ func (Tiles) block() {}
 // table returns the chart's values, as its text alternative. It leaves out labels
 // that have none.
 func (c Chart) table() tableView {
-	t := tableView{Table: Table{Columns: []Column{{Title: c.Axis, Ordered: c.Kind != Bars}}}}
+	t := tableView{Columns: []Column{{Title: c.Axis, Ordered: c.Kind != Bars}}}
 	for _, s := range c.Series {
 		t.Columns = append(t.Columns, Column{Title: s.Name, Numeric: true})
 	}

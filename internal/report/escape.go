@@ -11,15 +11,16 @@ import (
 // escapes. It keeps line breaks.
 func Printable(s string) string { return escapeControls(s, "\n", goEscape) }
 
-// oneLine is like Printable, but escapes line breaks too.
+// OneLine is like Printable, but escapes line breaks too.
 func OneLine(s string) string { return escapeControls(s, "", goEscape) }
 
-// printableJSON and printableXML escape the controls that their encoders let
+// PrintableJSON escapes the controls that an encoder lets
 // through. A parser reads the same values as before.
 func PrintableJSON(s string) string {
 	return escapeControls(s, "\n", func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
+// PrintableXML does the same for XML.
 func PrintableXML(s string) string {
 	return escapeControls(s, "\n", func(r rune) string { return fmt.Sprintf("&#x%X;", r) })
 }
@@ -41,6 +42,7 @@ func escapeControls(s, keep string, escape func(rune) string) string {
 	return b.String()
 }
 
+// IsPlainASCII reports whether s has nothing but printable ASCII.
 func IsPlainASCII(s string) bool {
 	for i := range len(s) {
 		if s[i] < ' ' || s[i] > '~' {

@@ -28,7 +28,7 @@ func awkwardText() *rapid.Generator[string] {
 
 func TestATableGivesWayAsTheWindowNarrows(t *testing.T) {
 	d := Document{Table{
-		Columns: []Column{Column{Title: "cause"}, Column{Title: "place"}, Column{Title: "requests", Numeric: true, Optional: true}, Column{Title: "avoidable", Numeric: true}, Column{Bar: true, Optional: true}},
+		Columns: []Column{{Title: "cause"}, {Title: "place"}, {Title: "requests", Numeric: true, Optional: true}, {Title: "avoidable", Numeric: true}, {Bar: true, Optional: true}},
 		Rows:    [][]Cell{{Cell{Text: "input_changed"}, Cell{Text: "input[0].content[0] (a timestamp)"}, Counts.cell(1926), Dollars.cell(13.46), {Value: 0.5}}},
 	}}
 	for _, tt := range []struct {
@@ -67,10 +67,10 @@ func TestATableGivesWayAsTheWindowNarrows(t *testing.T) {
 
 func TestAnyTableFitsAnyWindowAndKeepsItsFigures(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		table := Table{Columns: []Column{Column{Title: "name"}, Column{Title: "other"}, Column{Title: "extra", Numeric: true, Optional: true}, Column{Title: "cost", Numeric: true}, Column{Bar: true, Optional: true}}}
+		table := Table{Columns: []Column{{Title: "name"}, {Title: "other"}, {Title: "extra", Numeric: true, Optional: true}, {Title: "cost", Numeric: true}, {Bar: true, Optional: true}}}
 		for range rapid.IntRange(1, 3).Draw(t, "rows") {
 			table.Rows = append(table.Rows, []Cell{
-				Cell{Text: awkwardText().Draw(t, "name")}, Cell{Text: awkwardText().Draw(t, "other")}, Counts.cell(1e9), Dollars.cell(1234), {Value: rapid.Float64().Draw(t, "bar")},
+				{Text: awkwardText().Draw(t, "name")}, {Text: awkwardText().Draw(t, "other")}, Counts.cell(1e9), Dollars.cell(1234), {Value: rapid.Float64().Draw(t, "bar")},
 			})
 		}
 		terminal := Terminal{Width: rapid.IntRange(narrowest, widest).Draw(t, "width"), Color: rapid.Bool().Draw(t, "color")}
@@ -105,7 +105,7 @@ func TestUsersTextCannotDriveATerminal(t *testing.T) {
 		s := awkwardText().Draw(t, "text")
 		d := Document{
 			Lead(s), Heading(s), Paragraph(s), List{s}, Code(s), Sparkline{s, s, []float64{1}},
-			Table{Columns: []Column{Column{Title: s}, Column{Title: s, Numeric: true}}, Rows: [][]Cell{{Cell{Text: s}, Cell{Text: s}}}},
+			Table{Columns: []Column{{Title: s}, {Title: s, Numeric: true}}, Rows: [][]Cell{{Cell{Text: s}, Cell{Text: s}}}},
 		}
 		for _, r := range drawn(t, d, Terminal{Width: rapid.IntRange(1, 200).Draw(t, "width")}) {
 			assert.True(t, r == '\n' || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl), "%q", r)

@@ -161,7 +161,7 @@ func TestTooManyTimesAreRefused(t *testing.T) {
 		assert.True(t, r.send(`"input":"`+text+`"`).Get("usage").Exists())
 	}
 	assert.Contains(t, r.send(`"input":"Hi"`).Get("error.message").Str, "the limit of 3 different times")
-	assert.Equal(t, 1, r.Result().Summary.Requests.Rejected, "which fails a gate")
+	assert.Equal(t, 1, r.Result().Requests.Rejected, "which fails a gate")
 }
 
 func TestTheLogHasTheSimulatedTime(t *testing.T) {

@@ -43,11 +43,11 @@ type (
 
 // JUnit writes a test suite for each scenario, with a test for each assertion.
 func JUnit(w io.Writer, c Checked) error {
-	all := junitReport{junitTotals: junitTotals{Name: "cachecast", Tests: c.Assertions, Failures: c.Failed}}
+	all := junitReport{Name: "cachecast", Tests: c.Assertions, Failures: c.Failed}
 	for _, r := range c.Scenarios {
 		suite := junitSuite{
-			junitTotals: junitTotals{Name: cmp.Or(r.Name, "check"), Tests: len(r.Checks), Failures: r.Failures()},
-			Notes:       strings.Join(Texts(checkNotes(r)), "\n"),
+			Name: cmp.Or(r.Name, "check"), Tests: len(r.Checks), Failures: r.Failures(),
+			Notes: strings.Join(Texts(checkNotes(r)), "\n"),
 		}
 		for _, check := range r.Checks {
 			test := junitCase{Name: check.Assertion, Class: suite.Name, File: r.File, Line: check.Line, Actual: check.Actual}

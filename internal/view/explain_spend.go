@@ -107,7 +107,7 @@ func largestItems(items []explain.LargeItem) report.Table {
 		textColumn("most expensive items"), textColumn("first sent"), extraColumn("tokens"), numberColumn("cost"),
 	}}
 	for _, it := range items[:min(len(items), most)] {
-		name, where := contentName(it.Spend), it.Source.String()
+		name, where := contentName(it.Spend), it.String()
 		if it.Text != "" {
 			name += ": " + report.OneLine(it.Text) + "…"
 		}

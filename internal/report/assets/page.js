@@ -205,6 +205,11 @@ function fit(box) {
   box.classList.toggle("stacked", box.scrollWidth > box.clientWidth);
 }
 
+function addTitles(table) {
+  const titles = all("th", table).map((header) => header.textContent);
+  all("td", table).forEach((cell) => (cell.dataset.title = titles[cell.cellIndex] ?? ""));
+}
+
 const fitAll = () => all(".table").forEach(fit);
 const specs = all("figure").map(readFigure);
 const drawAll = () => specs.forEach(draw);
@@ -219,6 +224,7 @@ theme.addEventListener("click", () => {
 });
 dark.addEventListener("change", drawAll);
 matchMedia("print").addEventListener("change", drawAll);
+all("table").forEach(addTitles);
 all("table").forEach(makeSortable);
 addEventListener("resize", fitAll);
 addEventListener("toggle", fitAll, true);
