@@ -12,6 +12,7 @@ import (
 const (
 	leastGarbage = 15 << 20 // bytes that may be allocated between collections
 	fixedTables  = 22 << 20 // bytes of the live heap that earn no more room
+	largeHeap    = 48 << 20 // bytes of garbage past which a heap grows by only a quarter
 )
 
 // paceCollector sets the room for garbage now and after each collection, unless
@@ -24,6 +25,6 @@ func paceCollector() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(int64(sample[0].Value.Uint64()), smallestHeap)
-	debug.SetGCPercent(int(100 * max(leastGarbage, live-fixedTables) / live))
+	debug.SetGCPercent(int(100 * max(leastGarbage, min(live-fixedTables, max(largeHeap, live/4))) / live))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }

@@ -103,7 +103,7 @@ func (r *Report) Verify(ctx context.Context, log *run.Log, findings []*Finding) 
 		return len(f.Fixes) == 0 || f.Avoidable <= max(leastOfInput*r.figures.Cost.Input, leastOfFirst*findings[0].Avoidable)
 	})
 	findings = findings[:min(len(findings), most)]
-	trials, today := run.NewTrials(log, run.Unobserved), log.TodaysPrices()
+	trials, today := run.NewTrials(log.Ungrouped(), run.Unobserved), log.TodaysPrices()
 	for round := 0; ; round++ {
 		findings = slices.DeleteFunc(findings, func(f *Finding) bool { return round >= len(f.Fixes) || 2*f.Saving >= f.Avoidable })
 		if len(findings) == 0 {

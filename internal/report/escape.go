@@ -28,7 +28,7 @@ func PrintableXML(s string) string {
 func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
 
 func escapeControls(s, keep string, escape func(rune) string) string {
-	if IsPlainASCII(s) { // this runs on each row of a call-by-call report
+	if !strings.ContainsFunc(s, func(r rune) bool { return (r < ' ' || r > '~') && !strings.ContainsRune(keep, r) }) { // this runs on each row of a call-by-call report
 		return s
 	}
 	var b strings.Builder

@@ -110,7 +110,7 @@ func (t *Trials[T]) IfWrong(ctx context.Context, changes ...plan.Change) ([]Alte
 // PriceAssumptions takes the summary of a change, and lists ahead of its Assumptions
 // those of its Unpriced that move it.
 func (l *Log) PriceAssumptions(ctx context.Context, c plan.Change, s *summary.Summary) error {
-	trials := NewTrials(l, Unobserved)
+	trials := NewTrials(l.Ungrouped(), Unobserved)
 	trials.done[c.String()] = &Trial[NoObserver]{Summary: s}
 	others, err := trials.IfWrong(ctx, c)
 	if err != nil {

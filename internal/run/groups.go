@@ -19,7 +19,7 @@ type grouper struct {
 
 type group struct {
 	totals totals.Totals
-	logged totals.Comparison
+	logged *totals.Comparison // nil until a request has logged counts, to spare memory
 }
 
 // separator cannot occur in UTF-8.
@@ -32,7 +32,12 @@ func (g *grouper) add(c *Call, one *totals.Comparison) {
 	}
 	found := g.groups.At(string(g.key))
 	found.totals.Add(c.Result)
-	found.logged.Merge(one)
+	if c.hasLogged {
+		if found.logged == nil {
+			found.logged = new(totals.Comparison)
+		}
+		found.logged.Merge(one)
+	}
 }
 
 // summarize lists the groups: in order if the first field has one, otherwise the most expensive first.
@@ -43,7 +48,11 @@ func (g *grouper) summarize() (by []string, groups []summary.Group) {
 	groups = slices.Grow(groups, g.groups.Len())
 	for key, found := range g.groups.All() {
 		values := strings.SplitN(strings.TrimSuffix(key, separator), separator, len(by))
-		groups = append(groups, summary.Group{Values: values, Figures: found.totals.Figures(), Logged: found.logged.Figures()})
+		row := summary.Group{Values: values, Figures: found.totals.Figures()}
+		if found.logged != nil {
+			row.Logged = found.logged.Figures()
+		}
+		groups = append(groups, row)
 	}
 	ordered := len(by) > 0 && g.fields[0].OnArrival
 	slices.SortFunc(groups, func(a, b summary.Group) int {

@@ -149,6 +149,14 @@ func (l *Log) Unedited() *Log {
 	return &unedited
 }
 
+// Ungrouped returns the same traffic without "by", for replays whose groups would not
+// be read. Like Unedited's, the result needs no Close of its own.
+func (l *Log) Ungrouped() *Log {
+	ungrouped, p := *l, *l.plan
+	p.By, ungrouped.plan = nil, &p
+	return &ungrouped
+}
+
 // Facts says what the log holds.
 func (l *Log) Facts() store.Facts { return l.traffic.Facts }
 

@@ -11,23 +11,23 @@ import (
 
 // Totals adds up results exactly. The zero value is empty.
 type Totals struct {
-	requests                           summary.Requests
-	tokens                             billing.Tokens
-	read, write30m, write12h, ordinary billing.Sum
-	output, withoutCache               billing.Sum
+	replayed, rejected, leftOut, outputUnknown int // requests
+	tokens                                     billing.Tokens
+	read, write30m, write12h, ordinary         billing.Sum
+	output, withoutCache                       billing.Sum
 }
 
 // Add counts one result.
 func (t *Totals) Add(res *sim.Result) {
 	switch res.Outcome {
 	case sim.Rejected:
-		t.requests.Rejected++
+		t.rejected++
 	case sim.LeftOut:
-		t.requests.LeftOut++
+		t.leftOut++
 	case sim.Replayed:
-		t.requests.Replayed++
+		t.replayed++
 		if !res.OutputKnown {
-			t.requests.OutputUnknown++
+			t.outputUnknown++
 		}
 		t.addTokens(&res.Tokens)
 		t.read.Add(res.Cost.Read)
@@ -41,10 +41,10 @@ func (t *Totals) Add(res *sim.Result) {
 
 // Merge adds other's results to t's.
 func (t *Totals) Merge(other *Totals) {
-	t.requests.Replayed += other.requests.Replayed
-	t.requests.Rejected += other.requests.Rejected
-	t.requests.LeftOut += other.requests.LeftOut
-	t.requests.OutputUnknown += other.requests.OutputUnknown
+	t.replayed += other.replayed
+	t.rejected += other.rejected
+	t.leftOut += other.leftOut
+	t.outputUnknown += other.outputUnknown
 	t.addTokens(&other.tokens)
 	t.read = t.read.Plus(other.read)
 	t.write30m = t.write30m.Plus(other.write30m)
@@ -66,7 +66,7 @@ func (t *Totals) addTokens(more *billing.Tokens) {
 func (t *Totals) Figures() summary.Figures {
 	k, input := t.tokens, t.read.Plus(t.write30m).Plus(t.write12h).Plus(t.ordinary)
 	return summary.Figures{
-		Requests: t.requests,
+		Requests: summary.Requests{Replayed: t.replayed, Rejected: t.rejected, LeftOut: t.leftOut, OutputUnknown: t.outputUnknown},
 		Tokens: summary.Tokens{
 			Input: k.Input(), Cached: k.Read, Write30m: k.Write30m, Write12h: k.Write12h, Ordinary: k.Ordinary, Output: k.Output,
 		},
