@@ -22,6 +22,10 @@ func (r *Result) Scenario(logs []string) *scenarios.Scenario {
 		advised.Parts = append(advised.Parts, replay.Settings(plan.PartText(part)))
 	}
 	cost, before, after := r.Advised.Cost, r.Current.Requests, r.Advised.Requests
+	compared := "total"
+	if before.OutputUnknown+after.OutputUnknown > 0 {
+		compared = "input" // the total has no value
+	}
 	s := &scenarios.Scenario{
 		Name: "advice",
 		Description: fmt.Sprintf("The advised setup has an input cost of %s, against %s before.",
@@ -33,7 +37,7 @@ func (r *Result) Scenario(logs []string) *scenarios.Scenario {
 		},
 		Assert: []string{
 			"advised.cost_usd.input <= " + withMargin(float64(cost.Input)),
-			"advised.cost_usd.total <= baseline.cost_usd.total",
+			"advised.cost_usd." + compared + " <= baseline.cost_usd." + compared,
 		},
 	}
 	if without := r.Current.Cost.InputWithoutCache; without > 0 {

@@ -136,8 +136,8 @@ func All() []*Definition {
 		compactEdit,
 		instructionsEdit,
 		toolsEdit,
+		moveToEndEdit, // first, so that text which both match goes to the end, as the steps say
 		moveAfterSystemEdit,
-		moveToEndEdit,
 		effortEdit,
 		padEdit,
 		sampleRateEdit,

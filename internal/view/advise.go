@@ -42,7 +42,7 @@ func adviceVerdict(r *advise.Result) string {
 	}
 	current, advised := r.Current.Cost, r.Advised.Cost
 	saving, base, of := current.Total-advised.Total, current.Input, "input"
-	if current.Output != advised.Output {
+	if current.Output != advised.Output && r.Current.Requests.OutputUnknown == 0 {
 		base, of = current.Total, "total"
 	}
 	changes, over := "1 change saves", period(r.Current.Period)
@@ -164,7 +164,7 @@ func finalChanges(r *advise.Result) (final []finalChange) {
 
 // adviceChanges gives the steps of as many changes as fit a screen, and lists the rest.
 func adviceChanges(r *advise.Result, traffic Traffic) (d report.Document) {
-	const mostSteps = 8
+	const mostSteps = 6
 	all, steps := finalChanges(r), 0
 	rest := report.Table{Columns: []report.Column{numberColumn(""), numberColumn("saves"), textColumn("change"), textColumn("requests")}}
 	var hidden report.Verbose
@@ -296,7 +296,7 @@ func leftOver(r *advise.Result) report.Document {
 		if m.Path != "" {
 			what += " at " + m.Path
 		}
-		points = append(points, fmt.Sprintf("Misses in %s cost %s (%s; see %s). %s",
+		points = append(points, fmt.Sprintf("Today, misses in %s cost %s (%s; see %s). %s",
 			units.Plural(m.Requests, "request"), units.USD(m.Cost), what, shortSource(m.Example), m.Fix))
 	}
 	if len(points) == 0 {
@@ -309,7 +309,11 @@ func lessContext(r *advise.Result) report.Document {
 	if len(r.LessContext) == 0 {
 		return nil
 	}
-	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn("with output"), numberColumn("change"),
+	cost := "with output"
+	if r.Current.Requests.OutputUnknown > 0 {
+		cost = "known cost"
+	}
+	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn(cost), numberColumn("change"),
 		numberColumn("break-even")}}
 	meaning := "Answers may get worse. The break-even is how much more work would cancel the saving."
 	logged := slices.ContainsFunc(r.LessContext, func(p advise.ContextPoint) bool { return p.LoggedWork != nil })
