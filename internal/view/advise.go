@@ -74,7 +74,11 @@ func verdictWithoutChanges(r *advise.Result) string {
 		for _, m := range r.Unfixed {
 			missed += m.Cost
 		}
-		return fmt.Sprintf("Misses that no cache setting fixes make up %s of the %s input cost.", units.USD(missed), input)
+		verdict := fmt.Sprintf("Misses that no cache setting fixes make up %s of the %s input cost.", units.USD(missed), input)
+		if loss := -r.Current.Cost.Saving(); loss > 0 {
+			verdict += " Until they are fixed, caching costs " + units.USD(loss) + " more than none."
+		}
+		return verdict
 	case len(r.Withheld) > 0:
 		return fmt.Sprintf("You could save %s of the %s input cost, but only by a decision of yours.", units.USD(r.Withheld[0].Saving),
 			input)
