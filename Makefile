@@ -16,8 +16,8 @@ export RAPID_CHECKS ?= 50
 build: ## bin/cachecast
 	$(BUILD) -o bin/ ./cmd/cachecast
 
-test:
-	go test ./...
+test: ## `make lint` runs go vet
+	go test -vet=off ./...
 
 race: ## needs a C compiler. By default the detector sleeps a second as each process ends
 	GORACE=atexit_sleep_ms=0 go test -race -short -vet=off $(RACE)

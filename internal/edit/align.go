@@ -313,8 +313,9 @@ func sameItem(a, b *prompt.Item) bool {
 		return x.Tokens == y.Tokens
 	case prompt.Call:
 		return x.Link == y.Link
+	default:
+		return a.Role != prompt.Tool || a.Link == b.Link
 	}
-	return a.Role != prompt.Tool || a.Link == b.Link
 }
 
 // commonItems returns how many items two lists begin with alike.
