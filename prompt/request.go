@@ -211,6 +211,10 @@ const (
 	FromKeepAlive
 )
 
+// Extra reports whether such a request serves no user: it is neither a request
+// of the log nor a copy that stands for one.
+func (o Origin) Extra() bool { return o != FromLog && o != FromLoad }
+
 // String returns the name of the edit that adds such requests, or "log".
 func (o Origin) String() string {
 	return [...]string{"log", "load", "compact_at", "prewarm", "keep_alive"}[o]

@@ -10,7 +10,6 @@ import (
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/router"
 	"github.com/cachecast/cachecast/sim"
 )
@@ -63,7 +62,7 @@ type loadObserver struct {
 }
 
 func (o *loadObserver) Observe(c *run.Call) error {
-	if origin := c.Request.Origin; priced(c) && (origin == prompt.FromLog || origin == prompt.FromLoad) {
+	if priced(c) && !c.Request.Origin.Extra() {
 		o.served += c.Result.Tokens.Input()
 	}
 	return o.latency.Observe(c)

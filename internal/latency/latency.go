@@ -13,7 +13,6 @@ import (
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/run"
-	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 )
 
@@ -48,7 +47,7 @@ type sample struct{ tokens, wait float64 }
 // warm the cache or compact a conversation, since they answer nobody.
 func (p *Profile) Observe(c *run.Call) error {
 	r, res := c.Request, c.Result
-	if !c.Counted || res.Outcome != sim.Replayed || r.Options.Prewarm || r.Origin != prompt.FromLog && r.Origin != prompt.FromLoad {
+	if !c.Counted || res.Outcome != sim.Replayed || r.Options.Prewarm || r.Origin.Extra() {
 		return nil
 	}
 	tokens := res.Tokens

@@ -84,7 +84,7 @@ func withLuck(c *Call) billing.Tokens {
 	expected, billed, read := int(luck.ExpectedRead), int(luck.BilledRead), res.Tokens.Read
 	looksAsFar := lastLookup(res) >= int(luck.LookedUp)
 	switch {
-	case isExtra(c.Request) && (billed >= expected || luck.Recurs):
+	case c.Request.Origin.Extra() && (billed >= expected || luck.Recurs):
 	case billed < expected && expected-billed < gridStep:
 		read = min(read, billed+max(0, read-expected))
 	case billed < expected:
@@ -97,7 +97,7 @@ func withLuck(c *Call) billing.Tokens {
 		read = max(read, min(read+billed-expected, limit))
 	}
 	t := afterRead(res, read)
-	if !res.Model.Cache.BillsWrites() || isExtra(c.Request) {
+	if !res.Model.Cache.BillsWrites() || c.Request.Origin.Extra() {
 		return t
 	}
 	// Writes that the model did not expect stay, unless caching was cut short.
@@ -117,11 +117,6 @@ func withLuck(c *Call) billing.Tokens {
 	}
 	t.Ordinary = missed - t.Write30m - t.Write12h
 	return t
-}
-
-// isExtra reports whether r is neither a request of the log nor a copy that stands for one.
-func isExtra(r *prompt.Request) bool {
-	return r.Origin != prompt.FromLog && r.Origin != prompt.FromLoad
 }
 
 // unchangedTokens returns how many tokens a call's edits left as they were, from

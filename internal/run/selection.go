@@ -56,7 +56,7 @@ func (s *selection) counts(c *Call, start ttl.Time) bool {
 // opens reports whether a counted call is the first of its conversation in the totals.
 func (s *selection) opens(c *Call) bool {
 	r := c.Request
-	if s.conversations == nil || c.Result.Outcome != sim.Replayed || isExtra(r) {
+	if s.conversations == nil || c.Result.Outcome != sim.Replayed || r.Origin.Extra() {
 		return r.FirstTurn
 	}
 	_, seen := s.conversations[r.Thread]

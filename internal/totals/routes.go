@@ -35,7 +35,7 @@ func (t *Routes) Add(r *prompt.Request, res *sim.Result) {
 	}
 	total := t.groups.At(key)
 	total.input.Add(res.Cost.Input())
-	if (r.Origin == prompt.FromLog || r.Origin == prompt.FromLoad) && !r.Options.Prewarm {
+	if !r.Origin.Extra() && !r.Options.Prewarm {
 		total.served++
 	}
 	if !t.modelsOnly && t.groups.Len() > maxRoutes {
