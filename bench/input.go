@@ -56,7 +56,7 @@ func makeInputs(ctx context.Context, chosen []benchCase, dir string, scale float
 		if _, err := os.Stat(path); err == nil {
 			continue
 		}
-		if err := atomicfile.Write(path, nil, func(w io.Writer) error { return in.writeTo(w, in.scaled(scale)) }); err != nil {
+		if err := atomicfile.Write(path, func(w io.Writer) error { return in.writeTo(w, in.scaled(scale)) }); err != nil {
 			return err
 		}
 	}

@@ -39,6 +39,7 @@ func (s *Scenario) RunWith(ctx context.Context, in replay.Input) (*Result, error
 		return nil, s.locateRun(err)
 	}
 	defer log.Close()
+	log.Progress = s.Progress
 	outcomes, err := replayAll(ctx, log, slices.Clone(c.variants), c.assertions)
 	if err != nil {
 		return nil, s.locateRun(err)

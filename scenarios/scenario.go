@@ -35,6 +35,8 @@ type Scenario struct {
 	Allow Allowances
 	// Against, if set, also fails a baseline that is worse than a saved one.
 	Against *Regression
+	// Progress, if set, is told how many of the logs' requests each pass has replayed.
+	Progress func(done, total int64)
 
 	// The rest is set only by Parse.
 

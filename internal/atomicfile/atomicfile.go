@@ -13,12 +13,9 @@ import (
 	"sync"
 )
 
-// Write gives fill a writer, and puts what it wrote at path if it succeeds. It
-// refuses a path that is one of inputs. A device or pipe is written directly.
-func Write(path string, inputs []string, fill func(io.Writer) error) error {
-	if err := NotAnInput(path, inputs); err != nil {
-		return err
-	}
+// Write gives fill a writer, and puts what it wrote at path if it succeeds. A device
+// or pipe is written directly.
+func Write(path string, fill func(io.Writer) error) error {
 	if isStream(path) {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
@@ -39,9 +36,9 @@ func Write(path string, inputs []string, fill func(io.Writer) error) error {
 
 // Check returns the error that Write would start with, so that it can be shown
 // before any long work.
-func Check(path string, inputs []string) error {
-	if err := NotAnInput(path, inputs); err != nil || isStream(path) {
-		return err
+func Check(path string) error {
+	if isStream(path) {
+		return nil
 	}
 	file, _, err := createBeside(path)
 	if err != nil {
@@ -51,23 +48,18 @@ func Check(path string, inputs []string) error {
 	return cannotWrite(path, file.Close())
 }
 
-// NotAnInput returns an error if path names the same file as one of inputs,
-// where "-" is the file that standard input comes from.
-func NotAnInput(path string, inputs []string) error {
-	output, err := os.Stat(path)
-	if err != nil || !output.Mode().IsRegular() {
-		return nil
+// Replaces reports whether writing to path would change the file input, where "-" is
+// the file that standard input comes from.
+func Replaces(path, input string) bool {
+	read, err := os.Stat(input)
+	if input == "-" {
+		read, err = os.Stdin.Stat()
 	}
-	for _, input := range inputs {
-		info, err := os.Stat(input)
-		if input == "-" {
-			info, err = os.Stdin.Stat()
-		}
-		if err == nil && os.SameFile(info, output) {
-			return fmt.Errorf("%s is an input; write to another file", path)
-		}
+	if err != nil || !read.Mode().IsRegular() {
+		return false
 	}
-	return nil
+	written, err := os.Stat(path)
+	return err == nil && os.SameFile(read, written)
 }
 
 // Same reports whether two paths name one file, which need not exist yet.

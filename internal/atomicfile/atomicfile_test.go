@@ -19,8 +19,8 @@ func TestAFileIsWrittenWholeOrNotAtAll(t *testing.T) {
 	path, link := filepath.Join(dir, "out"), filepath.Join(dir, "link")
 	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
 	require.NoError(t, os.Link(path, link))
-	write := func(inputs []string, failure error) (string, error) {
-		err := atomicfile.Write(path, inputs, func(w io.Writer) error {
+	write := func(failure error) (string, error) {
+		err := atomicfile.Write(path, func(w io.Writer) error {
 			_, err := w.Write(make([]byte, 1<<17))
 			return errors.Join(err, failure)
 		})
@@ -30,22 +30,20 @@ func TestAFileIsWrittenWholeOrNotAtAll(t *testing.T) {
 		return string(content), err
 	}
 
-	content, err := write(nil, io.ErrUnexpectedEOF)
+	content, err := write(io.ErrUnexpectedEOF)
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.Equal(t, "old", content)
 
-	content, err = write([]string{link}, nil)
-	assert.ErrorContains(t, err, "is an input")
-	assert.Equal(t, "old", content)
+	assert.True(t, atomicfile.Replaces(path, link))
 
-	content, err = write(nil, nil)
+	content, err = write(nil)
 	assert.NoError(t, err)
 	assert.Len(t, content, 1<<17)
 }
 
 func TestAFileMayHaveTheLongestName(t *testing.T) {
 	path := filepath.Join(t.TempDir(), strings.Repeat("n", 255))
-	require.NoError(t, atomicfile.Write(path, nil, func(io.Writer) error { return nil }))
+	require.NoError(t, atomicfile.Write(path, func(io.Writer) error { return nil }))
 	assert.FileExists(t, path)
 }
 
@@ -55,5 +53,5 @@ func TestAReadOnlyFileIsKept(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "out")
 	require.NoError(t, os.WriteFile(path, nil, 0o400))
-	assert.ErrorIs(t, atomicfile.Check(path, nil), os.ErrPermission)
+	assert.ErrorIs(t, atomicfile.Check(path), os.ErrPermission)
 }

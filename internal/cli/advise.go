@@ -12,18 +12,11 @@ import (
 	"github.com/cachecast/cachecast/internal/atomicfile"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/scenarios"
 )
 
-type adviseFlags struct {
-	advise.Options
-	emit     string
-	consider []string
-	output   *outputFlags
-	settings *settingFlags
-}
-
 func adviseCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "advise LOG...",
 		Short: "Find the cheapest cache setup, and say what to put in the requests",
 		Long: `Fix the causes that explain finds, and search modes, breakpoints, lifetimes, keys,
@@ -36,66 +29,46 @@ model less: what compaction, windows and clearing would save is listed apart.`,
   cachecast advise requests.jsonl --emit advice.yaml && cachecast check advice.yaml
   cachecast advise requests.jsonl --merge-keys --consider gpt-6.1-sol`,
 		Args: needLogs,
-	}
-	var f adviseFlags
-	cmd.Flags().StringVar(&f.emit, "emit", "", "also write the advice to `FILE`, as a scenario for cachecast check")
-	cmd.Flags().StringSliceVar(&f.consider, "consider", nil, "also try moving to these `MODELS`, joined by commas")
-	cmd.Flags().BoolVar(&f.MergeKeys, "merge-keys", false, "also try merging cache keys; only if they do not keep customers apart")
-	cmd.Flags().BoolVar(&f.ShowText, "show-text", false, "print patterns that quote a few words of a prompt")
-	f.output, f.settings = addOutput(cmd, "text", "json", "markdown", "html"), addSettings(cmd)
-	cmd.RunE = f.run
-	return cmd
-}
-
-// check finds what would fail only after the search.
-func (f *adviseFlags) check(paths []string) error {
-	switch {
-	case f.emit != "" && slices.Contains(paths, "-"):
-		return errors.New("--emit needs logs that a scenario can name; save standard input to a file first")
-	case f.emit == "-":
-		return errors.New("--emit wants a file of its own, apart from the report")
-	}
-	models, err := f.settings.catalog()
-	if err != nil {
-		return err
-	}
-	for _, name := range f.consider {
-		model, ok := models.Find(name)
-		if !ok {
-			return fmt.Errorf("--consider: %w", models.Unknown(name))
+	})
+	var options advise.Options
+	flags := c.Flags()
+	emit := flags.String("emit", "", "also write the advice to `FILE`, as a scenario for cachecast check")
+	consider := flags.StringSlice("consider", nil, "also try moving to these `MODELS`, joined by commas")
+	flags.BoolVar(&options.MergeKeys, "merge-keys", false, "also try merging cache keys; only if they do not keep customers apart")
+	flags.BoolVar(&options.ShowText, "show-text", false, "print patterns that quote a few words of a prompt")
+	c.addOutput("text", "json", "markdown", "html")
+	c.addSettings()
+	return c.runs(func(paths []string) error {
+		if *emit != "" && slices.Contains(paths, "-") {
+			return errors.New("--emit needs logs that a scenario can name; save standard input to a file first")
 		}
-		f.Models = append(f.Models, model)
-	}
-	return nil
+		for _, name := range *consider {
+			model, err := c.model(name)
+			if err != nil {
+				return fmt.Errorf("--consider: %w", err)
+			}
+			options.Models = append(options.Models, model)
+		}
+		options.NoFloor = !c.verbose && !c.prints("json", "html")
+		return c.withLog(run.Input{Paths: paths, KeepText: true}, func(log *run.Log) error {
+			advice, err := advise.Run(c.Context(), log, options)
+			if err == nil && *emit != "" {
+				err = saveScenario(advice.Scenario(paths), *emit)
+			}
+			if err != nil {
+				return err
+			}
+			return c.print(result{value: advice, doc: view.Advice(advice, c.traffic()), notes: view.AdviceNotes(advice), log: log})
+		})
+	})
 }
 
-func (f *adviseFlags) run(cmd *cobra.Command, paths []string) error {
-	if err := f.check(paths); err != nil {
-		return err
-	}
-	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: true})
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	f.NoFloor = !f.output.verbose && f.output.format != "json" && !f.output.isPage()
-	result, err := advise.Run(cmd.Context(), log, f.Options)
-	if err != nil {
-		return err
-	}
-	inputs := slices.Concat(log.Files(), f.settings.files())
-	if f.emit != "" {
-		text, err := result.Scenario(paths).Marshal(f.emit)
+func saveScenario(s *scenarios.Scenario, path string) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
+		text, err := s.Marshal(path)
 		if err == nil {
-			err = atomicfile.Write(f.emit, inputs, func(w io.Writer) error { _, err := w.Write(text); return err })
+			_, err = w.Write(text)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	if f.output.format == "json" {
-		printNotes(cmd, view.AdviceNotes(result))
-	}
-	traffic := view.Traffic{Paths: paths, Settings: log.Plan().Given.Text()}
-	return f.output.printAbout(cmd, log, inputs, result, view.Advice(result, traffic))
+		return err
+	})
 }

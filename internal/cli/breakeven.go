@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -17,13 +16,8 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-type breakevenFlags struct {
-	model, tier, gap, keepAlive string
-	in                          breakeven.Input
-}
-
 func breakevenCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "breakeven",
 		Short: "Work out when caching pays, with no log",
 		Long: `Price one prefix that is used at even gaps: with no caching, for 30m, for 12h, and
@@ -34,62 +28,55 @@ prefix that is too short, and whether to prewarm ahead of a burst.`,
   cachecast breakeven --tokens 600 --uses 1000 --gap 10s`,
 		Args:              atMost(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-	}
-	var f breakevenFlags
-	flags := cmd.Flags()
-	flags.StringVar(&f.model, "model", "gpt-6.1-sol", "the `MODEL` whose prices apply")
-	flags.StringVar(&f.tier, "tier", "standard", "the service `TIER`")
-	flags.IntVar(&f.in.Tokens, "tokens", 10_000, "the prefix has `N` tokens")
-	flags.IntVar(&f.in.Uses, "uses", 10, "`N` requests start with it")
-	flags.StringVar(&f.gap, "gap", "5m", "the `DURATION` between two uses")
-	flags.StringVar(&f.keepAlive, "keep-alive", "",
-		"the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)")
-	flags.IntVar(&f.in.Burst, "burst", 10, "`N` requests arrive together on a cold cache; 0 to skip the question")
-	output := addOutput(cmd, "text", "json", "markdown")
-	settings := addSettings(cmd, plan.Pricing)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := settings.catalog()
+	})
+	var in breakeven.Input
+	var tier catalog.Tier
+	flags := c.Flags()
+	name := flags.String("model", "gpt-6.1-sol", "the `MODEL` whose prices apply")
+	addParsed(c, &tier, "tier", "standard", "the service `TIER`", parseTier)
+	flags.IntVar(&in.Tokens, "tokens", 10_000, "the prefix has `N` tokens")
+	flags.IntVar(&in.Uses, "uses", 10, "`N` requests start with it")
+	addParsed(c, &in.Gap, "gap", "5m", "the `DURATION` between two uses", units.ParseDuration)
+	addParsed(c, &in.KeepAlive, "keep-alive", "",
+		"the idle `DURATION` before a keep-alive request (default 25m, or less where entries last less)", units.ParseDuration)
+	flags.IntVar(&in.Burst, "burst", 10, "`N` requests arrive together on a cold cache; 0 to skip the question")
+	c.addOutput("text", "json", "markdown")
+	c.addSettings(plan.Pricing)
+	return c.runs(func([]string) error {
+		if flags.Changed("keep-alive") && in.KeepAlive == 0 {
+			return errors.New("--keep-alive is 0; want a time above zero, such as 25m")
+		}
+		model, err := c.model(*name)
 		if err != nil {
 			return err
 		}
-		answer, err := f.calculate(c)
+		answer, err := calculate(model, tier, in)
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, settings.files(), answer, view.Breakeven(answer))
-	}
-	return cmd
+		return c.print(result{value: answer, doc: view.Breakeven(answer)})
+	})
 }
 
-func (f *breakevenFlags) calculate(c *catalog.Catalog) (_ *view.Calculation, err error) {
-	model, ok := c.Find(f.model)
-	if !ok {
-		return nil, c.Unknown(f.model)
+func parseTier(name string) (catalog.Tier, error) {
+	tier, ok := catalog.ParseTier(name)
+	if !ok || name == "" {
+		return tier, errors.New(suggest.Hint(name, catalog.TierNames()))
 	}
-	tier, ok := catalog.ParseTier(f.tier)
-	if !ok {
-		return nil, fmt.Errorf("unknown tier %q; %s", f.tier, suggest.Hint(f.tier, catalog.TierNames()))
-	}
-	if f.in.Gap, err = units.ParseDuration(f.gap); err != nil {
-		return nil, fmt.Errorf("--gap is %q; %w", f.gap, err)
-	}
-	if f.keepAlive != "" {
-		if f.in.KeepAlive, err = units.ParseDuration(f.keepAlive); err != nil {
-			return nil, fmt.Errorf("--keep-alive is %q; %w", f.keepAlive, err)
-		} else if f.in.KeepAlive == 0 {
-			return nil, fmt.Errorf("--keep-alive is %q; want a time above zero, such as 25m", f.keepAlive)
-		}
-	}
-	rates, err := model.Rates(catalog.Quote{Tier: tier, Long: f.in.Tokens > catalog.LongContext, At: catalog.Latest})
+	return tier, nil
+}
+
+func calculate(model *catalog.Model, tier catalog.Tier, in breakeven.Input) (*view.Calculation, error) {
+	rates, err := model.Rates(catalog.Quote{Tier: tier, Long: in.Tokens > catalog.LongContext, At: catalog.Latest})
 	if err != nil {
 		return nil, err
 	}
-	result, err := breakeven.Calculate(model.Cache, rates, f.in)
+	answer, err := breakeven.Calculate(model.Cache, rates, in)
 	if err != nil {
 		return nil, err
 	}
-	if reason := sim.Unsupported(&prompt.Request{Options: prompt.Options{Tier: tier.String()}}, model, f.in.Tokens); reason != "" {
+	if reason := sim.Unsupported(&prompt.Request{Options: prompt.Options{Tier: tier.String()}}, model, in.Tokens); reason != "" {
 		return nil, errors.New(reason)
 	}
-	return &view.Calculation{Schema: summary.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: result}, nil
+	return &view.Calculation{Schema: summary.Schema, Model: model.Name, Tier: tier, Cache: model.Cache, Result: answer}, nil
 }

@@ -20,18 +20,16 @@ import (
 
 // checkRun is one use of the check command.
 type checkRun struct {
-	cmd      *cobra.Command
-	output   *outputFlags
-	gate     *gateFlags
-	settings *settingFlags
-	tries    []string
+	*command
+	gate  *gateFlags
+	tries []string
 
 	builtIn, list, schema bool
 	show                  string
 }
 
 func checkCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "check SCENARIO... | LOG... --assert CONDITION",
 		Short: "Check assertions on the cache, and fail if one does not hold",
 		Long: `Run scenario files, or folders of them, and print each assertion with its actual
@@ -48,22 +46,22 @@ flags replace a scenario's base settings.`,
   cachecast check scenarios --format junit -o results.xml
   cachecast check --built-in judge agent
   cachecast check --show judge > cache.yaml`,
-	}
-	run := &checkRun{cmd: cmd, output: addOutput(cmd, "text", "json", "junit", "markdown", "html"), gate: addGate(cmd)}
-	flags := cmd.Flags()
+	})
+	c.addOutput("text", "json", "junit", "markdown", "html")
+	run, flags := &checkRun{command: c, gate: c.addGate()}, c.Flags()
 	flags.StringArrayVar(&run.tries, "try", nil, "a variant of the logs for assertions to read, as `name=NAME,SETTING=VALUE,...`")
 	flags.BoolVar(&run.builtIn, "built-in", false, "run the built-in scenarios that are named, or all of them")
 	flags.BoolVar(&run.list, "list", false, "list the built-in scenarios")
 	flags.StringVar(&run.show, "show", "", "print the built-in scenario `NAME`, to start from")
 	flags.BoolVar(&run.schema, "schema", false, "print the JSON Schema of scenario files, for editors")
-	run.settings = addSettings(cmd)
-	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	c.addSettings()
+	c.ValidArgsFunction = func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		if run.builtIn {
 			return scenarios.Shipped(), cobra.ShellCompDirectiveNoFileComp
 		}
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	return c.runs(func(args []string) error {
 		switch {
 		case !run.list && !run.schema && !flags.Changed("show"):
 			return run.check(args)
@@ -72,9 +70,8 @@ flags replace a scenario's base settings.`,
 		case flags.Changed("format"):
 			return errors.New("--list, --show and --schema have one format each, so they take no --format")
 		}
-		return run.output.write(cmd, nil, run.describe)
-	}
-	return cmd
+		return c.write(run.describe)
+	})
 }
 
 // describe prints what the binary holds.
@@ -87,7 +84,7 @@ func (r *checkRun) describe(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		return view.ScenarioList(all).Text(w, r.output.terminal(r.cmd))
+		return view.ScenarioList(all).Text(w, r.terminal())
 	}
 	text, err := scenarios.ShippedText(r.show)
 	if err == nil {
@@ -105,15 +102,11 @@ func (r *checkRun) check(args []string) error {
 	case len(args) == 0:
 		return errors.New("nothing to check; want scenario files or folders, --built-in, or logs and --assert (see cachecast check --help)")
 	}
-	p, err := r.settings.plan()
-	if err != nil {
-		return err
-	}
 	prepare := r.fromFiles
 	if r.gate.given() {
 		prepare = r.fromFlags
 	}
-	all, err := prepare(args, replay.Settings(p.Given.Text()))
+	all, err := prepare(args, replay.Settings(r.plan.Given.Text()))
 	if err != nil {
 		return err
 	}
@@ -121,36 +114,38 @@ func (r *checkRun) check(args []string) error {
 	if err != nil {
 		return err
 	}
-	inputs := append(r.settings.files(), r.gate.against)
 	for _, result := range results {
-		inputs = append(inputs, result.Inputs...)
+		r.inputs = append(r.inputs, result.Inputs...)
 	}
-	return r.print(view.NewChecked(results...), inputs)
+	if err := r.addInputs(r.gate.against); err != nil {
+		return err
+	}
+	return r.report(view.NewChecked(results...))
 }
 
 func (r *checkRun) run(all []*scenarios.Scenario) ([]*scenarios.Result, error) {
 	if len(all) > 1 {
-		return scenarios.RunAll(r.cmd.Context(), all...)
+		return scenarios.RunAll(r.Context(), all...)
 	}
-	bar := newProgress(r.cmd, "reading")
-	defer bar.clear()
-	result, err := all[0].RunWith(r.cmd.Context(), replay.Input{Stdin: r.cmd.InOrStdin(), Progress: bar.update})
+	reading := r.newProgress("reading")
+	defer reading.clear()
+	all[0].Progress = r.newProgress("replaying").update
+	result, err := all[0].RunWith(r.Context(), replay.Input{Stdin: r.InOrStdin(), Progress: reading.update})
 	return []*scenarios.Result{result}, err
 }
 
-func (r *checkRun) print(checked view.Checked, inputs []string) (err error) {
-	if r.output.format == "junit" {
-		err = r.output.write(r.cmd, inputs, func(w io.Writer) error { return view.JUnit(w, checked) })
-	} else {
-		err = r.output.print(r.cmd, inputs, checked, view.Check(checked, r.output.verbose))
+func (r *checkRun) report(checked view.Checked) error {
+	junit := func(w io.Writer) error { return view.JUnit(w, checked) }
+	if err := r.print(result{value: checked, doc: view.Check(checked, r.verbose), rows: junit}); err != nil {
+		return err
 	}
-	if err == nil && (r.output.toFile() || r.output.format == "junit") {
-		printNotes(r.cmd, []string{view.CheckVerdict(checked)})
+	if r.toFile() || r.prints("junit") {
+		r.note(view.CheckVerdict(checked))
 	}
-	if err == nil && !checked.Passed {
+	if !checked.Passed {
 		return errFailed
 	}
-	return err
+	return nil
 }
 
 // fromFlags returns the one scenario that the command line describes.
@@ -176,7 +171,7 @@ func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenar
 
 // fromFiles returns the scenarios that the arguments name, under the command's flags.
 func (r *checkRun) fromFiles(args []string, settings replay.Settings) ([]*scenarios.Scenario, error) {
-	flags := r.cmd.Flags()
+	flags := r.Flags()
 	if len(r.tries) > 0 || flags.Changed("tolerance") {
 		return nil, errors.New("--try and --tolerance are for logs, with --assert or --against")
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,14 +13,8 @@ import (
 	"github.com/cachecast/cachecast/internal/view"
 )
 
-type compareFlags struct {
-	tries, sweeps []string
-	output        *outputFlags
-	settings      *settingFlags
-}
-
 func compareCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "compare {LOG... --try SETTINGS | BEFORE AFTER}",
 		Short: "Try changes on the same traffic, or see why a bill changed",
 		Long: `With --try or --sweep, replay the logs as they are and under each variant, and name
@@ -35,103 +28,64 @@ output, model and tier, price, and cache.`,
   cachecast compare requests.jsonl --sweep load=1x,2x,5x,10x
   cachecast compare november.jsonl december.jsonl`,
 		Args: needLogs,
-	}
-	var f compareFlags
-	cmd.Flags().StringArrayVar(&f.tries, "try", nil, "add a variant with these `SETTINGS`, and an optional name=")
-	cmd.Flags().StringArrayVar(&f.sweeps, "sweep", nil, "add a variant for each value in `SETTING=A,B,...`, such as key=shards:1,2,4")
-	f.output, f.settings = addOutput(cmd, "text", "json", "csv", "markdown", "html"), addSettings(cmd)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		switch {
-		case len(f.tries)+len(f.sweeps) > 0:
-			return f.compareVariants(cmd, paths)
+	})
+	tries := c.Flags().StringArray("try", nil, "add a variant with these `SETTINGS`, and an optional name=")
+	sweeps := c.Flags().StringArray("sweep", nil, "add a variant for each value in `SETTING=A,B,...`, such as key=shards:1,2,4")
+	c.addOutput("text", "json", "csv", "markdown", "html")
+	c.addSettings()
+	return c.runs(func(paths []string) error {
+		switch variants, err := compare.ParseTries(c.plan, *tries, *sweeps); {
+		case err != nil:
+			return err
+		case len(variants) > 0:
+			return c.compareVariants(paths, variants)
 		case len(paths) != 2:
 			return errors.New("nothing to compare; want a variant, such as --try ttl=12h, or exactly two logs, BEFORE and AFTER")
 		case paths[0] == "-" && paths[1] == "-":
 			return errors.New("standard input can be only one of the two logs")
+		case len(c.plan.By) > 0:
+			return errors.New("--by does not apply to BEFORE and AFTER; compare one part of the traffic with --where")
 		}
-		return f.compareBills(cmd, paths)
-	}
-	return cmd
+		return c.compareBills(paths)
+	})
 }
 
-func (f *compareFlags) parseTries() (tries []compare.Try, err error) {
-	base, err := f.settings.plan()
-	if err != nil {
-		return nil, err
-	}
-	for _, text := range f.tries {
-		try, err := compare.ParseTry(base, text)
-		if err != nil {
-			return nil, fmt.Errorf("--try %q: %w", text, err)
-		}
-		tries = append(tries, try)
-	}
-	for _, text := range f.sweeps {
-		steps, err := compare.ParseSweep(base, text)
-		if err != nil {
-			return nil, fmt.Errorf("--sweep %q: %w", text, err)
-		}
-		tries = append(tries, steps...)
-	}
-	return tries, compare.Check(tries)
-}
-
-func (f *compareFlags) compareVariants(cmd *cobra.Command, paths []string) error {
-	tries, err := f.parseTries()
-	if err != nil {
-		return err
-	}
-	needText := slices.ContainsFunc(tries, func(t compare.Try) bool { return t.Change.NeedsText() })
-	log, err := f.settings.open(cmd, run.Input{Paths: paths, KeepText: f.output.isPage() || needText})
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	result, err := compare.Run(cmd.Context(), log, tries)
-	if err != nil {
-		return err
-	}
-	inputs := slices.Concat(log.Files(), f.settings.files())
+func (c *command) compareVariants(paths []string, tries []compare.Try) error {
+	in := run.Input{Paths: paths, KeepText: c.prints("html")}
 	for _, t := range tries {
-		inputs = append(inputs, log.Plan().With(t.Change).PriceFiles...)
+		in.KeepText = in.KeepText || t.Change.NeedsText()
+		c.inputs = append(c.inputs, c.plan.With(t.Change).PriceFiles...)
 	}
-	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, view.Texts(view.ComparisonNotes(result)))
-	}
-	if f.output.format == "csv" {
-		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.ComparisonCSV(w, result) })
-	}
-	return f.output.printAbout(cmd, log, inputs, result, view.Comparison(result))
-}
-
-func (f *compareFlags) compareBills(cmd *cobra.Command, paths []string) error {
-	if p, err := f.settings.plan(); err != nil {
-		return err
-	} else if len(p.By) > 0 {
-		return errors.New("--by does not apply to BEFORE and AFTER; compare one part of the traffic with --where")
-	}
-	var bills []*compare.Bill
-	inputs := f.settings.files()
-	names := logNames(paths[0], paths[1])
-	for i, path := range paths {
-		log, err := f.settings.open(cmd, run.Input{Paths: []string{path}})
+	return c.withLog(in, func(log *run.Log) error {
+		r, err := compare.Run(c.Context(), log, tries)
 		if err != nil {
 			return err
 		}
-		bill, err := compare.ReadBill(cmd.Context(), names[i], log)
-		bills, inputs = append(bills, bill), append(inputs, log.Files()...)
-		if err := errors.Join(err, log.Close()); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+		return c.print(result{
+			value: r, doc: view.Comparison(r), notes: view.ComparisonNotes(r), log: log,
+			rows: func(w io.Writer) error { return view.ComparisonCSV(w, r) },
+		})
+	})
+}
+
+func (c *command) compareBills(paths []string) error {
+	var bills [2]*compare.Bill
+	for i, name := range logNames(paths[0], paths[1]) {
+		err := c.withLog(run.Input{Paths: paths[i : i+1]}, func(log *run.Log) (err error) {
+			if bills[i], err = compare.ReadBill(c.Context(), name, log); err != nil {
+				return fmt.Errorf("%s: %w", paths[i], err)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
-	difference := compare.Explain(bills[0], bills[1])
-	if f.output.format == "json" || f.output.format == "csv" {
-		printNotes(cmd, view.Texts(view.DifferenceNotes(difference)))
-	}
-	if f.output.format == "csv" {
-		return f.output.write(cmd, inputs, func(w io.Writer) error { return view.DifferenceCSV(w, difference) })
-	}
-	return f.output.print(cmd, inputs, difference, view.Difference(difference))
+	d := compare.Explain(bills[0], bills[1])
+	return c.print(result{
+		value: d, doc: view.Difference(d), notes: view.DifferenceNotes(d),
+		rows: func(w io.Writer) error { return view.DifferenceCSV(w, d) },
+	})
 }
 
 // logNames returns short names that tell two logs apart. A report may be shared, so

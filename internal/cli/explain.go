@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,20 +16,15 @@ import (
 
 // explainRun is one use of the explain command.
 type explainRun struct {
-	cmd      *cobra.Command
-	output   *outputFlags
-	settings *settingFlags
-	options  explain.Options
-	line     int
-	file     string
-
+	*command
+	options explain.Options
+	line    int
+	file    string
 	log     *run.Log
-	inputs  []string
-	traffic view.Traffic
 }
 
 func explainCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "explain LOG... | A.json B.json",
 		Short: "Say why tokens were not read from the cache, in dollars",
 		Long: `Give every token that missed the cache to one cause, and rank the causes by the
@@ -44,56 +38,48 @@ how the second fares after the first, and how they differ.`,
   cachecast explain requests.jsonl --format html -o report.html
   cachecast explain before.json after.json`,
 		Args: needLogs,
-	}
-	r := &explainRun{cmd: cmd, output: addOutput(cmd, "text", "json", "jsonl", "markdown", "html")}
-	cmd.Flags().IntVar(&r.line, "line", 0, "explain the request on line `N`")
-	cmd.Flags().StringVar(&r.file, "file", "", "the `FILE` that --line is in, if there are several")
-	cmd.Flags().BoolVar(&r.options.ShowText, "show-text", false, "show the prompt text around each change, and in commands")
-	r.settings = addSettings(cmd)
-	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
-		if r.file != "" && !cmd.Flags().Changed("line") {
+	})
+	r := &explainRun{command: c}
+	c.addOutput("text", "json", "jsonl", "markdown", "html")
+	c.Flags().IntVar(&r.line, "line", 0, "explain the request on line `N`")
+	c.Flags().StringVar(&r.file, "file", "", "the `FILE` that --line is in, if there are several")
+	c.Flags().BoolVar(&r.options.ShowText, "show-text", false, "show the prompt text around each change, and in commands")
+	c.addSettings()
+	return c.runs(func(paths []string) error {
+		if r.file != "" && !c.Flags().Changed("line") {
 			return errors.New("--file says where --line is; to count one file's requests, use --where file=NAME")
 		}
-		r.log, err = r.settings.open(cmd, run.Input{Paths: paths, KeepText: true})
-		if err != nil {
-			return err
-		}
-		defer r.log.Close()
-		r.inputs = slices.Concat(r.log.Files(), r.settings.files())
-		r.traffic = view.Traffic{Paths: paths, Settings: r.log.Plan().Given.Text()}
-		switch {
-		case cmd.Flags().Changed("line"):
-			return r.request()
-		case r.output.format == "jsonl":
-			return r.rows()
-		case len(paths) == 2 && r.log.Facts().Requests == 2:
-			return r.pair()
-		}
-		return r.ranking()
-	}
-	return cmd
+		c.verbose = c.verbose || c.prints("html") // a page has room for everything
+		return c.withLog(run.Input{Paths: paths, KeepText: true}, func(log *run.Log) error {
+			r.log = log
+			switch {
+			case c.Flags().Changed("line"):
+				return r.request()
+			case c.prints("jsonl"):
+				return r.rows()
+			case len(paths) == 2 && log.Facts().Requests == 2:
+				return r.pair()
+			}
+			return r.ranking()
+		})
+	})
 }
 
 func (r *explainRun) ranking() error {
-	if r.output.isPage() {
-		return r.output.printPage(r.cmd, r.log, r.inputs, nil, r.options)
+	if r.prints("html") {
+		return r.printPage(r.log, nil, r.options)
 	}
 	x := explain.New(r.options)
-	summary, err := replayOnce(r.cmd, r.log, x.Observe)
+	summary, err := replayOnce(r.Context(), r.log, x.Observe)
 	if err != nil {
 		return err
 	}
-	result := view.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic}
-	if err := explain.Verify(r.cmd.Context(), r.log, result.Report); err != nil {
+	e := view.Explained{Summary: summary, Report: x.Report(), Traffic: r.traffic()}
+	if err := explain.Verify(r.Context(), r.log, e.Report); err != nil {
 		return err
 	}
-	if r.output.format == "json" {
-		printNotes(r.cmd, view.Notes(summary))
-	}
-	return r.output.print(r.cmd, r.inputs, result, view.Explanation(result, r.verbose()))
+	return r.print(result{value: e, doc: view.Explanation(e, r.verbose), notes: view.Notes(summary)})
 }
-
-func (r *explainRun) verbose() bool { return r.output.verbose || r.output.isPage() }
 
 // finalExplainer returns an explainer whose answer for each request is the one that the whole
 // log supports. Where the log has cached counts, that takes a replay of its own.
@@ -101,7 +87,7 @@ func (r *explainRun) finalExplainer() (*explain.Explainer, error) {
 	options := r.options
 	if r.log.Facts().Billed {
 		x := explain.New(options)
-		if _, err := r.log.Run(r.cmd.Context(), run.Variant{Observe: x.Observe}); err != nil {
+		if _, err := r.log.Run(r.Context(), run.Variant{Observe: x.Observe}); err != nil {
 			return nil, err
 		}
 		options.Hindsight = x.Hindsight()
@@ -114,17 +100,14 @@ func (r *explainRun) rows() error {
 	if err != nil {
 		return err
 	}
-	return r.output.write(r.cmd, r.inputs, func(w io.Writer) error {
-		summary, err := replayOnce(r.cmd, r.log, view.ExplanationsJSONL(w, x))
-		if err == nil {
-			printNotes(r.cmd, view.Notes(summary))
-		}
-		return err
-	})
+	return r.printCalls(r.log, func(w io.Writer) func(*run.Call) error { return view.ExplanationsJSONL(w, x) })
 }
 
 // request explains the request on --line. The rest of the log shows what its fix would save.
 func (r *explainRun) request() error {
+	if r.prints("jsonl") {
+		r.format.name = "text" // one request has no rows
+	}
 	if r.file == "" && len(r.log.Files()) > 1 {
 		return fmt.Errorf("--line could be in any of %d files; name one with --file", len(r.log.Files()))
 	}
@@ -133,7 +116,7 @@ func (r *explainRun) request() error {
 		return err
 	}
 	var details *explain.Details
-	_, err = r.log.Run(r.cmd.Context(), run.Variant{Observe: func(c *run.Call) error {
+	_, err = r.log.Run(r.Context(), run.Variant{Observe: func(c *run.Call) error {
 		if details != nil || !r.isAskedFor(c.Request) {
 			return x.Observe(c)
 		}
@@ -150,7 +133,7 @@ func (r *explainRun) request() error {
 	if err := r.verify(report, details); err != nil {
 		return err
 	}
-	return r.output.print(r.cmd, r.inputs, details, view.Request(details, report, r.traffic, r.verbose()))
+	return r.print(result{value: details, doc: view.Request(details, report, r.traffic(), r.verbose)})
 }
 
 func (r *explainRun) isAskedFor(request *prompt.Request) bool {
@@ -163,14 +146,14 @@ func (r *explainRun) isAskedFor(request *prompt.Request) bool {
 
 // verify replays the fixes for one request's causes, unless the format has no place for them.
 func (r *explainRun) verify(report *explain.Report, details *explain.Details) error {
-	if r.output.format == "json" {
+	if r.prints("json") {
 		return nil
 	}
-	return report.Verify(r.cmd.Context(), r.log, report.FindingsOf(details.Causes))
+	return report.Verify(r.Context(), r.log, report.FindingsOf(details.Causes))
 }
 
 func (r *explainRun) pair() error {
-	pair, err := explain.Compare(r.cmd.Context(), r.log, r.options)
+	pair, err := explain.Compare(r.Context(), r.log, r.options)
 	if err != nil {
 		return err
 	}
@@ -183,5 +166,5 @@ func (r *explainRun) pair() error {
 	if err := r.verify(pair.Report, pair.Details); err != nil {
 		return err
 	}
-	return r.output.print(r.cmd, r.inputs, pair, view.Pair(pair, r.traffic, r.verbose()))
+	return r.print(result{value: pair, doc: view.Pair(pair, r.traffic(), r.verbose)})
 }

@@ -23,7 +23,7 @@ func FuzzFlagValues(f *testing.F) {
 		if strings.Contains(strings.ToLower(text), "prices") {
 			t.Skip("it could name any file on this machine")
 		}
-		if variants, err := compare.ParseSweep(plan.Default(), text); err == nil {
+		if variants, err := compare.ParseTries(plan.Default(), nil, []string{text}); err == nil {
 			require.NotEmpty(t, variants)
 		}
 		if growth, err := forecast.ParseGrowth(text, 30*24*time.Hour); err == nil {

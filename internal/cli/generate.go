@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,7 +15,7 @@ import (
 )
 
 func generateCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "generate KIND",
 		Short: "Write a made-up log, to try things before you have traffic",
 		Long: `Write a log of made-up traffic, with text of exact token lengths.
@@ -27,24 +29,22 @@ and sigma) or 'exponential(30s)'. The same flags and seed give the same bytes.`,
   cachecast generate rag --duration 2h --event at=1h,version=2 -o deploy.jsonl
   cachecast generate --workload traffic.yaml --seed 7 -o mixed.jsonl`,
 		ValidArgs: workload.Kinds(),
-	}
-	cmd.Flags().SortFlags = false
-	cmd.Flags().SetNormalizeFunc(dashes)
-	output := addOutput(cmd)
-	file := cmd.Flags().String("workload", "", "read the workload from a YAML `FILE`; flags override it")
-	events := cmd.Flags().StringArray("event", nil, "a `CHANGE` from a time or request on, such as at=2h,version=2; may be repeated")
+	})
+	c.addOutput()
+	flags := c.Flags()
+	file := flags.String("workload", "", "read the workload from a YAML `FILE`; flags override it")
+	events := flags.StringArray("event", nil, "a `CHANGE` from a time or request on, such as at=2h,version=2; may be repeated")
 	var given [][2]string
 	for _, field := range workload.Fields() {
 		if field.Name == "kind" {
 			continue
 		}
-		name := strings.ReplaceAll(field.Name, "_", "-")
-		flag := cmd.Flags().VarPF(workloadValue{field, &given}, name, "", field.Help)
+		flag := flags.VarPF(workloadValue{field, &given}, flagName(field.Name), "", field.Help)
 		if field.Switch() {
 			flag.NoOptDefVal = "true"
 		}
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return c.runs(func(args []string) error {
 		if len(args) > 1 || len(args) == 0 && *file == "" {
 			return fmt.Errorf("generate needs one KIND (%s), or --workload FILE", strings.Join(workload.Kinds(), ", "))
 		}
@@ -52,12 +52,11 @@ and sigma) or 'exponential(30s)'. The same flags and seed give the same bytes.`,
 			given = append(given, [2]string{"kind", kind})
 		}
 		spec, err := readWorkload(*file, given, *events)
-		if err != nil {
+		if err := cmp.Or(err, c.addInputs(*file)); err != nil {
 			return err
 		}
-		return output.write(cmd, []string{*file}, func(w io.Writer) error { return spec.WriteLog(cmd.Context(), w) })
-	}
-	return cmd
+		return c.write(func(w io.Writer) error { return spec.WriteLog(c.Context(), w) })
+	})
 }
 
 // readWorkload returns a file's workload, if there is a file, under some fields and events.
@@ -73,9 +72,6 @@ func readWorkload(file string, fields [][2]string, events []string) (spec worklo
 	}
 	for _, field := range fields {
 		if err := spec.Set(field[0], field[1]); err != nil {
-			if rest, ok := strings.CutPrefix(err.Error(), field[0]+" is "); ok && field[0] != "kind" {
-				err = fmt.Errorf("--%s is %s", strings.ReplaceAll(field[0], "_", "-"), rest)
-			}
 			return spec, err
 		}
 	}
@@ -97,7 +93,7 @@ func (v workloadValue) String() string { return "" }
 
 func (v workloadValue) Set(value string) error {
 	*v.given = append(*v.given, [2]string{v.field.Name, value})
-	return nil
+	return errors.Unwrap(new(workload.Spec).Set(v.field.Name, value)) // what would work; flagError adds the flag
 }
 
 func (v workloadValue) Type() string {

@@ -60,12 +60,12 @@ func helpCommand() *cobra.Command {
 func settingsTopic() *cobra.Command {
 	topic := &cobra.Command{Use: "settings", Short: "The flags that commands share, each with its meaning"}
 	topic.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
-		w, all := cmd.OutOrStdout(), &cobra.Command{}
-		addSettings(all)
+		w, all := cmd.OutOrStdout(), newCommand(&cobra.Command{})
+		all.addSettings()
 		fmt.Fprintln(w, `A setting has one name as a flag (--write-delay 2s), in --try (write_delay=2s), in a
 scenario, and in a YAML file given with --settings.`)
 		for _, section := range sections {
-			describeFlags(w, section.title, flagsOfKind(all, section.kind))
+			describeFlags(w, section.title, flagsOfKind(all.Command, section.kind))
 		}
 	})
 	return topic

@@ -11,7 +11,7 @@ import (
 )
 
 func modelsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "models [NAME]",
 		Short: "List the models and their prices",
 		Long: `List the newest models with their standard prices, or show one with its tiers,
@@ -23,27 +23,19 @@ dates, limits and sources. --verbose, json and csv have all of it.`,
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return catalog.Default().Names(), cobra.ShellCompDirectiveNoFileComp
 		},
-	}
-	output := addOutput(cmd, "text", "json", "csv", "markdown")
-	settings := addSettings(cmd, plan.Pricing)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := settings.catalog()
-		if err != nil {
-			return err
-		}
-		models, document := c.Models(), view.Models
+	})
+	c.addOutput("text", "json", "csv", "markdown")
+	c.addSettings(plan.Pricing)
+	return c.runs(func(args []string) error {
+		models, document := c.plan.Engine.Catalog.Models(), view.Models
 		if len(args) == 1 {
-			m, ok := c.Find(args[0])
-			if !ok {
-				return c.Unknown(args[0])
+			model, err := c.model(args[0])
+			if err != nil {
+				return err
 			}
-			models, document = []*catalog.Model{m}, view.Model
+			models, document = []*catalog.Model{model}, view.Model
 		}
-		list := view.NewPriceList(c, models)
-		if output.format == "csv" {
-			return output.write(cmd, settings.files(), func(w io.Writer) error { return view.ModelsCSV(w, list) })
-		}
-		return output.print(cmd, settings.files(), list, document(list, output.verbose))
-	}
-	return cmd
+		list := view.NewPriceList(c.plan.Engine.Catalog, models)
+		return c.print(result{value: list, doc: document(list, c.verbose), rows: func(w io.Writer) error { return view.ModelsCSV(w, list) }})
+	})
 }

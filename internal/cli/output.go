@@ -7,131 +7,136 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/cachecast/cachecast/internal/atomicfile"
+	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/suggest"
+	"github.com/cachecast/cachecast/internal/view"
+	"github.com/cachecast/cachecast/summary"
 )
 
-// outputFlags say in which format a command's result goes where.
-type outputFlags struct {
-	format  string
-	formats []string
-	path    string
-	verbose bool
-}
-
-// addOutput gives cmd -o and, if there are formats, --format. The first is the default.
-func addOutput(cmd *cobra.Command, formats ...string) *outputFlags {
-	o := &outputFlags{formats: formats}
-	cmd.PreRunE = o.prepare
+// addOutput adds -o and, if there are formats, --format. The first is the default.
+func (c *command) addOutput(formats ...string) {
 	if len(formats) > 0 {
-		o.format = formats[0]
-		cmd.Flags().Var(o, "format", "how to print the result, if -o's extension does not say")
-		cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "also show the details that do not change the conclusion")
+		c.format = formatValue{formats[0], formats}
+		c.Flags().Var(&c.format, "format", "how to print the result, if -o's extension does not say")
+		c.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "also show the details that do not change the conclusion")
 	}
-	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write the result to `FILE` instead of standard output")
-	return o
+	c.Flags().StringVarP(&c.output, "output", "o", "", "write the result to `FILE` instead of standard output")
 }
 
-func (o *outputFlags) String() string { return o.format }
-func (o *outputFlags) Type() string   { return strings.Join(o.formats, "|") }
-
-func (o *outputFlags) Set(format string) error {
-	name := strings.ToLower(format)
-	name = cmp.Or(extensions[name], name)
-	if !slices.Contains(o.formats, name) {
-		return errors.New(suggest.Hint(format, o.formats))
-	}
-	o.format = name
-	return nil
+// A formatValue is the flag --format.
+type formatValue struct {
+	name    string
+	choices []string
 }
 
 // extensions are the endings of file names that differ from their format's name.
 var extensions = map[string]string{"txt": "text", "md": "markdown", "xml": "junit"}
 
-// writtenFlags are the flags, of any command, that name a file to write.
-var writtenFlags = []string{"emit", "save", "log", "output"}
+func (f *formatValue) String() string { return f.name }
+func (f *formatValue) Type() string   { return strings.Join(f.choices, "|") }
 
-// prepare picks the format, and finds what would stop a file from being written
-// before the work rather than after it.
-func (o *outputFlags) prepare(cmd *cobra.Command, args []string) error {
-	if !cmd.Flags().Changed("format") {
-		_ = o.Set(strings.TrimPrefix(filepath.Ext(o.path), ".")) // any other ending leaves the default
+func (f *formatValue) Set(text string) error {
+	name := strings.ToLower(text)
+	name = cmp.Or(extensions[name], name)
+	if !slices.Contains(f.choices, name) {
+		return errors.New(suggest.Hint(text, f.choices))
 	}
-	if !readsLogs(cmd) {
-		args = nil
-	}
-	return checkWritten(cmd, args)
-}
-
-// checkWritten returns an error if a file that cmd is to write cannot be written, is one of inputs, or is named twice.
-func checkWritten(cmd *cobra.Command, inputs []string) error {
-	var earlier []*pflag.Flag
-	for _, name := range writtenFlags {
-		flag := cmd.Flags().Lookup(name)
-		if flag == nil || !flag.Changed || flag.Value.String() == "-" {
-			continue
-		}
-		if err := atomicfile.Check(flag.Value.String(), inputs); err != nil {
-			return err
-		}
-		for _, other := range earlier {
-			if atomicfile.Same(other.Value.String(), flag.Value.String()) {
-				return fmt.Errorf("--%s and --%s name the same file", other.Name, name)
-			}
-		}
-		earlier = append(earlier, flag)
-	}
+	f.name = name
 	return nil
 }
 
-// toFile reports whether the result goes elsewhere than standard output.
-func (o *outputFlags) toFile() bool { return o.path != "" && o.path != "-" }
+// prints reports whether the result is to be in one of some formats.
+func (c *command) prints(formats ...string) bool { return slices.Contains(formats, c.format.name) }
 
-// write gives fill the command's output. A file is written whole or not at all,
-// and never over one of inputs.
-func (o *outputFlags) write(cmd *cobra.Command, inputs []string, fill func(io.Writer) error) error {
-	if o.toFile() {
-		return atomicfile.Write(o.path, inputs, fill)
+// toFile reports whether the result goes elsewhere than standard output.
+func (c *command) toFile() bool { return c.output != "" && c.output != "-" }
+
+// toTerminal reports whether the result goes to a terminal.
+func (c *command) toTerminal() bool {
+	_, ok := terminalWidth(c.OutOrStdout())
+	return ok && !c.toFile()
+}
+
+// write gives fill the command's output. A file is written whole or not at all.
+func (c *command) write(fill func(io.Writer) error) error {
+	if c.toFile() {
+		return atomicfile.Write(c.output, fill)
 	}
-	buffered := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
+	buffered := bufio.NewWriterSize(c.OutOrStdout(), 1<<16)
 	if err := fill(buffered); err != nil {
 		return err
 	}
 	return buffered.Flush()
 }
 
-// print writes a result in the chosen format: value as JSON, or its document.
-func (o *outputFlags) print(cmd *cobra.Command, inputs []string, value any, doc report.Document) error {
-	return o.write(cmd, inputs, func(w io.Writer) error {
-		switch o.format {
-		case "json":
-			return report.JSON(w, value)
+// A result is a command's answer in each of its formats.
+type result struct {
+	value any                   // for json
+	doc   report.Document       // for text, markdown and html
+	rows  func(io.Writer) error // for any other
+	// notes go to stderr with json and csv, which have no place for them.
+	notes []summary.Note
+	// log, if set, has its own report on a page, below doc.
+	log *run.Log
+}
+
+// print writes a result in the chosen format.
+func (c *command) print(r result) error {
+	if c.prints("html") && r.log != nil {
+		return c.printPage(r.log, r.doc, explain.Options{})
+	}
+	if c.prints("json", "csv") {
+		c.note(view.Texts(r.notes)...)
+	}
+	return c.write(func(w io.Writer) error {
+		switch c.format.name {
+		case "text":
+			return r.doc.Select(c.verbose).Text(w, c.terminal())
 		case "markdown":
-			return doc.Select(o.verbose).Markdown(w)
+			return r.doc.Select(c.verbose).Markdown(w)
 		case "html":
-			return doc.HTML(w, privateFolders(cmd.Flags().Args(), inputs)...)
+			return r.doc.HTML(w, privateFolders(c.Flags().Args(), c.inputs)...)
+		case "json":
+			return report.JSON(w, r.value)
 		}
-		return doc.Select(o.verbose).Text(w, o.terminal(cmd))
+		return r.rows(w)
 	})
 }
 
+// note writes notes to stderr.
+func (c *command) note(notes ...string) {
+	for _, note := range notes {
+		fmt.Fprintln(c.ErrOrStderr(), "note:", report.OneLine(note))
+	}
+}
+
 // terminal describes where text will be shown.
-func (o *outputFlags) terminal(cmd *cobra.Command) report.Terminal {
-	width, ok := terminalWidth(cmd.OutOrStdout())
-	if !ok || o.toFile() {
+func (c *command) terminal() report.Terminal {
+	if !c.toTerminal() {
 		return report.Terminal{}
 	}
-	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil {
-		width = columns
+	width, err := strconv.Atoi(os.Getenv("COLUMNS"))
+	if err != nil {
+		width, _ = terminalWidth(c.OutOrStdout())
 	}
 	return report.Terminal{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// terminalWidth returns the columns of w, if it is a terminal.
+func terminalWidth(w io.Writer) (int, bool) {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	return width, err == nil
 }

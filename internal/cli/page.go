@@ -7,41 +7,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/view"
 )
 
-// isPage reports whether the result is to be an HTML page. A page names the kind
-// of each change to a prompt only if the log is opened with KeepText.
-func (o *outputFlags) isPage() bool { return o.format == "html" }
-
-// printAbout is print for a result about one log. On a page, the log's own
-// report follows the result.
-func (o *outputFlags) printAbout(cmd *cobra.Command, log *run.Log, inputs []string, value any, doc report.Document) error {
-	if o.isPage() {
-		return o.printPage(cmd, log, inputs, doc, explain.Options{})
-	}
-	return o.print(cmd, inputs, value, doc)
-}
-
-// printPage replays a log and writes its whole report, below first.
-func (o *outputFlags) printPage(cmd *cobra.Command, log *run.Log, inputs []string, first report.Document, options explain.Options) error {
-	survey := view.NewSurvey(explain.New(options))
-	summary, err := log.Replay(cmd.Context(), survey.Observe)
+// printPage replays a log and writes its whole report, below first. A page names the
+// kind of each change to a prompt only if the log was opened with KeepText.
+func (c *command) printPage(log *run.Log, first report.Document, options explain.Options) error {
+	page, err := view.NewPage(c.Context(), log, options)
 	if err != nil {
 		return err
 	}
-	causes := survey.Report()
-	if err := explain.Verify(cmd.Context(), log, causes); err != nil {
-		return err
-	}
-	traffic := view.Traffic{Paths: cmd.Flags().Args(), Settings: log.Plan().Given.Text()}
-	page := view.Page{First: first, Summary: summary, Survey: survey, Report: causes, Traffic: traffic}
-	return o.print(cmd, inputs, nil, page.Document())
+	page.First, page.Traffic = first, c.traffic()
+	return c.print(result{doc: page.Document()})
+}
+
+// traffic returns the logs and settings of the command line, for the commands in a report.
+func (c *command) traffic() view.Traffic {
+	return view.Traffic{Paths: c.Flags().Args(), Settings: c.plan.Given.Text()}
 }
 
 // privateFolders returns what a page leaves out of the absolute paths of a command's

@@ -25,7 +25,7 @@ import (
 const keyVariable = "CACHECAST_REDACT_KEY"
 
 func redactCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "redact LOG... -o FILE",
 		Short: "Shrink logs to a trace that holds no prompt text",
 		Long: `Write a compact trace with the logs' sizes, times, settings and usage, and keyed
@@ -37,45 +37,43 @@ supplies a secret. Traces made with one secret can be replayed together.`,
   cachecast redact logs/ --keep-label route --key-file secret.txt -o host1.redacted
   cachecast replay host1.redacted host2.redacted --by route`,
 		Args: needLogs,
-	}
+	})
 	var options redact.Options
-	output := addOutput(cmd)
-	keyFile := cmd.Flags().String("key-file", "", "take the secret from `FILE`")
-	cmd.Flags().StringSliceVar(&options.Labels, "keep-label", nil, "keep the label `NAME` and its values as text; may be repeated")
-	settings := addSettings(cmd, plan.Reading, plan.Pricing)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		if _, ok := terminalWidth(cmd.OutOrStdout()); ok && !output.toFile() {
+	c.addOutput()
+	keyFile := c.Flags().String("key-file", "", "take the secret from `FILE`")
+	c.Flags().StringSliceVar(&options.Labels, "keep-label", nil, "keep the label `NAME` and its values as text; may be repeated")
+	c.addSettings(plan.Reading, plan.Pricing)
+	return c.runs(func(paths []string) (err error) {
+		if c.toTerminal() {
 			return errors.New("a redacted trace is binary; name a file with -o")
 		}
-		options.Key, err = redactionKey(*keyFile)
-		if err != nil {
+		if options.Key, err = redactionKey(*keyFile); err != nil {
 			return err
 		}
-		log, err := settings.open(cmd, run.Input{Paths: paths})
-		if err != nil {
-			return err
-		}
-		defer log.Close()
-		if given := log.GivenSharedPrefixes(); len(given) > 0 {
-			options.SharedPrefix = prompt.Known(given[0])
-		}
-		notes, err := survey(cmd.Context(), log, &options)
-		if err != nil {
-			return err
-		}
-		printNotes(cmd, append(view.Texts(log.Notes()), notes...))
-		return output.write(cmd, slices.Concat(log.Files(), settings.files(), []string{*keyFile}), func(w io.Writer) error {
-			trace, err := redact.NewWriter(w, options)
-			if err != nil {
-				return err
-			}
-			if err := log.ScanParsed(cmd.Context(), trace.Add); err != nil {
-				return err
-			}
-			return trace.Close()
-		})
+		c.inputs = append(c.inputs, *keyFile)
+		return c.withLog(run.Input{Paths: paths}, func(log *run.Log) error { return c.redact(log, options) })
+	})
+}
+
+func (c *command) redact(log *run.Log, options redact.Options) error {
+	if given := log.GivenSharedPrefixes(); len(given) > 0 {
+		options.SharedPrefix = prompt.Known(given[0])
 	}
-	return cmd
+	notes, err := survey(c.Context(), log, &options)
+	if err != nil {
+		return err
+	}
+	c.note(append(view.Texts(log.Notes()), notes...)...)
+	return c.write(func(w io.Writer) error {
+		trace, err := redact.NewWriter(w, options)
+		if err != nil {
+			return err
+		}
+		if err := log.ScanParsed(c.Context(), trace.Add); err != nil {
+			return err
+		}
+		return trace.Close()
+	})
 }
 
 func redactionKey(path string) (*redact.Key, error) {

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"context"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +13,7 @@ import (
 )
 
 func replayCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "replay LOG...",
 		Short: "Give a log's hit ratio and bill, as logged or forecast",
 		Long: `Replay logs through a model of the prompt cache, and print the bill.
@@ -27,62 +27,55 @@ So does csv, unless --by asks for totals.`,
   cachecast replay requests.jsonl --format html -o report.html
   cachecast replay requests.jsonl --model gpt-6.1-sol --ttl 12h`,
 		Args: needLogs,
-	}
-	output := addOutput(cmd, "text", "json", "jsonl", "csv", "markdown", "html")
-	settings := addSettings(cmd)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		log, err := settings.open(cmd, run.Input{Paths: paths, KeepText: output.isPage()})
-		if err != nil {
-			return err
-		}
-		defer log.Close()
-		inputs := slices.Concat(log.Files(), settings.files())
-		if output.format == "jsonl" || output.format == "csv" {
-			if _, onScreen := terminalWidth(cmd.OutOrStdout()); onScreen && !output.toFile() {
-				log.Progress = nil // a bar would run into the rows
-			}
-			return output.write(cmd, inputs, func(w io.Writer) error { return writeRows(cmd, w, log, output.format) })
-		}
-		if output.isPage() {
-			return output.printPage(cmd, log, inputs, nil, explain.Options{})
-		}
-		summary, err := log.Replay(cmd.Context())
-		if err != nil {
-			return err
-		}
-		if output.format == "json" {
-			printNotes(cmd, view.Notes(summary))
-		}
-		return output.print(cmd, inputs, summary, append(view.Summary(summary), view.NextStep(summary)))
-	}
-	return cmd
+	})
+	c.addOutput("text", "json", "jsonl", "csv", "markdown", "html")
+	c.addSettings()
+	return c.runs(func(paths []string) error {
+		return c.withLog(run.Input{Paths: paths, KeepText: c.prints("html")}, c.replay)
+	})
 }
 
-// writeRows writes a row for each call as it is replayed or, as CSV with --by,
-// for each group.
-func writeRows(cmd *cobra.Command, w io.Writer, log *run.Log, format string) error {
-	var observe func(*run.Call) error
-	grouped := format == "csv" && len(log.Plan().By) > 0
+func (c *command) replay(log *run.Log) error {
+	var s *summary.Summary
+	var err error
 	switch {
-	case format == "jsonl":
-		observe = view.CallsJSONL(w)
-	case !grouped:
-		observe = view.CallsCSV(w)
+	case c.prints("html"):
+		return c.printPage(log, nil, explain.Options{})
+	case c.prints("jsonl"):
+		return c.printCalls(log, view.CallsJSONL)
+	case c.prints("csv") && len(c.plan.By) == 0:
+		return c.printCalls(log, view.CallsCSV)
+	case c.prints("csv"):
+		s, err = replayOnce(c.Context(), log, nil)
+	default:
+		s, err = log.Replay(c.Context())
 	}
-	summary, err := replayOnce(cmd, log, observe)
 	if err != nil {
 		return err
 	}
-	printNotes(cmd, view.Notes(summary))
-	if grouped {
-		return view.GroupsCSV(w, summary)
-	}
-	return nil
+	return c.print(result{
+		value: s, doc: append(view.Summary(s), view.NextStep(s)), notes: view.Notes(s),
+		rows: func(w io.Writer) error { return view.GroupsCSV(w, s) },
+	})
 }
 
-// replayOnce replays a log without pricing the other readings of its assumptions.
-func replayOnce(cmd *cobra.Command, log *run.Log, observe func(*run.Call) error) (*summary.Summary, error) {
-	summaries, err := log.Run(cmd.Context(), run.Variant{Observe: observe})
+// printCalls writes a row for each call as it is replayed.
+func (c *command) printCalls(log *run.Log, newObserver func(io.Writer) func(*run.Call) error) error {
+	if c.toTerminal() {
+		log.Progress = nil // a bar would run into the rows
+	}
+	return c.write(func(w io.Writer) error {
+		s, err := replayOnce(c.Context(), log, newObserver(w))
+		if err == nil {
+			c.note(view.Texts(view.Notes(s))...)
+		}
+		return err
+	})
+}
+
+// replayOnce replays a log without pricing its assumptions the other way.
+func replayOnce(ctx context.Context, log *run.Log, observe func(*run.Call) error) (*summary.Summary, error) {
+	summaries, err := log.Run(ctx, run.Variant{Observe: observe})
 	if err != nil {
 		return nil, err
 	}

@@ -26,11 +26,9 @@ const loopback = "127.0.0.1"
 
 // serveRun is one use of the serve command.
 type serveRun struct {
-	cmd      *cobra.Command
-	output   *outputFlags
-	gate     *gateFlags
-	settings *settingFlags
-	options  serve.Options
+	*command
+	gate    *gateFlags
+	options serve.Options
 
 	listen, script, log, upstream string
 	overwrite                     bool
@@ -40,7 +38,7 @@ type serveRun struct {
 }
 
 func serveCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c := newCommand(&cobra.Command{
 		Use:   "serve [flags] [-- COMMAND [ARG...]]",
 		Short: "Serve a local OpenAI endpoint: a mock, or a recorder of real calls",
 		Long: `Answer the Responses and Chat Completions APIs with filler or scripted replies, and
@@ -64,8 +62,8 @@ if the command or an assertion failed.`,
 			}
 			return nil
 		},
-	}
-	r, flags := &serveRun{cmd: cmd}, cmd.Flags()
+	})
+	r, flags := &serveRun{command: c}, c.Flags()
 	flags.StringVar(&r.listen, "listen", loopback+":0", "the `HOST:PORT` to listen on; port 0 is any free one")
 	flags.StringVar(&r.upstream, "upstream", "", "forward calls to the real API at this base `URL`, and record them")
 	flags.StringArrayVar(&r.options.Hosts, "allow-host", nil, "accept requests to this host `NAME`, beside localhost and IP addresses")
@@ -73,30 +71,25 @@ if the command or an assertion failed.`,
 	flags.BoolVar(&r.overwrite, "overwrite", false, "let --log replace a file that exists")
 	flags.StringVar(&r.script, "script", "", "take replies and tool calls from a YAML `FILE`")
 	flags.IntVar(&r.options.ReplyTokens, "reply-tokens", serve.DefaultReplyTokens, "the length of a filler reply, `N` tokens")
-	flags.Func("step", "in place of the wall clock, move time by `DURATION` for each request",
-		boundedDuration(&r.options.Step, units.Day))
-	flags.Func("latency", "take `DURATION` over each reply, so that requests can overlap",
-		boundedDuration(&r.options.Latency, time.Minute))
-	r.gate, r.output = addGate(cmd), addOutput(cmd, "text", "json", "markdown", "html")
-	r.settings = addSettings(cmd, plan.Counting, plan.Pricing, plan.Engine)
-	cmd.RunE = func(_ *cobra.Command, command []string) error {
-		if err := r.prepare(command); err != nil {
+	addParsed(c, &r.options.Step, "step", "", "in place of the wall clock, move time by `DURATION` for each request", upTo(units.Day))
+	addParsed(c, &r.options.Latency, "latency", "", "take `DURATION` over each reply, so that requests can overlap", upTo(time.Minute))
+	r.gate = c.addGate()
+	c.addOutput("text", "json", "markdown", "html")
+	c.addSettings(plan.Counting, plan.Pricing, plan.Engine)
+	return c.runs(func(command []string) error {
+		if err := r.makeServer(command); err != nil {
 			return err
 		}
 		return r.serve(command)
-	}
-	return cmd
+	})
 }
 
-func boundedDuration(target *time.Duration, most time.Duration) func(string) error {
-	return func(text string) (err error) {
-		*target, err = units.ParseDurationUpTo(text, most)
-		return err
-	}
+func upTo(most time.Duration) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) { return units.ParseDurationUpTo(text, most) }
 }
 
-// prepare makes the server, and finds every mistake that it can before a test suite is run.
-func (r *serveRun) prepare(command []string) (err error) {
+// makeServer makes the server, and finds every mistake that it can before a test suite is run.
+func (r *serveRun) makeServer(command []string) (err error) {
 	if len(command) > 0 {
 		if _, err := exec.LookPath(command[0]); err != nil {
 			return err
@@ -109,10 +102,8 @@ func (r *serveRun) prepare(command []string) (err error) {
 	if err := r.prepareUpstream(); err != nil {
 		return err
 	}
-	if o.Plan, err = r.settings.plan(); err != nil {
-		return err
-	}
-	if r.gate.given() || r.cmd.Flags().Changed("tolerance") {
+	o.Plan = r.plan
+	if r.gate.given() || r.Flags().Changed("tolerance") {
 		if r.scenario, err = r.gate.scenario(replay.Settings(o.Plan.Given.Text())); err != nil {
 			return err
 		}
@@ -122,10 +113,7 @@ func (r *serveRun) prepare(command []string) (err error) {
 			return err
 		}
 	}
-	if r.log == "-" {
-		return errors.New("--log needs a file, since standard output has the base URL and the summary")
-	}
-	if err := checkWritten(r.cmd, r.inputs()); err != nil {
+	if err := r.addInputs(r.script, r.gate.against); err != nil {
 		return err
 	}
 	if host, _ := splitListen(r.listen); net.ParseIP(host) == nil {
@@ -137,7 +125,7 @@ func (r *serveRun) prepare(command []string) (err error) {
 
 // prepareUpstream checks --upstream, before anything is listened on or contacted.
 func (r *serveRun) prepareUpstream() (err error) {
-	flags := r.cmd.Flags()
+	flags := r.Flags()
 	if !flags.Changed("upstream") {
 		return nil
 	}
@@ -156,11 +144,9 @@ func (r *serveRun) prepareUpstream() (err error) {
 	if u := r.options.Upstream; serve.IsLoopback(u.Hostname()) && u.Port() == port {
 		return errors.New("--upstream and --listen have the same port, so calls would go in circles")
 	}
-	r.options.Warn = func(err error) { printNotes(r.cmd, []string{err.Error()}) }
+	r.options.Warn = func(err error) { r.note(err.Error()) }
 	return nil
 }
-
-func (r *serveRun) inputs() []string { return append(r.settings.files(), r.script, r.gate.against) }
 
 func loadScript(path string, models *catalog.Catalog) (*serve.Script, error) {
 	data, err := textfile.Read(path)
@@ -201,7 +187,7 @@ func (r *serveRun) serve(command []string) error {
 	url := r.announce(listener, len(command) == 0)
 
 	// The server outlives a signal for as long as the command does.
-	signalled := r.cmd.Context()
+	signalled := r.Context()
 	serving, stop := context.WithCancel(context.WithoutCancel(signalled))
 	var serveErr, commandErr error
 	stopped := make(chan struct{})
@@ -210,7 +196,7 @@ func (r *serveRun) serve(command []string) error {
 		serveErr = r.server.Serve(serving, listener)
 	}()
 	if len(command) > 0 {
-		commandErr = runWrapped(r.cmd, command, clientEnv(url, r.options.Upstream))
+		commandErr = runWrapped(r.Command, command, clientEnv(url, r.options.Upstream))
 	} else {
 		select {
 		case <-signalled.Done():
@@ -263,20 +249,20 @@ func (r *serveRun) openLog() (closeLog func() error, err error) {
 // announce prints the base URL, and returns it.
 func (r *serveRun) announce(listener net.Listener, standalone bool) string {
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		printNotes(r.cmd, []string{
+		r.note(
 			"Listening beyond loopback: whoever can reach the port can send requests, read the report and reset the cache.",
-		})
+		)
 	}
 	url := serve.BaseURL(listener)
-	fmt.Fprintln(r.cmd.OutOrStdout(), url)
+	fmt.Fprintln(r.OutOrStdout(), url)
 	page := "The report is at " + strings.TrimSuffix(url, "v1")
 	switch recording := r.options.Upstream != nil; {
 	case standalone && recording:
-		printNotes(r.cmd, []string{"Set OPENAI_BASE_URL to that, and keep your key. " + page + " until Ctrl-C."})
+		r.note("Set OPENAI_BASE_URL to that, and keep your key. " + page + " until Ctrl-C.")
 	case standalone:
-		printNotes(r.cmd, []string{"Set OPENAI_BASE_URL to that, with any key. " + page + " until Ctrl-C."})
+		r.note("Set OPENAI_BASE_URL to that, with any key. " + page + " until Ctrl-C.")
 	case recording:
-		printNotes(r.cmd, []string{page + " while the command runs."})
+		r.note(page + " while the command runs.")
 	}
 	return url
 }

@@ -28,33 +28,33 @@ func (r *serveRun) finish(commandErr error) error {
 	if commandErr != nil && !ran {
 		return commandErr
 	}
-	result := served{Result: r.server.Result(), Passed: exit == nil}
+	end := served{Result: r.server.Result(), Passed: exit == nil}
 	var verdicts []string
 	var checks report.Document
 	if exit != nil {
 		verdicts = append(verdicts, "Failed: the command ended with "+exit.String()+".")
 	}
-	if err := r.lacksRequests(result.Summary); err != nil {
+	if err := r.lacksRequests(end.Summary); err != nil {
 		return r.withoutResult(verdicts, err)
 	}
 	if r.scenario != nil {
-		checked, err := r.scenario.Evaluate(scenarios.Outcome{Summary: result.Summary, Causes: result.Causes})
+		checked, err := r.scenario.Evaluate(scenarios.Outcome{Summary: end.Summary, Causes: end.Causes})
 		if err != nil {
 			return r.withoutResult(verdicts, err)
 		}
-		result.Passed, result.Checks = result.Passed && checked.Passed, checked.Checks
+		end.Passed, end.Checks = end.Passed && checked.Passed, checked.Checks
 		if exit == nil || !checked.Passed {
 			verdicts = append(verdicts, view.CheckVerdict(view.NewChecked(checked)))
 		}
-		checks, result.GateNotes = view.Gate(checked), checked.Notes
+		checks, end.GateNotes = view.Gate(checked), checked.Notes
 	}
 	if len(verdicts) > 0 {
 		checks = slices.Insert(checks, 0, report.Block(report.Lead(strings.Join(verdicts, " "))))
 	}
-	if r.output.toFile() || r.output.format == "json" {
-		printNotes(r.cmd, slices.Concat(view.Notes(result.Summary), result.GateNotes, verdicts))
+	if r.toFile() || r.prints("json") {
+		r.note(slices.Concat(view.Texts(view.Notes(end.Summary)), end.GateNotes, verdicts)...)
 	}
-	if err := r.output.print(r.cmd, r.inputs(), result, r.document(result.Explained, checks)); err != nil || result.Passed {
+	if err := r.print(result{value: end, doc: r.document(end.Explained, checks)}); err != nil || end.Passed {
 		return err
 	}
 	return errFailed
@@ -63,7 +63,7 @@ func (r *serveRun) finish(commandErr error) error {
 // lacksRequests says why there is no result, or returns nil if there is one.
 func (r *serveRun) lacksRequests(s *summary.Summary) error {
 	if n := s.Requests; n.Replayed+n.Rejected+n.LeftOut+n.Uncounted == 0 {
-		printNotes(r.cmd, view.Texts(s.Notes))
+		r.note(view.Texts(s.Notes)...)
 		return errors.New("no request reached the server; does the client read OPENAI_BASE_URL?")
 	}
 	return s.Err()
@@ -72,10 +72,10 @@ func (r *serveRun) lacksRequests(s *summary.Summary) error {
 // withoutResult ends a run that has no figures. That is an error if any were
 // asked for, and the command's failure, which may be its cause, comes first.
 func (r *serveRun) withoutResult(failures []string, why error) error {
-	if len(failures) == 0 && (r.scenario != nil || r.output.path != "" || r.output.format != "text") {
+	if len(failures) == 0 && (r.scenario != nil || r.output != "" || !r.prints("text")) {
 		return why
 	}
-	printNotes(r.cmd, append([]string{why.Error()}, failures...))
+	r.note(append([]string{why.Error()}, failures...)...)
 	if len(failures) > 0 {
 		return errFailed
 	}
@@ -83,7 +83,7 @@ func (r *serveRun) withoutResult(failures []string, why error) error {
 }
 
 func (r *serveRun) document(e view.Explained, checks report.Document) report.Document {
-	if r.output.isPage() {
+	if r.prints("html") {
 		return r.server.Page(checks)
 	}
 	return view.Served(checks, e, r.log)

@@ -3,80 +3,51 @@ package cli
 import (
 	"errors"
 	"slices"
-	"strings"
-
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/settingsfile"
 )
 
-// settingFlags are the flags that the settings table gives a command.
-type settingFlags struct {
-	given  plan.Text
-	file   string
-	parsed *plan.Plan
-}
-
-// addSettings gives cmd a flag for each setting of the given kinds, or of all
-// kinds if none is given. A flag that cmd already has keeps its name.
-func addSettings(cmd *cobra.Command, kinds ...plan.Kind) *settingFlags {
-	s := &settingFlags{given: plan.Text{}}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.SetNormalizeFunc(dashes)
-	flags.StringVar(&s.file, "settings", "", "read settings from a YAML `FILE`; flags override it")
+// addSettings adds a flag for each setting of the given kinds, or of all kinds if
+// none is given. A flag that the command already has keeps its name.
+func (c *command) addSettings(kinds ...plan.Kind) {
+	flags := c.Flags()
+	flags.StringVar(&c.settingsFile, "settings", "", "read settings from a YAML `FILE`; flags override it")
 	for _, d := range plan.Definitions() {
 		if len(kinds) > 0 && !slices.Contains(kinds, d.Kind) || flags.Lookup(d.Flag()) != nil {
 			continue
 		}
-		flag := flags.VarPF(settingValue{d, s.given}, d.Flag(), "", d.Help)
+		flag := flags.VarPF(settingValue{d, c.given}, d.Flag(), "", d.Help)
 		if d.Switch() {
 			flag.NoOptDefVal = "true"
 		}
 	}
-	return s
 }
 
-// dashes lets a flag be spelled as in a file, with underscores.
-func dashes(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
-}
-
-// plan returns the file's settings under the flags'. It parses them once.
-func (s *settingFlags) plan() (p *plan.Plan, err error) {
-	switch {
-	case s.parsed != nil:
-		return s.parsed, nil
-	case s.file != "":
-		p, err = settingsfile.Read(s.file, s.given)
-	default:
-		p, err = plan.Parse(s.given)
+// parseSettings makes the plan: the file's settings under the flags'.
+func (c *command) parseSettings() (err error) {
+	if c.settingsFile != "" {
+		c.plan, err = settingsfile.Read(c.settingsFile, c.given)
+	} else {
+		c.plan, err = plan.Parse(c.given)
 	}
 	if bad, ok := errors.AsType[*plan.SettingError](err); ok {
-		bad.Name = "--" + strings.ReplaceAll(bad.Name, "_", "-")
+		bad.Name = "--" + flagName(bad.Name)
 	}
-	s.parsed = p
-	return p, err
+	if err == nil {
+		c.inputs = append(slices.Clone(c.plan.PriceFiles), c.settingsFile)
+	}
+	return err
 }
 
-// catalog returns the models and prices that the settings make.
-func (s *settingFlags) catalog() (*catalog.Catalog, error) {
-	p, err := s.plan()
-	if err != nil {
-		return nil, err
+// model returns a model of the catalog that the settings make.
+func (c *command) model(name string) (*catalog.Model, error) {
+	model, ok := c.plan.Engine.Catalog.Find(name)
+	if !ok {
+		return nil, c.plan.Engine.Catalog.Unknown(name)
 	}
-	return p.Engine.Catalog, nil
-}
-
-// files returns the files that the settings read, which no output may replace.
-func (s *settingFlags) files() []string {
-	if s.parsed == nil {
-		return []string{s.file}
-	}
-	return append(slices.Clone(s.parsed.PriceFiles), s.file)
+	return model, nil
 }
 
 // A settingValue is a setting as a flag.

@@ -2,6 +2,7 @@ package compare_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,12 +58,8 @@ func open(t *testing.T, s plan.Text, lines string) *run.Log {
 
 func try(t *testing.T, log *run.Log, tries ...string) *compare.Result {
 	t.Helper()
-	var variants []compare.Try
-	for _, text := range tries {
-		v, err := compare.ParseTry(log.Plan(), text)
-		require.NoError(t, err)
-		variants = append(variants, v)
-	}
+	variants, err := compare.ParseTries(log.Plan(), tries, nil)
+	require.NoError(t, err)
 	r, err := compare.Run(t.Context(), log, variants)
 	require.NoError(t, err)
 	return r
@@ -333,7 +330,7 @@ func TestMissingTurnsAllowNoVerdictOnTiming(t *testing.T) {
 }
 
 func TestSweeps(t *testing.T) {
-	variants, err := compare.ParseSweep(plan.Default(), "key=none, shards:1,2,4")
+	variants, err := compare.ParseTries(plan.Default(), nil, []string{"key=none, shards:1,2,4"})
 	require.NoError(t, err)
 	var names []string
 	for _, v := range variants {
@@ -342,7 +339,7 @@ func TestSweeps(t *testing.T) {
 	}
 	assert.Equal(t, []string{"key=none", "key=shards:1", "key=shards:2", "key=shards:4"}, names)
 	for text, want := range map[string]string{"load": "a value is missing", "load=1x,,2x": "is missing", "loads=1x": "did you mean load?"} {
-		_, err := compare.ParseSweep(plan.Default(), text)
+		_, err := compare.ParseTries(plan.Default(), nil, []string{text})
 		assert.ErrorContains(t, err, want)
 	}
 
@@ -353,11 +350,15 @@ func TestSweeps(t *testing.T) {
 	assert.Empty(t, try(t, log, "key=shards:1").Sweep)
 }
 
-func TestCheck(t *testing.T) {
-	require.NoError(t, compare.Check([]compare.Try{{Name: "a"}, {Name: "b"}}))
-	require.ErrorContains(t, compare.Check([]compare.Try{{Name: "a"}, {Name: "a"}}), `two variants are named "a"`)
-	require.ErrorContains(t, compare.Check([]compare.Try{{Name: "baseline"}}), `two variants are named "baseline"`)
-	require.ErrorContains(t, compare.Check(make([]compare.Try, 101)), "want at most 100")
+func TestVariantsAreFewAndHaveNamesOfTheirOwn(t *testing.T) {
+	for want, tries := range map[string][]string{
+		`two variants are named "a"`:        {"name=a,ttl=12h", "name=a,key=none"},
+		`two variants are named "baseline"`: {"name=baseline,ttl=12h"},
+		"want at most 100":                  slices.Repeat([]string{"ttl=12h"}, 101),
+	} {
+		_, err := compare.ParseTries(plan.Default(), tries, nil)
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestSendingLessNeedsNoNewHits(t *testing.T) {

@@ -25,8 +25,37 @@ type Try struct {
 	Change plan.Change
 }
 
-// ParseTry reads a variant of base, such as "name=all_day,ttl=12h".
-func ParseTry(base *plan.Plan, text string) (Try, error) {
+// ParseTries reads the values of --try and --sweep as variants of base, each with a name of its own.
+func ParseTries(base *plan.Plan, tries, sweeps []string) (all []Try, err error) {
+	for _, text := range tries {
+		try, err := parseTry(base, text)
+		if err != nil {
+			return nil, fmt.Errorf("--try %q: %w", text, err)
+		}
+		all = append(all, try)
+	}
+	for _, text := range sweeps {
+		steps, err := parseSweep(base, text)
+		if err != nil {
+			return nil, fmt.Errorf("--sweep %q: %w", text, err)
+		}
+		all = append(all, steps...)
+	}
+	if len(all) > maxVariants {
+		return nil, fmt.Errorf("there are %d variants; want at most %d", len(all), maxVariants)
+	}
+	names := map[string]bool{run.Baseline: true}
+	for _, t := range all {
+		if names[t.Name] {
+			return nil, fmt.Errorf("two variants are named %q; give one another with name=", t.Name)
+		}
+		names[t.Name] = true
+	}
+	return all, nil
+}
+
+// parseTry reads a variant of base, such as "name=all_day,ttl=12h".
+func parseTry(base *plan.Plan, text string) (Try, error) {
 	name, settings, err := plan.ParseTry(text)
 	if err != nil {
 		return Try{}, err
@@ -38,10 +67,10 @@ func ParseTry(base *plan.Plan, text string) (Try, error) {
 	return Try{cmp.Or(name, text), name != "", change}, err
 }
 
-// ParseSweep reads a setting and its values, such as "load=1x,2x,5x", as one
+// parseSweep reads a setting and its values, such as "load=1x,2x,5x", as one
 // variant a value. A bare number keeps the stem of the value before it, as in
 // "key=shards:1,2,4".
-func ParseSweep(base *plan.Plan, text string) ([]Try, error) {
+func parseSweep(base *plan.Plan, text string) ([]Try, error) {
 	name, values, _ := strings.Cut(text, "=")
 	d, err := plan.DefinitionOf(strings.TrimSpace(name))
 	if err != nil {
@@ -65,21 +94,6 @@ func ParseSweep(base *plan.Plan, text string) ([]Try, error) {
 		tries = append(tries, Try{Name: d.Name + "=" + value, Change: change})
 	}
 	return tries, nil
-}
-
-// Check returns an error if there are too many variants, or two share a name.
-func Check(tries []Try) error {
-	if len(tries) > maxVariants {
-		return fmt.Errorf("there are %d variants; want at most %d", len(tries), maxVariants)
-	}
-	names := map[string]bool{run.Baseline: true}
-	for _, t := range tries {
-		if names[t.Name] {
-			return fmt.Errorf("two variants are named %q; give one another with name=", t.Name)
-		}
-		names[t.Name] = true
-	}
-	return nil
 }
 
 // label returns what reports call the variant with a number. Edits that need the

@@ -42,7 +42,7 @@ func calibrate(t *testing.T, log *run.Log) *forecast.Calibration {
 func tunings(t *testing.T, c *forecast.Calibration) map[string]sim.Tuning {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "calibration.yaml")
-	require.NoError(t, atomicfile.Write(path, nil, c.Save))
+	require.NoError(t, atomicfile.Write(path, c.Save))
 	saved, err := settingsfile.Read(path, nil)
 	require.NoError(t, err)
 	assert.Equal(t, c.Settings, saved.Given.Text())

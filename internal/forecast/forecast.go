@@ -29,8 +29,8 @@ type Options struct {
 	Covers time.Duration
 	// Weekend, if set, is a weekend day's traffic as a multiple of a weekday's.
 	Weekend *float64
-	// Calibration, if set, fixes the unknowns that it fitted.
-	Calibration *Calibration
+	// Calibrate has the unknowns fitted to the log's bill first, and then held fixed.
+	Calibrate bool
 }
 
 // A Range holds the mean, and the 10th, 50th and 90th percentiles.
@@ -111,8 +111,13 @@ type Latency struct {
 // opened with.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	f := &forecaster{Options: o, log: log, base: log.TodaysPrices()}
-	if o.Calibration != nil {
-		f.base = f.base.With(o.Calibration.change)
+	var calibration *Calibration
+	if o.Calibrate {
+		var err error
+		if calibration, err = Calibrate(ctx, log); err != nil {
+			return nil, err
+		}
+		f.base = f.base.With(calibration.change)
 	}
 	s, err := f.takeSurvey(ctx)
 	if err != nil {
@@ -137,7 +142,7 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{
-		Schema: summary.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: o.Calibration, Log: s.summary,
+		Schema: summary.Schema, Period: units.Duration(o.Period), Fixed: fixed, Calibration: calibration, Log: s.summary,
 		PeakTokens: s.summary.Load.PeakTokens, Latency: s.latency, Fit: s.fit, LeftOut: s.leftOut(),
 		Traffic: Traffic{
 			Seconds: f.window.covers.Seconds(), WarmupSeconds: f.window.warmup.Seconds(), Conversations: d.central.summary.Conversations,

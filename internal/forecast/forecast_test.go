@@ -185,11 +185,10 @@ func TestABillHasItsMissesOnce(t *testing.T) {
 	assert.Zero(t, r.Traffic.WarmupSeconds, "a bill has no cold start to take out")
 	assert.Equal(t, 2, passes)
 
-	c := calibrate(t, log)
-	require.NotEmpty(t, c.Settings)
+	require.NotEmpty(t, calibrate(t, log).Settings)
 	for name, r := range map[string]*forecast.Result{
 		"grown":                mustForecast(t, log, forecast.Options{Growth: 3}),
-		"grown and calibrated": mustForecast(t, log, forecast.Options{Growth: 3, Calibration: c}),
+		"grown and calibrated": mustForecast(t, log, forecast.Options{Growth: 3, Calibrate: true}),
 		"grown on a sample":    mustForecast(t, logOf(t, billed, plan.Text{"routing": "affinity"}), forecast.Options{Growth: 100}),
 		"edited":               mustForecast(t, logOf(t, billed, plan.Text{"tier": "flex"}), forecast.Options{}),
 	} {

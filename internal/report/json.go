@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"io"
+	"slices"
 )
 
 // JSON writes a value as indented JSON, a piece at a time.
@@ -19,6 +20,9 @@ func JSON(w io.Writer, value any) error {
 type printableWriter struct{ io.Writer }
 
 func (w printableWriter) Write(p []byte) (int, error) {
+	if !slices.ContainsFunc(p, func(c byte) bool { return c > '~' }) { // the encoder escapes what is below ASCII's space
+		return w.Writer.Write(p)
+	}
 	_, err := io.WriteString(w.Writer, PrintableJSON(string(p)))
 	return len(p), err
 }

@@ -51,7 +51,7 @@ func (s *Server) emptyPage(sum *summary.Summary) report.Document {
 		report.Paragraph("Start your application with this base URL, let it make a few calls, and reload this page. " + key),
 		report.Code("export OPENAI_BASE_URL=" + s.baseURL),
 	}
-	if notes := view.Notes(sum); len(notes) > 0 {
+	if notes := view.Texts(view.Notes(sum)); len(notes) > 0 {
 		page = append(page, report.List(notes))
 	}
 	return page

@@ -33,7 +33,7 @@ func Advice(r *advise.Result, traffic Traffic) report.Document {
 		adviceChanges(r, traffic),
 		section("What this advice leaves", leftOver(r)),
 		section("Sending the model less (your choice; not in the advised cost)", lessContext(r)),
-		noteBlocks(adviceNotes(r)))
+		noteBlocks(AdviceNotes(r)))
 }
 
 func adviceVerdict(r *advise.Result) string {
@@ -340,7 +340,5 @@ func lessContext(r *advise.Result) report.Document {
 	return report.Document{t, report.Paragraph(meaning)}
 }
 
-func adviceNotes(r *advise.Result) []summary.Note { return slices.Concat(r.Notes, notesOf(r.Current)) }
-
-// AdviceNotes returns, a sentence each, what a reader must know to trust the advice.
-func AdviceNotes(r *advise.Result) []string { return Texts(adviceNotes(r)) }
+// AdviceNotes returns what a reader must know to trust the advice.
+func AdviceNotes(r *advise.Result) []summary.Note { return slices.Concat(r.Notes, Notes(r.Current)) }

@@ -132,6 +132,10 @@ func GroupsCSV(w io.Writer, s *summary.Summary) error {
 	}
 	r = r.raw(totalsColumns + "\n")
 	for _, g := range s.Groups {
+		if _, err := w.Write(r); err != nil {
+			return err
+		}
+		r = r[:0]
 		for _, value := range g.Values {
 			r = r.csv(value).raw(",")
 		}

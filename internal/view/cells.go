@@ -68,3 +68,6 @@ func shareOrGap(part, whole int) float64 {
 
 // shellQuote makes any text one word for a POSIX shell.
 func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// first returns at most n items.
+func first[S ~[]T, T any](items S, n int) S { return items[:min(len(items), n)] }

@@ -157,7 +157,7 @@ func checkNotes(r *scenarios.Result) (notes []summary.Note) {
 	}
 	seen := map[summary.Note]bool{}
 	for i, s := range r.Variants {
-		for _, note := range notesOf(s) {
+		for _, note := range Notes(s) {
 			if seen[note] {
 				continue
 			}

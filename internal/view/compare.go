@@ -135,10 +135,7 @@ func signedDollars(usd summary.USD) report.Cell {
 // variantGroups gives each variant's totals by the fields of --by.
 func variantGroups(r *compare.Result) (d report.Document) {
 	for _, v := range r.Variants {
-		if section := groups(v.Summary); len(section) > 0 {
-			section[0] = report.Heading(v.Label + ", by " + strings.Join(v.By, " and "))
-			d = append(d, section...)
-		}
+		d = append(d, section(report.Heading(v.Label+", by "+strings.Join(v.By, " and ")), groupRows(v.Summary, 0))...)
 	}
 	return d
 }

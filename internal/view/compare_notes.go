@@ -22,7 +22,7 @@ func ComparisonNotes(r *compare.Result) []summary.Note {
 			onOthers = append(onOthers, editRemarks(r, v)...)
 		}
 	}
-	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeRemarks(onRanking), notesOf(baseline.Summary))
+	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeRemarks(onRanking), Notes(baseline.Summary))
 	if baseline.Requests.OutputUnknown == baseline.Requests.Replayed {
 		notes = append(notes, summary.Notef("No output was logged, so its cost is unknown and not in any figure."))
 	}
@@ -82,7 +82,7 @@ func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 			"As a flag, such a setting applies to every variant."))
 	}
 	skipped := compare.NewlySkipped(baseline, v)
-	for _, s := range skipped[:min(len(skipped), shownSkipped)] {
+	for _, s := range first(skipped, shownSkipped) {
 		say(summary.Note{Text: s.String(), Minor: v.Choice && v != r.Verdict.Subject}) // UnrankedReason has the cause
 	}
 	if gained := compare.Gained(baseline, v); gained > 0 && v.Choice && v.UnrankedReason == "" {

@@ -80,7 +80,7 @@ func factorValue(f compare.Factor, b *compare.Bill) string {
 		return each(b.Tokens.Output, r.Replayed-r.OutputUnknown)
 	case compare.ModelAndTier:
 		var shares []string
-		for _, s := range b.Services[:min(len(b.Services), shownServices)] {
+		for _, s := range first(b.Services, shownServices) {
 			shares = append(shares, s.String()+" "+units.Percent(units.Ratio(s.Requests, r.Replayed)))
 		}
 		return strings.Join(shares, ", ") + listCounts(", ", counted{len(b.Services) - shownServices, "more"})
@@ -119,7 +119,7 @@ func DifferenceNotes(d *compare.Difference) []summary.Note {
 	}
 	var remarks []remark
 	for _, bill := range []*compare.Bill{before, after} {
-		for _, note := range notesOf(bill.Replay) {
+		for _, note := range Notes(bill.Replay) {
 			remarks = append(remarks, remark{bill.Name, note})
 		}
 	}

@@ -80,7 +80,7 @@ func Explanation(e Explained, verbose bool) report.Document {
 	} else {
 		d = append(d, briefCauses(e))
 	}
-	for i := range e.Findings[:min(len(e.Findings), shownFixes)] {
+	for i := range first(e.Findings, shownFixes) {
 		f := &e.Findings[i]
 		switch {
 		case i == 0 && f.Cause != explain.FirstSeen, verbose && f.Avoidable > 0:
@@ -103,7 +103,7 @@ func Explanation(e Explained, verbose bool) report.Document {
 	} else if i >= 0 {
 		d = append(d, report.Heading("Warning"), report.List{e.Warnings[i].Text})
 	}
-	return append(d, noteBlocks(notesOf(e.Summary))...)
+	return append(d, noteBlocks(Notes(e.Summary))...)
 }
 
 func explanationVerdict(e Explained) string {
@@ -285,7 +285,7 @@ func example(f explain.Finding) string {
 func counts(all []explain.Count) string {
 	const most = 2
 	var names []string
-	for _, c := range all[:min(len(all), most)] {
+	for _, c := range first(all, most) {
 		names = append(names, c.Name+" ("+units.Count(c.Requests)+")")
 	}
 	return strings.Join(names, " and ")

@@ -94,7 +94,7 @@ func neverCalled(e Explained) report.Document {
 	if len(names) == 0 {
 		return nil
 	}
-	list := strings.Join(names[:min(len(names), mostNames)], ", ")
+	list := strings.Join(first(names, mostNames), ", ")
 	if len(names) > mostNames {
 		list += " and " + units.Count(len(names)-mostNames) + " more"
 	}
@@ -106,7 +106,7 @@ func largestItems(items []explain.LargeItem) report.Table {
 	t := report.Table{Columns: []report.Column{
 		textColumn("most expensive items"), textColumn("first sent"), extraColumn("tokens"), numberColumn("cost"),
 	}}
-	for _, it := range items[:min(len(items), most)] {
+	for _, it := range first(items, most) {
 		name, where := contentName(it.Spend), it.String()
 		if it.Text != "" {
 			name += ": " + report.OneLine(it.Text) + "…"

@@ -38,7 +38,7 @@ func Forecast(r *forecast.Result) report.Document {
 	}
 	d = append(d, forecastRanges(r), forecastFacts(r))
 	return slices.Concat(d, forecastDrivers(r), calibration(r.Calibration), latencies(waits, r.Fit),
-		noteBlocks(firstNotes(slices.Concat(notes, r.Notes, notesOf(r.Log)))))
+		noteBlocks(firstNotes(slices.Concat(notes, r.Notes, Notes(r.Log)))))
 }
 
 // openQuestions say what each unknown is.
@@ -167,5 +167,5 @@ func ForecastNotes(r *forecast.Result) (notes []summary.Note) {
 	if r.TooShort != "" {
 		notes = append(notes, summary.Note{Text: tooShort(r)})
 	}
-	return slices.Concat(notes, r.Notes, notesOf(r.Log))
+	return slices.Concat(notes, r.Notes, Notes(r.Log))
 }

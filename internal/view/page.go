@@ -1,10 +1,13 @@
 package view
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cachecast/cachecast/internal/run"
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/report"
@@ -27,6 +30,35 @@ type Page struct {
 	Report *explain.Report
 	// Traffic, if set, says what was replayed and how.
 	Traffic Traffic
+
+	droppedGroups int // from the end of Summary's
+}
+
+// NewPage replays a log for its page.
+func NewPage(ctx context.Context, log *run.Log, options explain.Options) (p Page, err error) {
+	p.Survey = NewSurvey(explain.New(options))
+	if len(log.Plan().By) == 0 {
+		p.Summary, err = log.Replay(ctx, p.Survey.Observe)
+	} else {
+		err = p.replayGrouped(ctx, log)
+	}
+	if err != nil {
+		return p, err
+	}
+	p.Report = p.Survey.Report()
+	return p, explain.Verify(ctx, log.Ungrouped(), p.Report)
+}
+
+// replayGrouped gives the groups and the survey a replay each. Either may take memory
+// for every conversation, and a page shows only the first groups.
+func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
+	if p.Summary, err = log.Replay(ctx); err != nil {
+		return err
+	}
+	shown := slices.Clone(first(p.Summary.Groups, shownGroups))
+	p.Summary.Groups, p.droppedGroups = shown, len(p.Summary.Groups)-len(shown)
+	_, err = log.Ungrouped().Run(ctx, run.Variant{Observe: p.Survey.Observe})
+	return err
 }
 
 // Document lays the page out, without the sections that have no data. Its size
@@ -47,7 +79,7 @@ func (p Page) Document() report.Document {
 	return slices.Concat(d, report.Document{report.Lead(verdict(s))}, nextStep(e), report.Document{keyFigures(e)}, overTime(e),
 		section("Causes", causePanels(e)),
 		section("Content", Spend(e)),
-		section("Bill", p.Survey.costPanels(s)),
+		section("Bill", p.Survey.costPanels(s), p.groupPanel()),
 		section("Reuse", p.Survey.reuseGaps()),
 		section("Load", p.Survey.loadChart(s), p.Survey.machinePanel(s)),
 		section("Prefixes", p.Survey.prefixPanels()),
@@ -63,6 +95,15 @@ func section(heading report.Heading, parts ...report.Document) report.Document {
 		return nil
 	}
 	return append(report.Document{heading}, body...)
+}
+
+// groupPanel splits the bill as the user asked.
+func (p Page) groupPanel() report.Document {
+	if len(p.Summary.By) == 0 {
+		return nil
+	}
+	title := "By " + strings.Join(p.Summary.By, " and ")
+	return report.Document{report.Panel{Title: title, Body: groupRows(p.Summary, p.droppedGroups), Wide: true}}
 }
 
 func (p Page) byline() (b report.Byline) {
@@ -129,7 +170,7 @@ func causePanels(e Explained) report.Document {
 			"Avoidable is what it would have saved as a read, before the price of the fix."),
 		Causes(e.Report, shownFindings),
 	}
-	for i, f := range e.Findings[:min(len(e.Findings), shownPanels)] {
+	for i, f := range first(e.Findings, shownPanels) {
 		if f.Avoidable > 0 {
 			d = append(d, fixPanel(i+1, &f, e))
 		}
@@ -149,7 +190,7 @@ func (p Page) assumptions() report.Document {
 	if other := assumptions(p.Summary); len(other) > 0 {
 		d = append(d, report.Panel{Title: "What could move this result", Body: other[1:], Wide: true})
 	}
-	if notes := Notes(p.Summary); len(notes) > 0 {
+	if notes := Texts(Notes(p.Summary)); len(notes) > 0 {
 		d = append(d, report.Panel{Title: "Notes", Body: report.Document{report.List(notes)}, Wide: true})
 	}
 	return append(d,

@@ -97,7 +97,7 @@ func outputCaveat(bills []summary.Figures) string {
 // that was there from about the start is no news.
 func onsets(e Explained) (marks []report.Mark) {
 	const leastShare, firstSteps = 0.1, 2 // of what is avoidable; of the timeline
-	for i, f := range e.Findings[:min(len(e.Findings), shownPanels)] {
+	for i, f := range first(e.Findings, shownPanels) {
 		step := int(f.Began.Sub(e.Timeline[0].Start) / e.Timeline[0].Width)
 		if units.Ratio(f.Avoidable, e.Avoidable()) >= leastShare && step >= max(firstSteps, len(e.Timeline)/10) {
 			marks = append(marks, report.Mark{Label: fmt.Sprintf("%d. %s", i+1, f.Cause), At: float64(step), Between: true})
@@ -198,7 +198,7 @@ func (s *Survey) loggedAgainstForecast(sum *summary.Summary) report.Document {
 		d = append(d, s.loggedOverTime(sum)...)
 	}
 	if len(l.Gaps) > 0 {
-		d = append(d, report.Panel{Title: "Where they part most", Body: report.Document{gapTable(l.Gaps[:min(len(l.Gaps), shownGaps)])}})
+		d = append(d, report.Panel{Title: "Where they part most", Body: report.Document{gapTable(first(l.Gaps, shownGaps))}})
 	}
 	return d
 }
@@ -232,6 +232,6 @@ func (s *Survey) loggedOverTime(sum *summary.Summary) report.Document {
 		return report.Document{ratios, costs}
 	}
 	slices.SortStableFunc(apart, func(a, b summary.Gap) int { return cmp.Compare(b.Gap(), a.Gap()) })
-	when := gapTable(apart[:min(len(apart), shownPrefixes)])
+	when := gapTable(first(apart, shownPrefixes))
 	return report.Document{ratios, costs, report.Panel{Title: "When they part most", Body: report.Document{when}}}
 }

@@ -22,7 +22,7 @@ const (
 var overflowNote = report.Paragraph("There were more than " + units.Count(maxAccounts) +
 	", so the cheapest were set aside as the log went on, and a row may lack its earliest requests.")
 
-// costPanels splits the bill by kind of token, model, key and label, and as the user asked.
+// costPanels splits the bill by kind of token, model, key and label.
 func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
 	type split struct {
 		name string
@@ -41,11 +41,7 @@ func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
 		}
 	}
 	byKind := report.Panel{Title: "By kind of token", Body: report.Document{bill(summary.Figures)}, Wide: len(d)%2 == 0}
-	d = slices.Insert(d, 0, report.Block(byKind))
-	if asked := groups(summary); len(asked) > 0 {
-		d = append(d, report.Panel{Title: "By " + strings.Join(summary.By, " and "), Body: asked[1:], Wide: true})
-	}
-	return d
+	return append(report.Document{byKind}, d...)
 }
 
 // shareTable is a groupTable that says what its costs and bars are.
@@ -130,7 +126,7 @@ func (s *Survey) prefixPanel(title string, about report.Paragraph, score func(*a
 		extraColumn("requests"), extraColumn("hit ratio"), numberColumn("caching saves"), numberColumn("avoidable"),
 	}}
 	ranked := s.prefixes.Ranked(score)
-	for _, group := range ranked[:min(len(ranked), shownPrefixes)] {
+	for _, group := range first(ranked, shownPrefixes) {
 		a := &group.Total
 		if f := a.totals.Figures(); score(a) > 0 {
 			t.Rows = append(t.Rows, []report.Cell{

@@ -24,7 +24,7 @@ func Served(gate report.Document, e Explained, log string) report.Document {
 			d = append(d, report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
 		}
 	}
-	d = append(append(d, noteBlocks(notesOf(s))...), report.Verbose(assumptions(s)))
+	d = append(append(d, noteBlocks(Notes(s))...), report.Verbose(assumptions(s)))
 	switch {
 	case log != "":
 		return append(d, report.Paragraph("Next, find what would save money: cachecast advise "+shellQuote(log)))

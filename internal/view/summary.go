@@ -29,7 +29,7 @@ func Summary(s *summary.Summary) report.Document {
 		d = append(d, hitRatioLine(s))
 	}
 	d = append(d, facts(s), report.Verbose{report.Heading("Details"), details(s)}, report.Verbose(gaps(s)))
-	return slices.Concat(d, groups(s), noteBlocks(notesOf(s)), assumptions(s))
+	return slices.Concat(d, groups(s), noteBlocks(Notes(s)), assumptions(s))
 }
 
 // NextStep says which commands go on from a summary.
@@ -197,12 +197,16 @@ func listCounts(prefix string, counts ...counted) string {
 }
 
 func groups(s *summary.Summary) report.Document {
+	return section(report.Heading("By "+strings.Join(s.By, " and ")), groupRows(s, 0))
+}
+
+// groupRows shows a summary's first groups, if it has any. It may have had more, which were dropped.
+func groupRows(s *summary.Summary, dropped int) report.Document {
 	if len(s.By) == 0 {
 		return nil
 	}
-	shown := s.Groups[:min(len(s.Groups), shownGroups)]
-	d := report.Document{report.Heading("By " + strings.Join(s.By, " and ")), groupTable(s.By, shown, s)}
-	if more := len(s.Groups) - shownGroups; more > 0 {
+	d := report.Document{groupTable(s.By, first(s.Groups, shownGroups), s)}
+	if more := len(s.Groups) + dropped - shownGroups; more > 0 {
 		d = append(d, report.Paragraph(units.Count(more)+" more are in --format csv or json."))
 	}
 	return d
@@ -249,7 +253,7 @@ func gaps(s *summary.Summary) report.Document {
 	if len(s.Logged.Gaps) == 0 {
 		return nil
 	}
-	shown := s.Logged.Gaps[:min(len(s.Logged.Gaps), shownGaps)]
+	shown := first(s.Logged.Gaps, shownGaps)
 	return report.Document{report.Heading("Where the blind forecast parts most from the log"), gapTable(shown)}
 }
 
@@ -265,9 +269,6 @@ func gapTable(gaps []summary.Gap) report.Table {
 	}
 	return t
 }
-
-// Notes returns, a sentence each, what a reader must know to trust a summary.
-func Notes(s *summary.Summary) []string { return Texts(notesOf(s)) }
 
 // Texts returns the text of each note.
 func Texts(notes []summary.Note) []string {
@@ -297,9 +298,10 @@ func noteBlocks(notes []summary.Note) report.Document {
 	return nil
 }
 
-func notesOf(s *summary.Summary) []summary.Note {
+// Notes returns what a reader must know to trust a summary.
+func Notes(s *summary.Summary) []summary.Note {
 	var notes []summary.Note
-	for _, skipped := range s.Skipped[:min(len(s.Skipped), shownSkipped)] {
+	for _, skipped := range first(s.Skipped, shownSkipped) {
 		notes = append(notes, summary.Note{Text: skipped.String()})
 	}
 	if more := len(s.Skipped) - shownSkipped; more > 0 {
