@@ -12,7 +12,6 @@ require (
 	github.com/chromedp/chromedp v0.25.2
 	github.com/creack/pty v1.1.25
 	github.com/expr-lang/expr v1.18.2
-	github.com/goccy/go-yaml v1.19.2
 	github.com/google/btree v1.1.3
 	github.com/klauspost/compress v1.21.1
 	github.com/openai/openai-go/v3 v3.111.0
@@ -26,6 +25,7 @@ require (
 	github.com/tidwall/gjson v1.22.4
 	github.com/yuin/goldmark v1.8.8
 	github.com/zeebo/xxh3 v1.2.1
+	go.yaml.in/yaml/v4 v4.0.0
 	golang.org/x/image v0.49.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.49.0

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/settingsfile"
@@ -30,7 +28,7 @@ func (s *Scenario) Marshal(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var variants yaml.MapSlice
+	var variants settingsfile.Pairs
 	for _, v := range s.Variants {
 		var parts []settingsfile.Mapping
 		// The first of a list is read as Settings, which with "only" act as a part does.
@@ -40,7 +38,7 @@ func (s *Scenario) Marshal(path string) ([]byte, error) {
 		for _, part := range v.Parts {
 			parts = append(parts, relativeSettings(folder, part))
 		}
-		variants = append(variants, yaml.MapItem{Key: v.Name, Value: parts})
+		variants = append(variants, v.Name, parts)
 	}
 	return settingsfile.Marshal(struct {
 		Version     int                  `yaml:"version"`
@@ -48,8 +46,8 @@ func (s *Scenario) Marshal(path string) ([]byte, error) {
 		Description string               `yaml:"description,omitempty"`
 		Traffic     map[string][]string  `yaml:"traffic"`
 		Settings    settingsfile.Mapping `yaml:"settings,omitempty"`
-		Variants    yaml.MapSlice        `yaml:"variants,omitempty"`
-		Allow       Allowances           `yaml:"allow,omitzero"`
+		Variants    settingsfile.Pairs   `yaml:"variants,omitempty"`
+		Allow       Allowances           `yaml:"allow,omitempty"`
 		Assert      []string             `yaml:"assert"`
 	}{
 		version, s.Name, s.Description, map[string][]string{"logs": relativePaths(folder, s.Logs)},

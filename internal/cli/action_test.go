@@ -7,9 +7,9 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
 )
 
 // TestAction runs the last step of action.yml as GitHub's runner would.

@@ -1,40 +1,36 @@
 package settingsfile
 
 import (
-	"regexp"
-	"strconv"
-
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/cachecast/cachecast/internal/plan"
 )
 
+// Marshal writes a value as YAML.
+func Marshal(value any) ([]byte, error) {
+	return yaml.Dump(value, yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+}
+
+// Pairs are keys and values in turn, which are written as a mapping in that order.
+type Pairs []any
+
+// MarshalYAML returns the mapping.
+func (p Pairs) MarshalYAML() (any, error) {
+	var list yaml.Node
+	err := list.Encode([]any(p))
+	return &yaml.Node{Kind: yaml.MappingNode, Content: list.Content}, err
+}
+
 // MarshalYAML gives the settings in the order in which they apply. One that has
 // several values is a list.
 func (m Mapping) MarshalYAML() (any, error) {
-	text, pairs := plan.Text{}.With(plan.Text(m)), yaml.MapSlice{} // under their own names
+	text, pairs := plan.Text{}.With(plan.Text(m)), Pairs{} // under their own names
 	for _, d := range plan.Definitions() {
-		switch values := text.Values(d); len(values) {
-		case 0:
-		case 1:
-			pairs = append(pairs, yaml.MapItem{Key: d.Name, Value: values[0]})
-		default:
-			pairs = append(pairs, yaml.MapItem{Key: d.Name, Value: values})
+		if values := text.Values(d); len(values) == 1 {
+			pairs = append(pairs, d.Name, values[0])
+		} else if len(values) > 1 {
+			pairs = append(pairs, d.Name, values)
 		}
 	}
-	return pairs, nil
+	return pairs.MarshalYAML()
 }
-
-// Marshal writes a value as YAML. Any text but plain words is quoted, since the
-// library's own choice loses tabs. Go's escapes are YAML's too.
-func Marshal(value any) ([]byte, error) {
-	return yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.CustomMarshaler(func(text string) ([]byte, error) {
-		if plainWords.MatchString(text) && !token.IsNeedQuoted(text) {
-			return []byte(text), nil
-		}
-		return []byte(strconv.Quote(text)), nil
-	}))
-}
-
-var plainWords = regexp.MustCompile(`^\w[\w .,:/+=@<>*()%$-]*$`)

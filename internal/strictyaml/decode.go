@@ -18,10 +18,9 @@ type Unmarshaler interface {
 // Decode stores the node in what target points to. Struct fields that the file
 // does not mention keep their values, so defaults can be set beforehand.
 //
-// It fills structs (by `yaml:"name"` tags; embedded structs are inlined), maps
-// with string keys, slices, pointers, strings, booleans, numbers,
-// *Node, Unmarshaler and encoding.TextUnmarshaler. An unknown
-// key or an empty value is an error. Any other type is a bug, and panics.
+// It fills structs (by `yaml:"name"` tags; embedded structs are inlined), slices,
+// pointers, strings, booleans, numbers, *Node, Unmarshaler and encoding.TextUnmarshaler.
+// An unknown key or an empty value is an error. Any other type is a bug, and panics.
 func (n *Node) Decode(target any) error { return n.decode(reflect.ValueOf(target).Elem()) }
 
 func (n *Node) decode(v reflect.Value) error {
@@ -42,8 +41,6 @@ func (n *Node) decode(v reflect.Value) error {
 		return n.decode(v.Elem())
 	case reflect.Struct:
 		return n.decodeStruct(v)
-	case reflect.Map:
-		return n.decodeMap(v)
 	case reflect.Slice:
 		return n.decodeSlice(v)
 	default:
@@ -102,21 +99,6 @@ func (n *Node) decodeSlice(v reflect.Value) error {
 		if err := item.decode(v.Index(i)); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (n *Node) decodeMap(v reflect.Value) error {
-	if err := n.Want(Mapping); err != nil {
-		return err
-	}
-	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Pairs)))
-	for _, pair := range n.Pairs {
-		value := reflect.New(v.Type().Elem()).Elem()
-		if err := pair.Value.decode(value); err != nil {
-			return err
-		}
-		v.SetMapIndex(reflect.ValueOf(pair.Key.Text).Convert(v.Type().Key()), value)
 	}
 	return nil
 }

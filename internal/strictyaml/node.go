@@ -1,8 +1,8 @@
 package strictyaml
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 )
 
@@ -31,8 +31,7 @@ type Node struct {
 	Items []*Node // of a List
 	Pairs []Pair  // of a Mapping, in the file's order
 
-	key         string // that this is the value of, if any
-	size, depth int    // with aliases expanded
+	key string // that this is the value of, if any
 }
 
 // A Pair is one entry of a mapping. Its key is a Scalar.
@@ -66,26 +65,10 @@ func (n *Node) Want(kind Kind) error {
 
 // Invalid returns an error such as `file:3: seed is "x"; want a whole number`.
 func (n *Node) Invalid(want string) error {
-	name := "this"
-	if n.key != "" {
-		name = printable(n.key)
-	}
-	return n.Errorf("%s is %s; want %s", name, n.describe(), want)
-}
-
-func (n *Node) describe() string {
+	found := n.Kind.String()
 	if n.Kind == Scalar {
-		return fmt.Sprintf("%.80q", n.Text)
+		found = fmt.Sprintf("%.80q", n.Text)
 	}
-	return n.Kind.String()
-}
-
-// printable keeps a file's control characters away from the terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if strconv.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, s)
+	name := strings.Trim(fmt.Sprintf("%.80q", cmp.Or(n.key, "this")), `"`) // without control characters
+	return n.Errorf("%s is %s; want %s", name, found, want)
 }

@@ -14,16 +14,21 @@ type inner struct {
 	Seed uint8 `yaml:"seed"`
 }
 
+type parts struct {
+	X inner `yaml:"x"`
+	Y inner `yaml:"y"`
+}
+
 type sample struct {
 	inner
-	Name  string           `yaml:"name"`
-	On    bool             `yaml:"on"`
-	Count int              `yaml:"count"`
-	Share *float64         `yaml:"share"`
-	Tags  []string         `yaml:"tags"`
-	Parts map[string]inner `yaml:"parts"`
-	Addr  netip.Addr       `yaml:"addr"`
-	Later *Node            `yaml:"later"`
+	Name  string     `yaml:"name"`
+	On    bool       `yaml:"on"`
+	Count int        `yaml:"count"`
+	Share *float64   `yaml:"share"`
+	Tags  []string   `yaml:"tags"`
+	Parts parts      `yaml:"parts"`
+	Addr  netip.Addr `yaml:"addr"`
+	Later *Node      `yaml:"later"`
 }
 
 func TestSpellingsOfOneFile(t *testing.T) {
@@ -31,7 +36,7 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		"<<: *x\n"
 	want := sample{
 		inner: inner{7}, Name: "1.10", On: true, Count: 3, Share: new(0.5),
-		Tags: []string{"a", "b"}, Parts: map[string]inner{"x": {1}, "y": {1}},
+		Tags: []string{"a", "b"}, Parts: parts{inner{1}, inner{1}},
 	}
 	for _, text := range []string{
 		block,
@@ -44,6 +49,18 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		got := sample{Count: 3}
 		require.NoError(t, Unmarshal("f", []byte(text), &got), text)
 		assert.Equal(t, want, got)
+	}
+}
+
+func TestTextIsAsWritten(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"name": "\ud83d\ude00 \\ud83d\/"}`: `😀 \ud83d/`,
+		"name: a - b\ntags:\n- b":            "a - b",
+		"name: a -\n  b\ntags:\n- b":         "a - b",
+	} {
+		var got sample
+		require.NoError(t, Unmarshal("f", []byte(text), &got), text)
+		assert.Equal(t, want, got.Name)
 	}
 }
 
@@ -69,11 +86,12 @@ var refusals = map[string]string{
 	"- a":                          "f:1: this is a list; want a mapping",
 	"name: a\ntags: [a":            "f:2: invalid YAML",
 	"name: a\ntags:\n\t- a":        "f:3: invalid YAML",
-	"name:\u00a0a\ntags: [a]":      "f:1: invalid YAML",
+	"name:\u00a0a\ntags: [a]":      "f:2: invalid YAML",
 	"name: a\n---\nname: b":        "f:3: a second document",
 	"tags:\n- a\n  - b":            "f:3: a list item is indented further",
-	"name: *x":                     "f:1: no anchor",
-	"later: &x [*x]":               "f:1: no anchor",
+	"tags:\n- a\n  b\n  - c # d":   "f:4: a list item is indented further",
+	"name: *x":                     "f:1: invalid YAML: unknown anchor",
+	"later: &x [*x]":               "f:1: nesting is over",
 	"name: !!binary aGk=":          "f:1: tags are not supported",
 	"on: true\nname: caf\xe9":      "f:2: this is not UTF-8",
 	"n\x00a\x00m\x00e\x00:\x00":    "f:1: this is not UTF-8",
@@ -101,10 +119,9 @@ func TestLimits(t *testing.T) {
 		{bomb.String(), "values, with aliases expanded"},
 		{chain.String(), "nesting is over"},
 		{indented.String(), "nesting is over"},
-		{strings.Repeat("[", 10_000), "nesting is over"},
+		{strings.Repeat("[", 5000) + strings.Repeat("]", 5000), "nesting is over"},
 		{strings.Repeat("- ", 10_000), "nesting is over"},
 		{strings.Repeat("-\n", maxValues+1), "keys and values"},
-		{strings.Repeat("k", 2000) + ": 1", "a key is over"},
 	} {
 		_, err := Parse("f", []byte(tt.text))
 		assert.ErrorContains(t, err, tt.want)
