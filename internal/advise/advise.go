@@ -48,17 +48,17 @@ type advisor struct {
 	byKey    totals.Groups[classKey, class]
 	keys     [1 << 16]int32
 	contexts edit.Contexts
-	leftOut  bool // some request was, as for an unknown model
+	// keeps and trims are the edits that declare themselves worth pricing: see [edit.Candidates].
+	keeps, trims []edit.Edit
+	leftOut      bool // some request was, as for an unknown model
 
 	searched []*family // each class as a whole
 	families []*family // as advised
-	// quoting holds the patterns that quote a prompt, and the place where each was found.
-	quoting map[string]string
 }
 
 // Run advises on a log. To try moving text, the log must have kept it.
 func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
-	a := &advisor{Options: o, log: log, prices: log.TodaysPrices(), quoting: map[string]string{}}
+	a := &advisor{Options: o, log: log, prices: log.TodaysPrices()}
 	a.plan = log.Plan().With(a.prices)
 	if o.MergeKeys {
 		a.allowed = mergedKeys
@@ -106,7 +106,9 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	a.hideQuotes(r)
+	if !o.ShowText {
+		r.hideQuotes()
+	}
 	return r, nil
 }
 
@@ -144,10 +146,8 @@ func (a *advisor) replayLog(
 }
 
 func (a *advisor) label(ctx context.Context) (err error) {
-	ungrouped := *a.plan
-	ungrouped.By = nil
 	traffic := run.Traffic{Facts: a.log.Facts(), Resolved: true, Open: func() run.Reader { return labeller{a.log.Reader(), a} }}
-	a.labelled, err = a.log.Derive(ctx, traffic, &ungrouped)
+	a.labelled, err = a.log.Derive(ctx, traffic, a.log.Ungrouped().Plan().With(a.prices))
 	a.replays = run.NewTrials(a.labelled, a.newLedger)
 	return err
 }

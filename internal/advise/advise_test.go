@@ -220,7 +220,7 @@ func TestWhatStopsPayingIsFlagged(t *testing.T) {
 func TestWhatFailsBothChecksIsDropped(t *testing.T) {
 	f := &family{class: &class{schedule: schedule{seen: 90, held: 30}}}
 	f.model = new(catalog.Model)
-	today, lucky := &trial{setup{}, &bill{}}, &trial{setup{}.with(edit.Prewarm()), &bill{}}
+	today, lucky := &trial{setup{}, &bill{}}, &trial{setup{}.With(edit.Prewarm()), &bill{}}
 	for i := range periodCount {
 		today.periods[i].Add(100)
 		if i > 0 {
@@ -259,21 +259,21 @@ func TestRecordedTraces(t *testing.T) {
 
 // everySetup multiplies out markers and choices, each of which is one of some edits or none.
 func everySetup(places []edit.Where, choices ...[]edit.Edit) (changes []plan.Change) {
-	setups := []setup{setup{}.marking()}
+	setups := []setup{marking(nil)}
 	for _, at := range places {
 		for _, s := range slices.Clone(setups) {
-			setups = append(setups, s.alsoMarking(edit.Rule{At: at}), s.alsoMarking(edit.Rule{At: at, TTL: ttl.Long}))
+			setups = append(setups, alsoMarking(s, edit.Rule{At: at}), alsoMarking(s, edit.Rule{At: at, TTL: ttl.Long}))
 		}
 	}
 	for _, choice := range choices {
 		for _, s := range slices.Clone(setups) {
 			for _, e := range choice {
-				setups = append(setups, s.with(e))
+				setups = append(setups, s.With(e))
 			}
 		}
 	}
 	for _, s := range setups {
-		changes = append(changes, plan.Edits(s.edits...))
+		changes = append(changes, plan.Edits(s...))
 	}
 	return changes
 }
@@ -318,7 +318,7 @@ func TestWithinTwoPercentOfEverySetup(t *testing.T) {
 					if strings.Contains(changes[i].String(), "shared") {
 						rules[0] = shared
 					}
-					if one.Cost.Input < best.Cost.Input && (&trial{setup{rules: rules}, one.Observer}).practical() {
+					if one.Cost.Input < best.Cost.Input && (&trial{marking(nil, rules...), one.Observer}).practical() {
 						best, one.Name = one.Summary, changes[i].String()
 					}
 				}

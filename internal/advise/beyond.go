@@ -48,7 +48,7 @@ func (a *advisor) instead(allowed requirement, wanted func(*family, *trial) bool
 		}
 		return len(trials) > 0
 	})
-	staying := keep(a.families, func(f *family) bool { return best[f.class].empty() })
+	staying := keep(a.families, func(f *family) bool { return len(best[f.class]) == 0 })
 	return atStage(staying, stages-1).With(changeOf(moved, func(f *family) setup { return best[f.class] })), moved
 }
 
@@ -80,14 +80,14 @@ func (a *advisor) priceWithheld(ctx context.Context, r *Result) error {
 func (a *advisor) priceModels(ctx context.Context, r *Result) error {
 	for _, model := range a.Models {
 		move := edit.ToModel(model)
-		change, moved := a.instead(a.allowed, func(_ *family, t *trial) bool { return t.has(move) })
+		change, moved := a.instead(a.allowed, func(_ *family, t *trial) bool { return t.setup.Has(move) })
 		if len(moved) == 0 {
 			if slices.ContainsFunc(a.classes, func(c *class) bool { return c.model != model }) {
 				r.Notes = append(r.Notes, summary.Notef("%s is not advised, since it would refuse some of the requests.", model.Name))
 			}
 			continue
 		}
-		chosen := keep(a.families, func(f *family) bool { return f.at(stages - 1).has(move) })
+		chosen := keep(a.families, func(f *family) bool { return f.at(stages - 1).Has(move) })
 		if len(chosen) > 0 {
 			change, moved = r.change, chosen
 		}

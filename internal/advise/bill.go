@@ -33,7 +33,7 @@ type bill struct {
 }
 
 func newBill(s *schedule, c plan.Change) *bill {
-	return &bill{schedule: s, watchContent: slices.ContainsFunc(slices.Collect(c.AllEdits()), altering(edit.Context))}
+	return &bill{schedule: s, watchContent: setup(slices.Collect(c.AllEdits())).Alters(edit.Context)}
 }
 
 // slack is how many tokens texts may agree on by chance, or lose when they are rearranged.
@@ -128,7 +128,7 @@ func (b *bill) beats(other *bill) bool {
 
 // A trial is a setup and its bill.
 type trial struct {
-	setup
+	setup setup
 	*bill
 }
 
@@ -136,8 +136,8 @@ type trial struct {
 // the model no less. Marking only the texts that turn out to recur takes hindsight,
 // and shows as conversations that open with different numbers of markers.
 func (t *trial) practical() bool {
-	hindsight := t.marks(edit.AtShared) && 10*slices.Max(t.byMarkers[:]) < 9*t.conversations
-	splitsBadly := t.sliver && (t.marks(edit.AtShared) || t.marks(edit.AtTokens))
-	sendsLess := t.shortened && t.alters(edit.Context)
+	hindsight := marks(t.setup, edit.AtShared) && 10*slices.Max(t.byMarkers[:]) < 9*t.conversations
+	splitsBadly := t.sliver && (marks(t.setup, edit.AtShared) || marks(t.setup, edit.AtTokens))
+	sendsLess := t.shortened && t.setup.Alters(edit.Context)
 	return !hindsight && !splitsBadly && !sendsLess
 }

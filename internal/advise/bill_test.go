@@ -119,16 +119,16 @@ func TestApplicationsThatCoverAllTheTrafficLeaveNoEmptyFamily(t *testing.T) {
 
 func TestWhatAnApplicationCouldFollow(t *testing.T) {
 	practical := func(log *run.Log, s setup) bool {
-		trials, err := run.NewTrials(log, func(c plan.Change) *bill { return newBill(new(schedule), c) }).Run(ctx, plan.Edits(s.edits...))
+		trials, err := run.NewTrials(log, func(c plan.Change) *bill { return newBill(new(schedule), c) }).Run(ctx, plan.Edits(s...))
 		require.NoError(t, err)
 		return (&trial{s, trials[0].Observer}).practical()
 	}
 	windowed := client{conversations: 2, turns: 20, window: 6}.on(responses).log(t)
-	assert.True(t, practical(windowed, setup{}.with(edit.Window(6, 4))))
-	assert.False(t, practical(windowed, setup{}.with(edit.Window(5, 4))), "it sometimes sends a turn less")
-	assert.True(t, practical(windowed, setup{}.marking(shared)))
-	assert.False(t, practical(windowed, setup{}.marking(edit.Rule{At: edit.AtTokens, N: 10})), "it splits off a few words")
+	assert.True(t, practical(windowed, setup{}.With(edit.Window(6, 4))))
+	assert.False(t, practical(windowed, setup{}.With(edit.Window(5, 4))), "it sometimes sends a turn less")
+	assert.True(t, practical(windowed, marking(nil, shared)))
+	assert.False(t, practical(windowed, marking(nil, edit.Rule{At: edit.AtTokens, N: 10})), "it splits off a few words")
 
 	// Of 15 tenants in 20 conversations, only the first five come back.
-	assert.False(t, practical(client{conversations: 20, tenants: 15}.on(responses).log(t), setup{}.marking(shared)))
+	assert.False(t, practical(client{conversations: 20, tenants: 15}.on(responses).log(t), marking(nil, shared)))
 }

@@ -26,9 +26,9 @@ func lasting(r edit.Rule, lifetime ttl.TTL) edit.Rule {
 // caching returns s with all its cache options set.
 func (f *family) caching(s setup, mode, lifetime edit.Edit, rules ...edit.Rule) setup {
 	if f.instructions && len(rules) > 0 && !f.modelUnder(s).Cache.LateInstructions {
-		s = s.with(edit.Instructions()) // only a message can carry a marker
+		s = s.With(edit.Instructions()) // only a message can carry a marker
 	}
-	return s.with(mode, lifetime).marking(rules...)
+	return marking(s.With(mode, lifetime), rules...)
 }
 
 // probes returns a few setups that are enough to judge some fixes.
@@ -42,7 +42,7 @@ func (f *family) probes(fixes setup) []setup {
 // starts returns whole setups to search from, since options pay in combination, as
 // explicit mode does only with a marker.
 func (f *family) starts(fixes setup) []setup {
-	setups := append(f.probes(fixes), fixes.with(longRetention), fixes.with(explicit).marking(), f.caching(fixes, implicit, longTTL),
+	setups := append(f.probes(fixes), fixes.With(longRetention), marking(fixes.With(explicit)), f.caching(fixes, implicit, longTTL),
 		f.caching(fixes, explicit, shortTTL, leading), f.caching(fixes, explicit, shortTTL, lasting(leading, ttl.Long)))
 	for _, place := range []edit.Rule{leading, shared} {
 		setups = append(setups, f.caching(fixes, implicit, longTTL, place), f.caching(fixes, implicit, shortTTL, lasting(place, ttl.Long)))
@@ -59,15 +59,15 @@ func (f *family) starts(fixes setup) []setup {
 // warmings returns s with each kind of added request, and with every limit to the kind that it has.
 func (f *family) warmings(s setup) []setup {
 	const hour = time.Hour
-	every, setups := f.touchEvery(s), []setup{s.with(edit.Prewarm())}
+	every, setups := f.touchEvery(s), []setup{s.With(edit.Prewarm())}
 	add := func(target edit.Target, longestIdle time.Duration, first ...time.Duration) {
 		limits := []time.Duration{hour / 2, hour, 2 * hour, 3 * hour, 4 * hour, 6 * hour, 8 * hour, 16 * hour, 3 * units.Day}
-		if !slices.ContainsFunc(limits, func(limit time.Duration) bool { return s.has(edit.KeepAlive(every, limit, target)) }) {
+		if !slices.ContainsFunc(limits, func(limit time.Duration) bool { return s.Has(edit.KeepAlive(every, limit, target)) }) {
 			limits = first
 		}
 		for _, limit := range limits {
 			if limit >= every && longestIdle > every {
-				setups = append(setups, s.with(edit.KeepAlive(every, limit, target)))
+				setups = append(setups, s.With(edit.KeepAlive(every, limit, target)))
 			}
 		}
 	}
@@ -79,36 +79,35 @@ func (f *family) warmings(s setup) []setup {
 // keyings returns s with each other way to set cache keys.
 func (f *family) keyings(s setup) (setups []setup) {
 	if f.keyed {
-		setups = append(setups, s.with(edit.NoKey()))
+		setups = append(setups, s.With(edit.NoKey()))
 	}
 	if f.machines > 1 {
 		shards := 1 << bits.Len(uint(f.machines-1)) // a round number, and at least one a machine
-		setups = append(setups, s.with(edit.KeyByConversation()), s.with(edit.KeyShards(shards)), s.with(edit.KeyShards(4*shards)))
+		setups = append(setups, s.With(edit.KeyByConversation()), s.With(edit.KeyShards(shards)), s.With(edit.KeyShards(4*shards)))
 	}
 	return setups
 }
 
 // simplifications returns s without each of its edits and markers.
 func simplifications(s setup) (setups []setup) {
-	for _, drop := range s.edits {
-		setups = append(setups, s.without(func(e edit.Edit) bool { return same(e, drop) }))
+	for _, drop := range s {
+		setups = append(setups, s.Without(drop.Is))
 	}
-	for _, r := range s.rules {
-		fewer := s.marking(s.rulesBut(r)...)
-		setups = append(setups, fewer, fewer.alsoMarking(lasting(leading, r.TTL)))
+	for _, r := range s.Rules() {
+		fewer := marking(s, rulesBut(s, r)...)
+		setups = append(setups, fewer, alsoMarking(fewer, lasting(leading, r.TTL)))
 	}
 	return setups
 }
 
-// neighbours returns the setups that differ from a trial's in one thing.
-func (f *family) neighbours(t *trial, fixes []setup) []setup {
-	s := t.setup
+// neighbours returns the setups that differ from s in one thing.
+func (f *search) neighbours(s setup, fixes []setup) []setup {
 	setups := slices.Concat(simplifications(s), f.warmings(s), f.keyings(s))
-	for _, option := range []edit.Edit{implicit, explicit, shortTTL, longTTL, longRetention} {
-		setups = append(setups, s.with(option))
+	for _, option := range setup(f.advisor.keeps).Without(content.By) {
+		setups = append(setups, s.With(option))
 	}
-	if s.alters(edit.Requests) { // a longer lifetime may do the same
-		setups = append(setups, s.without(altering(edit.Requests)).with(longTTL, longRetention))
+	if s.Alters(edit.Requests) { // a longer lifetime may do the same
+		setups = append(setups, s.Without(edit.Requests.By).With(longTTL, longRetention))
 	}
 	places := []edit.Rule{leading, shared}
 	if f.followUps {
@@ -118,14 +117,14 @@ func (f *family) neighbours(t *trial, fixes []setup) []setup {
 		places = append(places, edit.Rule{At: edit.AtToolResults})
 	}
 	other := ttl.Long
-	if s.has(longTTL) || f.first.TTL == ttl.Long && !s.has(shortTTL) {
+	if s.Has(longTTL) || f.first.TTL == ttl.Long && !s.Has(shortTTL) {
 		other = ttl.Short
 	}
-	for _, place := range append(places, s.rules...) {
-		setups = append(setups, s.alsoMarking(lasting(place, ttl.Unset)), s.alsoMarking(lasting(place, other)))
+	for _, place := range append(places, s.Rules()...) {
+		setups = append(setups, alsoMarking(s, lasting(place, ttl.Unset)), alsoMarking(s, lasting(place, other)))
 	}
 	for _, fix := range fixes {
-		setups = append(setups, s.with(fix.edits...))
+		setups = append(setups, s.With(fix...))
 	}
 	return setups
 }
@@ -134,14 +133,12 @@ func (f *family) neighbours(t *trial, fixes []setup) []setup {
 // often at fixed places instead. Those need no knowledge of which texts will recur.
 func withFixedPlaces(t *trial) (setups []setup) {
 	const most = 2
-	i := slices.IndexFunc(t.rules, func(r edit.Rule) bool { return r.At == edit.AtShared })
-	if i < 0 {
-		return nil
-	}
-	s := t.marking(t.rulesBut(shared)...)
+	rules := t.setup.Rules()
+	lifetime := rules[slices.IndexFunc(rules, func(r edit.Rule) bool { return r.At == edit.AtShared })].TTL
+	s := marking(t.setup, rulesBut(t.setup, shared)...)
 	places := t.places.Ranked(func(uses *int) float64 { return float64(*uses) })
 	for _, place := range places[:min(len(places), most)] {
-		s = s.alsoMarking(lasting(place.Key, t.rules[i].TTL))
+		s = alsoMarking(s, lasting(place.Key, lifetime))
 		setups = append(setups, s)
 	}
 	return setups

@@ -2,7 +2,6 @@ package advise
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/edit"
@@ -75,8 +74,8 @@ func (f *family) in(o *outcome) *bill {
 func changeOf(families []*family, setupOf func(*family) setup) plan.Change {
 	var parts []edit.Part
 	for _, f := range families {
-		if s := setupOf(f); !s.empty() {
-			parts = append(parts, edit.Part{Only: f.only(), Edits: s.edits})
+		if s := setupOf(f); len(s) > 0 {
+			parts = append(parts, edit.Part{Only: f.only(), Edits: s})
 		}
 	}
 	return plan.Parts(parts...)
@@ -160,9 +159,9 @@ func (f *family) pick(trials []*trial, allowed requirement) *trial {
 	holds := func(t *trial) bool {
 		return !f.schedule.holdsOut() || t.saves(today.bill, heldOut) >= 0 || t.saves(today.bill, lastThird) >= 0
 	}
-	if t := simplest(trials, always, tolerance); !holds(t) && !t.alters(content) {
+	if t := simplest(trials, always, tolerance); !holds(t) && !t.setup.Alters(content) {
 		f.notes = append(f.notes, summary.MinorNotef("Dropped %s: it saves %s over the log, but costs more than today "+
-			"on the held-out requests and in the last third.", t.setup, units.USD(t.saves(today.bill, always))))
+			"on the held-out requests and in the last third.", plan.Edits(t.setup...), units.USD(t.saves(today.bill, always))))
 	}
 	tracks := f.tracks(keep(trials, holds), allowed)
 	best := simplest(tracks[1], always, tolerance)
@@ -192,11 +191,11 @@ func split(whole *family, apps []*family, together, apart map[*family]*outcome) 
 		if i := slices.IndexFunc(apps, func(f *family) bool { return f.groups[0] == group }); i >= 0 {
 			f := apps[i]
 			own, common := &trial{f.at(stages - 1), f.in(apart[f])}, &trial{whole.at(stages - 1), f.in(together[whole])}
-			if gains(f) || own.effort() < common.effort() && simplest([]*trial{common, own}, always, tolerance) == own {
+			if gains(f) || effort(own.setup) < effort(common.setup) && simplest([]*trial{common, own}, always, tolerance) == own {
 				chosen = f
 			}
 		}
-		alike := func(f *family) bool { return fmt.Sprint(f.chosen) == fmt.Sprint(chosen.chosen) }
+		alike := func(f *family) bool { return slices.EqualFunc(f.chosen[:], chosen.chosen[:], sameSetup) }
 		if !slices.ContainsFunc(families, alike) {
 			families = append(families, new(*chosen))
 			families[len(families)-1].groups = nil
@@ -223,7 +222,7 @@ func (a *advisor) settle(ctx context.Context) ([]plan.Change, []*outcome, error)
 		if weakest == nil {
 			return changes, outcomes, nil
 		}
-		*weakest = setup{}
+		*weakest = nil
 	}
 }
 
@@ -233,7 +232,7 @@ func (a *advisor) weakest(outcomes []*outcome) *setup {
 		before, after := outcomes[stage-1], outcomes[stage]
 		var weakest *family
 		saving := func(f *family) float64 { return float64(f.in(after).saves(f.in(before), always)) }
-		for _, f := range keep(a.families, func(f *family) bool { return !f.chosen[stage].empty() }) {
+		for _, f := range keep(a.families, func(f *family) bool { return len(f.chosen[stage]) > 0 }) {
 			if !f.in(after).beats(f.in(before)) {
 				return &f.chosen[stage]
 			}

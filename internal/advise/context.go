@@ -18,12 +18,11 @@ func (a *advisor) priceLessContext(ctx context.Context, r *Result) error {
 	if r.Current.MissingTurns {
 		return nil
 	}
-	edits := lessContext(a.contexts)
-	changes := make([]plan.Change, len(edits))
-	for i, e := range edits {
+	changes := make([]plan.Change, len(a.trims))
+	for i, e := range a.trims {
 		changes[i] = a.prices.With(r.change).With(plan.Parts(edit.Part{Edits: []edit.Edit{e}}))
 	}
-	outcomes, err := run.NewTrials(a.log, run.Unobserved).Run(ctx, changes...)
+	outcomes, err := run.NewTrials(a.log.Ungrouped(), run.Unobserved).Run(ctx, changes...)
 	if err != nil {
 		return err
 	}
@@ -34,7 +33,7 @@ func (a *advisor) priceLessContext(ctx context.Context, r *Result) error {
 		}
 		saving := advised.Cost.Total - o.Cost.Total
 		point := ContextPoint{
-			Setting: edits[i].Definition().Name, Value: edits[i].Value(),
+			Setting: a.trims[i].Definition().Name, Value: a.trims[i].Value(),
 			Cost: o.Cost.Total, Saving: saving, BreakEven: units.Ratio(saving, o.Cost.Total),
 		}
 		// Each compaction is followed by as much more growth as so many requests bring.
@@ -61,37 +60,4 @@ func compactions(s *summary.Summary) int {
 		}
 	}
 	return 0
-}
-
-// lessContext returns a few round settings of each edit, below what the log's conversations reach.
-func lessContext(c edit.Contexts) (edits []edit.Edit) {
-	const k = 1000
-	// A compaction must leave room to work in.
-	least := max(20*k, 2*c.Compactions.After)
-	for _, limit := range below(c.Compactions.Before, c.LongestPrompt, 3, 20*k, 30*k, 50*k, 100*k, 150*k, 250*k) {
-		if limit >= least {
-			edits = append(edits, edit.CompactAt(limit, 0))
-		}
-	}
-	for _, n := range below(c.Window, c.MostTurns/2, 2, 2, 4, 8, 16, 32) {
-		edits = append(edits, edit.Window(n, max(n, 8)))
-	}
-	for _, n := range below(c.Results, c.MostResults/2, 2, 2, 4, 8, 16, 32) {
-		edits = append(edits, edit.Prune(n, max(n, 8)))
-	}
-	for _, tokens := range below(0, c.LongestResult, 2, 500, 1*k, 2*k, 4*k) {
-		edits = append(edits, edit.Clip(tokens))
-	}
-	return edits
-}
-
-// below returns the n largest settings that are well under the client's own or, if it has
-// none, under the most that the log reaches. They are given in rising order, and returned in falling.
-func below(own, most, n int, settings ...int) []int {
-	if own > 0 {
-		most = own
-	}
-	settings = keep(settings, func(s int) bool { return 10*s <= 9*most })
-	slices.Reverse(settings)
-	return settings[:min(len(settings), n)]
 }

@@ -35,7 +35,7 @@ func (a *advisor) describe(ctx context.Context, r *Result) error {
 	for i, f := range a.families {
 		r.Families, r.Notes = append(r.Families, f.describe(i+1, today, outcomes[stages-1])), append(r.Notes, f.notes...)
 		for stage := 1; stage < stages; stage++ {
-			if f.chosen[stage].empty() {
+			if len(f.chosen[stage]) == 0 {
 				continue
 			}
 			c := f.change(stage, outcomes)
@@ -92,21 +92,21 @@ func (f *family) describe(number int, today, advised *outcome) Family {
 func (f *family) change(stage int, outcomes []*outcome) Change {
 	s, earlier := f.at(stage), f.at(stage-1)
 	before, after := f.in(outcomes[stage-1]), f.in(outcomes[stage])
-	c := Change{Settings: plan.Edits(s.edits...).Text(), AltersPrompt: f.altersContent(s), Saving: after.saves(before, always)}
+	c := Change{Settings: plan.Edits(s...).Text(), AltersPrompt: f.altersContent(s), Saving: after.saves(before, always)}
 	// Nobody should turn caching off only to turn it on again.
-	c.Replaces = !earlier.empty() && (!s.has(earlier.edits...) || before.totals.Figures().Tokens.Cached == 0)
+	c.Replaces = len(earlier) > 0 && (!s.Has(earlier...) || before.totals.Figures().Tokens.Cached == 0)
 	if !c.Replaces {
-		s = s.without(func(e edit.Edit) bool { return earlier.has(e) })
+		s = s.Without(func(e edit.Edit) bool { return earlier.Has(e) })
 	}
 	c.instruct(keep(outcomes[stage].Edits, func(e summary.Effect) bool {
 		return e.Only == f.only().String() &&
-			slices.ContainsFunc(s.edits, func(own edit.Edit) bool { return own.Definition().Name == e.Setting })
+			slices.ContainsFunc(s, func(own edit.Edit) bool { return own.Definition().Name == e.Setting })
 	}))
 
 	switch {
 	case !f.schedule.holdsOut():
 		c.Warnings = append(c.Warnings, summary.MinorNotef("Not confirmed: there are too few requests to hold any out of the search."))
-	case slices.ContainsFunc(f.unconfirmed, func(other setup) bool { return other.String() == f.at(stage).String() }):
+	case slices.ContainsFunc(f.unconfirmed, func(other setup) bool { return sameSetup(other, f.at(stage)) }):
 		c.Warnings = append(c.Warnings,
 			summary.MinorNotef("Not confirmed: other setups were cheaper until the held-out requests were counted."))
 	default:
@@ -146,15 +146,12 @@ func (c *Change) check(saving summary.USD, where string) {
 	}
 }
 
-// hideQuotes replaces the patterns that quote a prompt, unless the user asked for them.
-func (a *advisor) hideQuotes(r *Result) {
-	if a.ShowText {
-		return
-	}
+// hideQuotes replaces the patterns that quote a prompt.
+func (r *Result) hideQuotes() {
 	var pairs []string
 	for e := range r.change.AllEdits() {
-		if place, quotes := a.quoting[e.Value()]; quotes {
-			pairs = append(pairs, e.Value(), "<what varies in "+place+">")
+		if e.Quotes != "" {
+			pairs = append(pairs, e.Value(), "<what varies in "+e.Quotes+">")
 		}
 	}
 	hide := strings.NewReplacer(pairs...).Replace

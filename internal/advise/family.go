@@ -116,7 +116,7 @@ const stages = 3
 
 // at returns the family's setup at a stage.
 func (f *family) at(stage int) setup {
-	if stage > 0 && f.chosen[stage].empty() {
+	if stage > 0 && len(f.chosen[stage]) == 0 {
 		return f.at(stage - 1)
 	}
 	return f.chosen[stage]

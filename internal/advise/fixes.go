@@ -26,36 +26,28 @@ func (c cause) is(other cause) bool {
 }
 
 // causesUnder returns the causes that have a fix, and are left on a sample after a setup.
-func (a *advisor) causesUnder(ctx context.Context, sample *run.Log, s setup) (causes []cause, _ error) {
+func causesUnder(ctx context.Context, sample *run.Log, s setup) (causes []cause, _ error) {
 	explainers := run.NewTrials(sample, func(plan.Change) *explain.Explainer { return explain.New(explain.Options{}) })
-	results, err := explainers.Run(ctx, plan.Edits(s.edits...))
+	results, err := explainers.Run(ctx, plan.Edits(s...))
 	if err != nil || results[0].Err != nil {
 		return nil, err
 	}
 	for _, found := range results[0].Observer.Report().Findings {
-		if fixes := a.fixesOf(&found); len(fixes) > 0 && found.Avoidable > tolerance/2*results[0].Cost.Input {
+		if fixes := fixesOf(&found); len(fixes) > 0 && found.Avoidable > tolerance/2*results[0].Cost.Input {
 			causes = append(causes, cause{missOf(&found), fixes})
 		}
 	}
 	return causes, nil
 }
 
-func (a *advisor) fixesOf(found *explain.Finding) (fixes []setup) {
+func fixesOf(found *explain.Finding) (fixes []setup) {
 	for _, r := range found.Fixes {
-		fix := setup{}.with(r.Edits...).without(altering(notFixes)).without(func(e edit.Edit) bool { return overfits(e, found) })
+		fix := r.Without(notFixes.By).Without(func(e edit.Edit) bool { return overfits(e, found) })
 		// What is fixed for a conversation belongs after the shared part, even if the end costs no more.
-		if v := found.Varying; fix.empty() || v != nil && v.PerConversation && fix.has(edit.MoveToEnd(v.Pattern)) {
+		if v := found.Varying; len(fix) == 0 || v != nil && v.PerConversation && fix.Has(edit.MoveToEnd(v.Pattern)) {
 			continue
 		}
 		fixes = append(fixes, fix)
-		for _, e := range fix.edits {
-			if _, known := a.quoting[e.Value()]; !known && r.QuotesPrompt && e.Definition().Needs.Text {
-				a.quoting[e.Value()] = "the prompt"
-			}
-		}
-	}
-	if v := found.Varying; v != nil && v.QuotesPrompt {
-		a.quoting[v.Pattern.String()] = found.Path
 	}
 	return fixes
 }
@@ -75,34 +67,24 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 	const maxAsks = 4
 	listed := map[string]bool{"": true}
 	for range maxAsks {
-		causes, err := s.advisor.causesUnder(ctx, s.log, all)
+		causes, err := causesUnder(ctx, s.log, all)
 		if err != nil {
 			return nil, all, err
 		}
 		known := len(fixes)
 		for _, c := range causes {
 			if fresh := s.unlisted(c.fixes, listed); len(fresh) > 0 {
-				fixes, all = append(fixes, fresh...), fresh[0].with(all.edits...)
+				fixes, all = append(fixes, fresh...), fresh[0].With(all...)
 			}
 		}
 		if len(fixes) == known {
 			break
 		}
 	}
-	return append(fixes, s.unlisted(trimsInSteps(s.advisor.contexts), listed)...), all, nil
-}
-
-// trimsInSteps returns ways to keep as much as the client ever does, and drop the rest in steps.
-func trimsInSteps(c edit.Contexts) (fixes []setup) {
-	for _, step := range []int{4, 8, 16, 32} {
-		if c.Window > 0 {
-			fixes = append(fixes, setup{}.with(edit.Window(c.Window, step)))
-		}
-		if c.Results > 0 {
-			fixes = append(fixes, setup{}.with(edit.Prune(c.Results, step)))
-		}
+	for _, e := range keep(s.advisor.keeps, content.By) {
+		fixes = append(fixes, s.unlisted([]setup{{e}}, listed)...)
 	}
-	return fixes
+	return fixes, all, nil
 }
 
 // nameCauses says which causes a family's last change ends: those that come back without
@@ -113,13 +95,13 @@ func (a *advisor) nameCauses(ctx context.Context, f *family, c *Change) error {
 	if err != nil {
 		return err
 	}
-	chosen := f.at(stages - 1).fixes()
-	left, err := a.causesUnder(ctx, sample, chosen)
+	chosen := keep(f.at(stages-1), content.By)
+	left, err := causesUnder(ctx, sample, chosen)
 	if err != nil {
 		return err
 	}
-	for _, fix := range keep(chosen.edits, altering(edit.Prompt|edit.Context)) {
-		causes, err := a.causesUnder(ctx, sample, chosen.without(func(e edit.Edit) bool { return same(e, fix) }))
+	for _, fix := range keep(chosen, (edit.Prompt | edit.Context).By) {
+		causes, err := causesUnder(ctx, sample, chosen.Without(fix.Is))
 		if err != nil {
 			return err
 		}
@@ -129,7 +111,7 @@ func (a *advisor) nameCauses(ctx context.Context, f *family, c *Change) error {
 				continue
 			}
 			c.Ends = append(c.Ends, found.Change)
-			if altering(edit.Context)(fix) && found.Change != explain.HistoryTrimmed && found.Change != explain.ResultsCleared {
+			if edit.Context.By(fix) && found.Change != explain.HistoryTrimmed && found.Change != explain.ResultsCleared {
 				c.Steps = append(c.Steps, Step{Do: found.Fix, Place: found.Path})
 			}
 		}

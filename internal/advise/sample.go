@@ -94,6 +94,7 @@ func (a *advisor) gather(ctx context.Context) (err error) {
 	}})
 	groups := 0
 	a.contexts = contexts.Result()
+	a.keeps, a.trims = edit.Candidates(a.contexts)
 	for _, c := range a.classes {
 		c.threads, c.conditions = nil, a.conditionsOf(c)
 		c.findApps()

@@ -26,10 +26,10 @@ func simplest(trials []*trial, p periodSet, near summary.USD) *trial {
 	best := slices.MinFunc(trials, byCost)
 	limit := best.cost(p) * (1 + near*best.input()/max(best.cost(always), 1e-12))
 	nearby := keep(trials, func(t *trial) bool { return t.cost(p) <= limit })
-	return slices.MinFunc(nearby, func(a, b *trial) int { return cmp.Or(a.effort()-b.effort(), byCost(a, b)) })
+	return slices.MinFunc(nearby, func(a, b *trial) int { return cmp.Or(effort(a.setup)-effort(b.setup), byCost(a, b)) })
 }
 
-func keep[T any](all []T, wanted func(T) bool) []T {
+func keep[S ~[]T, T any](all S, wanted func(T) bool) S {
 	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
 }
 
@@ -67,10 +67,10 @@ func (a *advisor) search(ctx context.Context, f *family) error {
 	}
 	next := slices.Concat(f.starts(setup{}), f.probes(all), f.keyings(f.caching(all, implicit, shortTTL, shared)))
 	for _, m := range a.Models {
-		fixes, next = append(fixes, setup{}.with(edit.ToModel(m))), append(next, f.probes(all.with(edit.ToModel(m)))...)
+		fixes, next = append(fixes, setup{edit.ToModel(m)}), append(next, f.probes(all.With(edit.ToModel(m)))...)
 	}
 	for _, fix := range fixes {
-		next = append(next, fix, all.with(fix.edits...), f.caching(fix, explicit, shortTTL, shared))
+		next = append(next, fix, all.With(fix...), f.caching(fix, explicit, shortTTL, shared))
 	}
 	for round := range maxRounds {
 		known := len(f.trials)
@@ -91,12 +91,12 @@ func (s *search) next(fixes []setup, restart bool) (setups []setup) {
 	ranked := s.schedule.ranked()
 	for _, track := range s.tracks(s.trials, s.advisor.allowed) {
 		best := simplest(track, ranked, leastGain)
-		setups = slices.Concat(setups, s.neighbours(best, fixes), simplifications(simplest(track, ranked, tolerance).setup))
+		setups = slices.Concat(setups, s.neighbours(best.setup, fixes), simplifications(simplest(track, ranked, tolerance).setup))
 		if !s.thinned() {
-			setups = append(setups, s.neighbours(simplest(track, always, leastGain), fixes)...)
+			setups = append(setups, s.neighbours(simplest(track, always, leastGain).setup, fixes)...)
 		}
 		if restart && s.altersContent(best.setup) {
-			setups = append(setups, s.starts(best.fixes())...)
+			setups = append(setups, s.starts(keep(best.setup, content.By))...)
 		}
 	}
 	return setups
@@ -116,7 +116,7 @@ func (s *search) try(ctx context.Context, setups []setup) error {
 		if s.altersContent(t.setup) {
 			track = tracks[1]
 		}
-		if t.marks(edit.AtShared) && t.cost(always) < promising*simplest(track, always, 0).cost(always) {
+		if marks(t.setup, edit.AtShared) && t.cost(always) < promising*simplest(track, always, 0).cost(always) {
 			fixed = append(fixed, withFixedPlaces(t)...)
 		}
 	}
@@ -128,7 +128,7 @@ func (s *search) replay(ctx context.Context, setups []setup) error {
 	setups = s.unlisted(setups, s.tried)
 	changes := make([]plan.Change, len(setups))
 	for i, one := range setups {
-		changes[i] = plan.Edits(one.edits...)
+		changes[i] = plan.Edits(one...)
 	}
 	results, err := s.runner.Run(ctx, changes...)
 	for i, result := range results {
@@ -143,7 +143,7 @@ func (s *search) replay(ctx context.Context, setups []setup) error {
 func (f *family) unlisted(setups []setup, listed map[string]bool) (fresh []setup) {
 	for _, s := range setups {
 		s = f.fit(s)
-		if name := s.String(); !listed[name] {
+		if name := s.Key(); !listed[name] {
 			fresh, listed[name] = append(fresh, s), true
 		}
 	}
@@ -162,9 +162,9 @@ func (s *search) shortlist() {
 	}
 	// A thinner stream has fewer bursts and spills less, so these cannot be judged on it.
 	best := simplest(s.advisable(s.trials, s.advisor.allowed), ranked, tolerance).setup
-	others := append(s.keyings(best), best.without(altering(edit.Requests)), best.with(shortTTL))
+	others := append(s.keyings(best), best.Without(edit.Requests.By), best.With(shortTTL))
 	if s.bursts {
-		others = append(others, best.with(edit.Prewarm()))
+		others = append(others, best.With(edit.Prewarm()))
 	}
 	others = keep(others, func(one setup) bool { return s.requires(one)&^s.advisor.allowed == 0 })
 	s.finalists = s.unlisted(append(s.cheapest(ranked, 2), others...), listed)

@@ -54,8 +54,8 @@ func (t *traits) observe(c *run.Call) {
 
 // modelUnder returns the model once a setup is applied.
 func (t *traits) modelUnder(s setup) *catalog.Model {
-	if i := slices.IndexFunc(s.edits, altering(edit.Model)); i >= 0 {
-		m, _ := t.config.Catalog.Find(s.edits[i].Value())
+	if i := slices.IndexFunc(s, edit.Model.By); i >= 0 {
+		m, _ := t.config.Catalog.Find(s[i].Value())
 		return m
 	}
 	return t.model
@@ -64,31 +64,31 @@ func (t *traits) modelUnder(s setup) *catalog.Model {
 // altersContent reports whether the model would see something else under a setup.
 func (t *traits) altersContent(s setup) bool {
 	if !t.modelUnder(s).Cache.LateInstructions {
-		s = s.without(ofKind(edit.Instructions())) // they render as that message already (P2)
+		s = s.Without(edit.Instructions().Is) // they render as that message already (P2)
 	}
-	return s.alters(content)
+	return s.Alters(content)
 }
 
 // fit returns a setup without the edits that would change nothing, or that the log cannot judge.
 func (t *traits) fit(s setup) setup {
 	cache := &t.modelUnder(s).Cache
 	hasOptions := cache.Breakpoints && t.config.Rules != sim.Ideal
-	if !t.timed && s.asksLong() {
-		return setup{}
+	if !t.timed && asksLong(s) {
+		return nil
 	}
-	return s.without(func(e edit.Edit) bool {
+	return s.Without(func(e edit.Edit) bool {
 		switch {
-		case e.Definition().Needs.Detail > t.detail, !t.timed && altering(edit.Lifetime|edit.Routing)(e):
+		case e.Definition().Needs.Detail > t.detail, !t.timed && (edit.Lifetime | edit.Routing).By(e):
 			return true
-		case altering(edit.Markers)(e):
-			return !hasOptions || !t.otherMode && same(e, edit.Mode(t.first.Explicit)) || !t.marked && same(e, edit.Breakpoints())
-		case ofKind(edit.TTL(ttl.Short))(e):
-			return !hasOptions || !t.otherTTL && same(e, edit.TTL(t.first.TTL.Or(ttl.Short)))
-		case ofKind(longRetention)(e):
+		case edit.Markers.By(e):
+			return !hasOptions || !t.otherMode && e.Is(edit.Mode(t.first.Explicit)) || !t.marked && e.Is(edit.Breakpoints())
+		case e.SameKind(shortTTL):
+			return !hasOptions || !t.otherTTL && e.Is(edit.TTL(t.first.TTL.Or(ttl.Short)))
+		case e.SameKind(longRetention):
 			// Under zero data retention it would store what the organization may not.
 			return cache.Breakpoints || cache.Retention != catalog.ExtendedDefault || t.config.ZDR
 		}
-		return altering(edit.Model)(e) && e.Value() == t.model.Name
+		return edit.Model.By(e) && e.Value() == t.model.Name
 	})
 }
 
@@ -102,10 +102,10 @@ const (
 
 func (t *traits) requires(s setup) (needed requirement) {
 	// Shards keep today's key in front, so they merge nothing.
-	if t.keyed && (s.has(edit.NoKey()) || s.has(edit.KeyByConversation())) {
+	if t.keyed && (s.Has(edit.NoKey()) || s.Has(edit.KeyByConversation())) {
 		needed |= mergedKeys
 	}
-	if t.first.API == prompt.Chat && (s.asksLong() || s.has(edit.Prewarm())) {
+	if t.first.API == prompt.Chat && (asksLong(s) || s.Has(edit.Prewarm())) {
 		needed |= responsesAPI
 	}
 	return needed
@@ -117,7 +117,7 @@ func (t *traits) touchEvery(s setup) time.Duration {
 	model, promised, options := t.modelUnder(s), *t.config, t.first
 	promised.ExtraLife = 0
 	promised.PerModel = map[string]sim.Tuning{model.Name: {Lifetime: t.config.PerModel[model.Name].Lifetime}}
-	if s.has(longRetention) {
+	if s.Has(longRetention) {
 		options.Retention = prompt.Extended
 	}
 	life := promised.Lifetimes(model, &options).Touch(0).Expires.Sub(0)

@@ -61,7 +61,7 @@ func (a *aligner) advance(all []*branch, body []*prompt.Item, saysCompacted bool
 			b.pinned, b.trimmed = head, true
 		}
 	}
-	start := at.later + 1 + replyStart(body[at.later+1:], at.earlierReplies)
+	start := at.later + 1 + runStart(body[at.later+1:], prompt.Assistant, at.earlierReplies)
 	fresh := a.withoutMoved(b.sent, body, start)
 	fresh = append(fresh, a.inserted(b.sent, body[:max(0, at.later)])...)
 	b.set(body, append(slices.Clip(b.items()), fresh...))
@@ -117,7 +117,7 @@ func afterCompaction(all []*branch, body []*prompt.Item, saysCompacted bool) (fr
 	case summary >= 0:
 		fresh = body[summary+1:]
 	case saysCompacted: // a summary in plain text: it is ahead of any reply, and not the last item
-		fresh = body[min(replyStart(body, 0), len(body)-1):]
+		fresh = body[min(runStart(body, prompt.Assistant, 0), len(body)-1):]
 	default:
 		return nil, false
 	}
@@ -140,10 +140,7 @@ func closest(all []*branch, body []*prompt.Item) (best *branch, at anchor) {
 }
 
 func findAnchor(earlier, later []*prompt.Item) (anchor, bool) {
-	lastReply := len(later) - 1
-	for lastReply >= 0 && later[lastReply].Role != prompt.Assistant {
-		lastReply--
-	}
+	lastReply := len(later) - len(afterLastReply(later)) - 1
 	// A client rewrites a few of its latest items at most, so the search is short.
 	const searched = 64
 	for i := len(earlier) - 1; i >= max(0, len(earlier)-searched); i-- {
@@ -266,15 +263,15 @@ func afterLastReply(items []*prompt.Item) []*prompt.Item {
 	return items[i:]
 }
 
-// startsReply reports whether items[i] is the first of a run that the model made.
-func startsReply(items []*prompt.Item, i int) bool {
-	return items[i].Role == prompt.Assistant && (i == 0 || items[i-1].Role != prompt.Assistant)
+// startsRun reports whether items[i] has a role that the item before it does not.
+func startsRun(items []*prompt.Item, role prompt.Role, i int) bool {
+	return items[i].Role == role && (i == 0 || items[i-1].Role != role)
 }
 
-// replyStart returns the index of the nth reply, from 0, or len(items).
-func replyStart(items []*prompt.Item, n int) int {
+// runStart returns the index of a role's nth run, from 0, or len(items).
+func runStart(items []*prompt.Item, role prompt.Role, n int) int {
 	for i := range items {
-		if !startsReply(items, i) {
+		if !startsRun(items, role, i) {
 			continue
 		}
 		if n == 0 {
@@ -285,14 +282,16 @@ func replyStart(items []*prompt.Item, n int) int {
 	return len(items)
 }
 
-func countReplies(items []*prompt.Item) (n int) {
+func countRuns(items []*prompt.Item, role prompt.Role) (n int) {
 	for i := range items {
-		if startsReply(items, i) {
+		if startsRun(items, role, i) {
 			n++
 		}
 	}
 	return n
 }
+
+func countReplies(items []*prompt.Item) int { return countRuns(items, prompt.Assistant) }
 
 func countRole(items []*prompt.Item, role prompt.Role) (n int) {
 	for _, item := range items {

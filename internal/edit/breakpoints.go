@@ -12,7 +12,6 @@ import (
 	"github.com/cachecast/cachecast/internal/suggest"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
 )
 
@@ -62,21 +61,10 @@ func Breakpoints(rules ...Rule) Edit {
 	if len(rules) == 0 {
 		rules = []Rule{{At: nowhere}}
 	}
-	places := make([]string, len(rules))
-	for i, r := range rules {
-		places[i] = r.String()
-	}
-	return Edit{breakpointsEdit, strings.Join(places, "+"), breakpointsMaker(slices.Clone(rules))}
+	return breakpointsEdit.of(&breakpoints{rules: slices.Clone(rules)})
 }
 
-func breakpointsMaker(rules []Rule) maker {
-	long := slices.ContainsFunc(rules, func(r Rule) bool { return r.TTL == ttl.Long })
-	return func(*sim.Config) editor {
-		return &breakpoints{rules: rules, long: long, splits: newDerived[*prompt.Item]()}
-	}
-}
-
-func parseBreakpoints(value string, _ *catalog.Catalog) (maker, error) {
+func parseBreakpoints(value string, _ *catalog.Catalog) (editor, error) {
 	var rules []Rule
 	plain := strings.NewReplacer(",", "+", "\n", "+", " ", "", "-", "_").Replace(strings.ToLower(value))
 	for text := range strings.SplitSeq(plain, "+") {
@@ -89,7 +77,7 @@ func parseBreakpoints(value string, _ *catalog.Catalog) (maker, error) {
 		}
 		rules = append(rules, r)
 	}
-	return breakpointsMaker(rules), nil
+	return &breakpoints{rules: rules}, nil
 }
 
 func parseRule(text string) (r Rule, err error) {
@@ -121,7 +109,6 @@ type breakpoints struct {
 	rules       []Rule
 	long        bool    // a rule asks for 12h
 	survey      *Survey // if a rule needs it
-	splits      derived[*prompt.Item]
 	placed      placed
 	leadingPath string // of the first marker that AtLeading put
 	hadMarkers  bool   // some request came with markers that are gone
@@ -138,7 +125,16 @@ type cut struct {
 	ttl ttl.TTL
 }
 
+func (b *breakpoints) String() string {
+	places := make([]string, len(b.rules))
+	for i, r := range b.rules {
+		places[i] = r.String()
+	}
+	return strings.Join(places, "+")
+}
+
 func (b *breakpoints) start(ahead *lookahead) (err error) {
+	b.long = slices.ContainsFunc(b.rules, func(r Rule) bool { return r.TTL == ttl.Long })
 	if slices.ContainsFunc(b.rules, func(r Rule) bool { return r.At == AtShared }) {
 		b.survey, err = ahead.survey()
 	}
@@ -336,7 +332,7 @@ func (b *breakpoints) split(d *draft) {
 	for i, c := range b.cuts {
 		if c.Offset > 0 && (i == 0 || c.Place != b.cuts[i-1].Place) {
 			item := d.Input[c.Item]
-			made := b.splits.of(item, placeHash(c.Place), func() *prompt.Item { return item.WithBlocks(splitAt(item, c.Place)...) })
+			made := d.derive(item, placeHash(c.Place), func() []prompt.Block { return splitAt(item, c.Place) })
 			d.change().Input[c.Item] = made
 			shiftMarkers(b.markers, c.Place, len(made.Blocks)-len(item.Blocks))
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -38,6 +39,11 @@ type step struct {
 	adds       bool // the editor is a source
 	uncompacts bool // an edit of its part does
 	record
+
+	// These are made on first use.
+	restorer *restorer
+	derived  *derived[*prompt.Item]
+	names    *memo.Cache[string]
 }
 
 // New returns a chain of the parts' edits. Those that look ahead do so now.
@@ -45,7 +51,7 @@ func New(parts []Part, env Env) (*Chain, error) {
 	var orders []order
 	for _, part := range parts {
 		if len(part.Edits) == 0 && !part.Only.IsZero() {
-			orders = append(orders, order{Edit{loneOnlyEdit, part.Only.String(), always(loneOnly{})}, part.Only})
+			orders = append(orders, order{loneOnlyEdit.of(loneOnly(part.Only.String())), part.Only})
 		}
 	}
 	for _, d := range All() {
@@ -77,7 +83,7 @@ func newChain(orders []order, env Env) (*Chain, error) {
 }
 
 func (c *Chain) add(o order, env Env) error {
-	s := &step{order: o, editor: o.newEditor(env.Config), part: c.parts.add(o.only)}
+	s := &step{order: o, editor: o.newEditor(), part: c.parts.add(o.only)}
 	for _, earlier := range c.steps {
 		if earlier.definition == o.definition && earlier.part == s.part {
 			s.repeat++

@@ -7,41 +7,36 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var clipEdit = &Definition{
 	Name: "clip", Value: "TOKENS", Help: "cut every tool result to this length",
 	Needs: needsMessages, Alters: Context,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		tokens, err := parseTokens(value)
-		return clipperMaker(tokens), err
+		return clipper(tokens), err
+	},
+	candidates: func(c Contexts) (_, trims []editor) {
+		for _, tokens := range below(c.LongestResult, 2, 4000, 2000, 1000, 500) {
+			trims = append(trims, clipper(tokens))
+		}
+		return nil, trims
 	},
 }
 
-// Clip cuts the text of every tool result to a number of tokens above 0.
-func Clip(tokens int) Edit { return Edit{clipEdit, strconv.Itoa(tokens), clipperMaker(tokens)} }
+// A clipper cuts the text of every tool result to so many tokens.
+type clipper int32
 
-func clipperMaker(tokens int) maker {
-	return func(*sim.Config) editor {
-		return &clipper{limit: int32(tokens), restorer: newRestorer(), clipped: newDerived[*prompt.Item]()}
-	}
-}
+func (c clipper) String() string { return strconv.Itoa(int(c)) }
 
-type clipper struct {
-	limit    int32
-	restorer *restorer
-	clipped  derived[*prompt.Item]
-}
-
-func (c *clipper) edit(d *draft) {
-	if !d.hasPrompt() || c.restorer.restore(d) == nil {
+func (c clipper) edit(d *draft) {
+	if !d.hasPrompt() || d.restore() == nil {
 		return
 	}
 	for i, item := range d.Input {
-		if item.Role == prompt.Tool && textTokens(item) > c.limit {
-			d.change().Input[i] = c.clipped.of(item, 0, func() *prompt.Item { return c.clip(item) })
+		if item.Role == prompt.Tool && textTokens(item) > int32(c) {
+			d.change().Input[i] = d.derive(item, 0, func() []prompt.Block { return c.clip(item) })
 		}
 	}
 	if d.touched {
@@ -49,19 +44,9 @@ func (c *clipper) edit(d *draft) {
 	}
 }
 
-func textTokens(item *prompt.Item) (tokens int32) {
-	for i := range item.Blocks {
-		if item.Blocks[i].Kind == prompt.Text {
-			tokens += item.Blocks[i].Tokens
-		}
-	}
-	return tokens
-}
-
 // clip drops a result's text past the limit. Images and files cannot be cut, and stay.
-func (c *clipper) clip(item *prompt.Item) *prompt.Item {
-	var blocks []prompt.Block
-	left := c.limit
+func (c clipper) clip(item *prompt.Item) (blocks []prompt.Block) {
+	left := int32(c)
 	for i, block := range item.Blocks {
 		switch {
 		case block.Kind != prompt.Text:
@@ -74,11 +59,11 @@ func (c *clipper) clip(item *prompt.Item) *prompt.Item {
 		}
 		left -= block.Tokens
 	}
-	return item.WithBlocks(slices.Clip(blocks)...)
+	return slices.Clip(blocks)
 }
 
-func (c *clipper) steps(app *application) []summary.Action {
-	size := units.Plural(int(c.limit), "token")
+func (c clipper) steps(app *application) []summary.Action {
+	size := units.Plural(int(c), "token")
 	return []summary.Action{{
 		Title: "cut tool results to " + size,
 		Do:    "Cut each tool result to its first " + size + " before it is first sent, and never change it afterwards.",

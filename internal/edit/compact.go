@@ -10,35 +10,33 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var compactEdit = &Definition{
 	Name: "compact_at", Value: "TOKENS[/AFTER]", Help: "compact a conversation that would pass this size, to AFTER tokens; such as 100k",
 	Alters: Context, uncompacts: true,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		limitText, afterText, sized := strings.Cut(value, "/")
 		limit, err := parseTokens(limitText)
 		if err != nil || !sized {
-			return compactorMaker(limit, 0), err
+			return &compactor{limit: limit}, err
 		}
 		after, err := parseTokens(afterText)
 		if err != nil || after >= limit {
 			return nil, errors.New("want a smaller size after the slash, such as 100k/20k")
 		}
-		return compactorMaker(limit, after), nil
+		return &compactor{limit: limit, after: after}, nil
 	},
-}
-
-// CompactAt compacts a conversation whose prompt would pass limit, to after tokens.
-// With an after of 0, that is the median of the log's own compactions.
-func CompactAt(limit, after int) Edit {
-	value := spellTokens(limit)
-	if after > 0 {
-		value += "/" + spellTokens(after)
-	}
-	return Edit{compactEdit, value, compactorMaker(limit, after)}
+	candidates: func(c Contexts) (_, trims []editor) {
+		const k = 1000
+		for _, limit := range below(cmp.Or(c.Compactions.Before, c.LongestPrompt), 3, 250*k, 150*k, 100*k, 50*k, 30*k, 20*k) {
+			if limit >= 2*c.Compactions.After { // a compaction must leave room to work in
+				trims = append(trims, &compactor{limit: limit})
+			}
+		}
+		return nil, trims
+	},
 }
 
 // parseTokens reads a size above 0, such as 2000 or 100k.
@@ -65,17 +63,19 @@ func spellTokens(tokens int) string {
 // prompt is longer afterwards, the rest is text that the client carries over.
 const summaryTokens = 4000
 
-func compactorMaker(limit, after int) maker {
-	return func(*sim.Config) editor { return &compactor{limit: limit, after: after, restorer: newRestorer()} }
-}
-
 // A compactor replaces all that follows the leading developer block by one user message.
 type compactor struct {
 	limit, after int         // after is 0 for the leading block and summaryTokens
 	own          Compactions // the log's, if after was not given
-	restorer     *restorer
 	sizer        sizer
 	calls        int
+}
+
+func (c *compactor) String() string {
+	if c.after == 0 {
+		return spellTokens(c.limit)
+	}
+	return spellTokens(c.limit) + "/" + spellTokens(c.after)
 }
 
 func (c *compactor) start(ahead *lookahead) (err error) {
@@ -97,7 +97,7 @@ func (c *compactor) edit(d *draft) {
 	if !d.hasTurns() || !d.hasModel() {
 		return
 	}
-	b := c.restorer.restore(d)
+	b := d.restore()
 	if b == nil {
 		return
 	}

@@ -1,19 +1,19 @@
 // Package edit rewrites traffic to answer "what if".
 //
-// An edit is one file and one line of [All]. Its parse function returns a maker
-// of editors, and an editor sees each request of one pass as a draft. An editor
-// may also look ahead in the traffic (starter), add requests (source), explain
-// itself (reporter), say how to apply it (instructor) or refuse the traffic
-// (checker).
+// An edit is one file and one line of [All]. Its [Definition] parses a value into
+// an editor, which sees each request of a pass as a draft. An editor may also get
+// ready for the pass (starter), add requests (source), explain itself (reporter),
+// say how to apply it (instructor) or refuse the traffic (checker).
 package edit
 
 import (
 	"errors"
-	"slices"
+	"reflect"
 	"strings"
 
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/store"
+	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -34,10 +34,14 @@ type Definition struct {
 	resends  bool // a chain cannot express it, so the client must send the history itself
 	// uncompacts says that the log's own compactions are undone, for all the edits of its part.
 	uncompacts bool
-	// parse returns nil for a switch that is off.
-	parse func(value string, c *catalog.Catalog) (maker, error)
+
+	// A value is one of choices, which for a switch is the editor of "true", or else what parse reads.
+	choices []editor
+	parse   func(value string, c *catalog.Catalog) (editor, error)
 	// join makes one editor for all of a part's edits of a kind that Repeats.
-	join func(values []string) maker
+	join func(values []string) editor
+	// candidates, if set, gives this kind's part of [Candidates].
+	candidates func(Contexts) (keeps, trims []editor)
 }
 
 // Needs is what a log must hold for an edit to work on it.
@@ -76,26 +80,57 @@ func (d *Definition) Parse(value string, c *catalog.Catalog) (Edit, error) {
 	} else {
 		value = strings.TrimSpace(value)
 	}
-	newEditor, err := d.parse(value, c)
+	parse := d.parse
+	if parse == nil {
+		parse = d.choose
+	}
+	e, err := parse(value, c)
 	if err != nil {
 		return Edit{}, err
 	}
-	return Edit{d, value, newEditor}, nil
+	return Edit{definition: d, value: value, editor: e}, nil
 }
+
+// choose returns the choice that value spells, in any letter case, or nil for a switch that is off.
+func (d *Definition) choose(value string, _ *catalog.Catalog) (editor, error) {
+	if d.Value == "" {
+		if on, err := units.ParseSwitch(value); !on {
+			return nil, err
+		}
+		return d.choices[0], nil
+	}
+	for _, e := range d.choices {
+		if strings.EqualFold(e.String(), strings.ReplaceAll(value, "-", "_")) {
+			return e, nil
+		}
+	}
+	return nil, errors.New("want " + strings.ReplaceAll(d.Value, "|", " or "))
+}
+
+// of returns the edit that an editor makes.
+func (d *Definition) of(e editor) Edit { return Edit{definition: d, value: e.String(), editor: e} }
 
 // An Edit is a definition with a parsed value. It is immutable, so any number
 // of passes may use it at once.
 type Edit struct {
 	definition *Definition
 	value      string
-	newEditor  maker
+	editor     editor // sees no request: each pass has a copy
+	// Quotes is the place in a prompt that words of the value were taken from, if any.
+	// Such a value is shown only to a user who asks for prompt text.
+	Quotes string
 }
 
-// A maker returns a fresh editor for one pass.
-type maker func(c *sim.Config) editor
-
-// always is the maker of an editor that keeps no state.
-func always(e editor) maker { return func(*sim.Config) editor { return e } }
+// newEditor returns the editor of one pass.
+func (e Edit) newEditor() editor {
+	parsed := reflect.ValueOf(e.editor)
+	if parsed.Kind() != reflect.Pointer {
+		return e.editor // it can keep no state
+	}
+	copied := reflect.New(parsed.Type().Elem())
+	copied.Elem().Set(parsed.Elem())
+	return copied.Interface().(editor)
+}
 
 // Definition returns the kind of edit, or nil for the zero Edit.
 func (e Edit) Definition() *Definition { return e.definition }
@@ -105,7 +140,7 @@ func (e Edit) Definition() *Definition { return e.definition }
 func (e Edit) Value() string { return e.value }
 
 // Off reports whether e is a switch that is off, and so changes nothing.
-func (e Edit) Off() bool { return e.newEditor == nil }
+func (e Edit) Off() bool { return e.editor == nil }
 
 // String returns "name=value", or the name alone for a switch that is on.
 func (e Edit) String() string {
@@ -120,9 +155,9 @@ func (e Edit) String() string {
 
 // All returns every edit, in the order in which they apply.
 //
-// Content comes first, the history before the rest of it, so that the rest see what the new prompts share. New
-// conversations come before the keys and markers that they need too, and
-// requests that warm the cache come last, to match the finished ones.
+// Content comes first, the history before the rest of it, so that later edits see what
+// the new prompts share. New conversations come before the keys and markers that they
+// need too, and requests that warm the cache come last, to match the finished ones.
 func All() []*Definition {
 	return []*Definition{
 		modelEdit,
@@ -168,7 +203,7 @@ func (p Part) find(d *Definition) (found Edit) {
 		}
 	}
 	if d.Repeats && len(values) > 1 {
-		return Edit{d, strings.Join(values, "\n"), d.join(values)}
+		return d.of(d.join(values))
 	}
 	return found
 }
@@ -188,17 +223,14 @@ type Env struct {
 // Emit takes a request, which it must not keep or change.
 type Emit func(*prompt.Request) error
 
-// An editor is one edit with its value, in one pass over the traffic.
+// An editor is one edit with its value. It may keep state in fields that begin as zero.
 type editor interface {
+	// String spells the value as Parse would read it.
+	String() string
 	edit(d *draft)
 }
 
-// editFunc is an editor that keeps no state.
-type editFunc func(d *draft)
-
-func (f editFunc) edit(d *draft) { f(d) }
-
-// A starter is an editor that looks ahead before the first request.
+// A starter is an editor that gets ready, or looks ahead, before the first request.
 type starter interface {
 	start(ahead *lookahead) error
 }
@@ -228,13 +260,4 @@ type reporter interface {
 // makes no sense on this traffic.
 type checker interface {
 	check() error
-}
-
-// choose returns the choice that value spells, in any letter case.
-func choose(value string, choices ...string) (string, error) {
-	value = strings.ToLower(value)
-	if slices.Contains(choices, value) {
-		return value, nil
-	}
-	return "", errors.New("want " + strings.Join(choices, " or "))
 }

@@ -2,6 +2,7 @@ package edit_test
 
 import (
 	"encoding/json/jsontext"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -243,11 +244,16 @@ func TestBuiltEditsParseBack(t *testing.T) {
 	pattern := regexp.MustCompile(` \d+`)
 	built := map[string]edit.Edit{
 		"pad": edit.Pad(), "history=append": edit.History(), "window=8": edit.Window(8, 1), "prune=4/12": edit.Prune(4, 12),
-		"compact_at=100k/2500": edit.CompactAt(100_000, 2500), `move_after_system= \d+`: edit.MoveAfterSystem(pattern),
+		`move_after_system= \d+`:    edit.MoveAfterSystem(pattern),
 		"keep_alive=25m/12h@shared": edit.KeepAlive(25*time.Minute, 12*time.Hour, edit.SharedPrefixes), "load=0.5x": edit.Load(0.5),
 		"breakpoints=none":          edit.Breakpoints(),
 		"breakpoints=message:2@12h": edit.Breakpoints(edit.Rule{At: edit.AtMessage, N: 2, TTL: ttl.Long}),
 	}
+	keeps, trims := edit.Candidates(edit.Contexts{Window: 6, MostResults: 40, LongestPrompt: 40_000, LongestResult: 600})
+	for _, e := range append(keeps, trims...) {
+		built[e.String()] = e
+	}
+	assert.Subset(t, slices.Collect(maps.Keys(built)), []string{"window=6/8", "window=4/8", "prune=16/16", "compact_at=30k", "clip=500"})
 	for want, e := range built {
 		parsed, err := e.Definition().Parse(e.Value(), catalog.Default())
 		require.NoError(t, err)

@@ -2,35 +2,26 @@ package edit
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/field"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var effortEdit = &Definition{
 	Name: "effort", Value: "updates", Help: "change reasoning effort by appending a configuration_update",
 	Needs: needsMessages, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		_, err := choose(value, "updates")
-		return newEffortUpdates, err
-	},
+	choices: []editor{new(effortUpdates)},
 }
 
 // EffortUpdates changes reasoning effort by appending a configuration_update.
-func EffortUpdates() Edit { return Edit{effortEdit, "updates", newEffortUpdates} }
-
-func newEffortUpdates(*sim.Config) editor {
-	return &effortUpdates{usual: newHorizon[string](), fixed: newHorizon[string](), asked: newHorizon[string]()}
-}
+func EffortUpdates() Edit { return effortEdit.of(new(effortUpdates)) }
 
 // effortUpdates holds reasoning.effort still, and asks for others in the input.
 type effortUpdates struct {
@@ -41,6 +32,13 @@ type effortUpdates struct {
 	// forks find their updates in it.
 	asked  *memo.Horizon[prompt.Hash, string]
 	varied bool // some request has wanted an update; until then no history holds one
+}
+
+func (*effortUpdates) String() string { return "updates" }
+
+func (u *effortUpdates) start(*lookahead) error {
+	u.usual, u.fixed, u.asked = newHorizon[string](), newHorizon[string](), newHorizon[string]()
+	return nil
 }
 
 func (u *effortUpdates) edit(d *draft) {
@@ -171,7 +169,7 @@ func updateItem(effort string) *prompt.Item {
 }
 
 func parseUpdate(effort string) *prompt.Item {
-	name, _ := json.Marshal(effort)
+	name, _ := jsontext.AppendQuote(nil, effort) // it fails only after replacing invalid UTF-8
 	body := `{"input":[{"type":"configuration_update","reasoning":{"effort":` + string(name) + `}}]}`
 	var r prompt.Request
 	if _, err := openai.NewParser(openai.Options{}).Request([]byte(body), &r); err != nil {

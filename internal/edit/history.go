@@ -1,31 +1,26 @@
 package edit
 
 import (
-	"github.com/cachecast/cachecast/catalog"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var historyEdit = &Definition{
 	Name: "history", Value: "append", Help: "only ever append to a conversation: trim, clear, move and rewrite nothing",
 	Alters: Prompt, uncompacts: true,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		_, err := choose(value, "append")
-		return newAppender, err
-	},
+	choices: []editor{appender{}},
 }
 
 // History makes each request the one before it in its conversation, as that was
 // sent, plus what is new. It never gives the model less.
-func History() Edit { return Edit{historyEdit, "append", newAppender} }
+func History() Edit { return historyEdit.of(appender{}) }
 
-type appender struct{ restorer *restorer }
+type appender struct{}
 
-func newAppender(*sim.Config) editor { return appender{newRestorer()} }
+func (appender) String() string { return "append" }
 
-func (a appender) edit(d *draft) {
+func (appender) edit(d *draft) {
 	if d.hasTurns() {
-		a.restorer.restore(d)
+		d.restore()
 	}
 }
 

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -9,16 +8,15 @@ import (
 var instructionsEdit = &Definition{
 	Name: "instructions", Value: "developer", Help: "send top-level instructions as a leading developer message",
 	Needs: needsMessages, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		_, err := choose(value, "developer")
-		return always(developerMessage{}), err
-	},
+	choices: []editor{developerMessage{}},
 }
 
 // Instructions sends top-level instructions as a leading developer message.
-func Instructions() Edit { return Edit{instructionsEdit, "developer", always(developerMessage{})} }
+func Instructions() Edit { return instructionsEdit.of(developerMessage{}) }
 
 type developerMessage struct{}
+
+func (developerMessage) String() string { return "developer" }
 
 func (developerMessage) edit(d *draft) {
 	switch {

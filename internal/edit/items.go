@@ -20,13 +20,13 @@ type derivation[T any] struct {
 	made T
 }
 
-func newDerived[T any]() derived[T] {
+func newDerived[T any]() *derived[T] {
 	const budget, limit = 2 << 20, 32 << 20
-	return derived[T]{memo.NewCache[derivation[T]](budget, limit)}
+	return &derived[T]{memo.NewCache[derivation[T]](budget, limit)}
 }
 
 // of returns what derive makes of an item. how tells apart the ways to derive one.
-func (m derived[T]) of(item *prompt.Item, how prompt.Hash, derive func() T) T {
+func (m *derived[T]) of(item *prompt.Item, how prompt.Hash, derive func() T) T {
 	key := uint64(item.ID.Then(item.Link).Then(how))
 	// Items with one ID can differ in the sizes that logged usage gave them.
 	if d, ok := m.cache.Get(key); ok && (d.from == item || slices.Equal(d.from.Blocks, item.Blocks)) {
@@ -38,6 +38,14 @@ func (m derived[T]) of(item *prompt.Item, how prompt.Hash, derive func() T) T {
 	}
 	m.cache.Put(key, derivation[T]{item, made}, weight)
 	return made
+}
+
+// derive is [derived.of] in the memory of the step at work.
+func (d *draft) derive(item *prompt.Item, how prompt.Hash, blocks func() []prompt.Block) *prompt.Item {
+	if d.step.derived == nil {
+		d.step.derived = newDerived[*prompt.Item]()
+	}
+	return d.step.derived.of(item, how, func() *prompt.Item { return item.WithBlocks(blocks()...) })
 }
 
 func placeHash(p prompt.Place) prompt.Hash { return prompt.Hash(p.Block)<<32 | prompt.Hash(p.Offset) }
@@ -152,4 +160,13 @@ func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 		head.Text, tail.Text = tail.Text[:at], tail.Text[at:]
 	}
 	return slices.Insert(blocks, int(p.Block)+1, tail)
+}
+
+func textTokens(item *prompt.Item) (tokens int32) {
+	for i := range item.Blocks {
+		if item.Blocks[i].Kind == prompt.Text {
+			tokens += item.Blocks[i].Tokens
+		}
+	}
+	return tokens
 }

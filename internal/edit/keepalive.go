@@ -45,17 +45,21 @@ const (
 // KeepAlive touches each idle target this often, until it has been idle for
 // limit. A limit of 0 is the usual one.
 func KeepAlive(every, limit time.Duration, what Target) Edit {
-	value := units.Duration(every)
-	if limit > 0 {
-		value += "/" + units.Duration(limit)
-	}
-	if what != AnyTarget {
-		value += "@" + string(what)
-	}
-	return Edit{keepAliveEdit, value, keepAliveMaker(every, limit, what)}
+	return keepAliveEdit.of(&keepAlive{every: every, limit: limit, what: what})
 }
 
-func parseKeepAlive(value string, _ *catalog.Catalog) (maker, error) {
+func (k *keepAlive) String() string {
+	value := units.Duration(k.every)
+	if k.limit > 0 {
+		value += "/" + units.Duration(k.limit)
+	}
+	if k.what != AnyTarget {
+		value += "@" + string(k.what)
+	}
+	return value
+}
+
+func parseKeepAlive(value string, _ *catalog.Catalog) (editor, error) {
 	times, name, chosen := strings.Cut(strings.ToLower(value), "@")
 	everyText, limitText, limited := strings.Cut(times, "/")
 	every, err := units.ParseDuration(everyText)
@@ -73,16 +77,7 @@ func parseKeepAlive(value string, _ *catalog.Catalog) (maker, error) {
 	case limited && (limit < every || limit/every > maxTouches):
 		return nil, errors.New("want a limit that allows from 1 to 10,000 touches")
 	}
-	return keepAliveMaker(every, limit, what), nil
-}
-
-func keepAliveMaker(every, limit time.Duration, what Target) maker {
-	return func(c *sim.Config) editor {
-		return &keepAlive{
-			warmer: newWarmer(c), every: every, limit: cmp.Or(limit, max(every, usualIdleLimit)),
-			shared: what == SharedPrefixes, conversations: what == Conversations, byName: map[prompt.Hash]*list.Element{},
-		}
-	}
+	return &keepAlive{every: every, limit: limit, what: what}, nil
 }
 
 // A keepAlive touches prefixes while they are idle. Like a real client, it does
@@ -90,16 +85,17 @@ func keepAliveMaker(every, limit time.Duration, what Target) maker {
 type keepAlive struct {
 	warmer
 	every, limit          time.Duration
-	shared, conversations bool // what it touches
+	what                  Target // as asked
+	shared, conversations bool   // what it touches
 
-	queue  list.List // of *kept, by when each is due
+	queue  list.List // of *warmPrefix, by when each is due
 	byName map[prompt.Hash]*list.Element
-	spare  []*kept
+	spare  pool[warmPrefix]
 	late   bool // some prefix lapses before it is touched
 }
 
-// A kept is a prefix that is being kept alive.
-type kept struct {
+// A warmPrefix is a prefix that is being kept alive.
+type warmPrefix struct {
 	name      prompt.Hash
 	request   prompt.Request // that has the prefix
 	target    target
@@ -107,16 +103,18 @@ type kept struct {
 }
 
 func (k *keepAlive) start(ahead *lookahead) (err error) {
+	k.engine, k.byName = sim.New(*ahead.env.Config), map[prompt.Hash]*list.Element{}
+	k.limit = cmp.Or(k.limit, max(k.every, usualIdleLimit))
+	k.shared, k.conversations = k.what != Conversations, k.what == Conversations
 	if k.conversations {
 		return nil
 	}
 	k.survey, err = ahead.survey()
-	if err != nil || k.shared {
+	if err != nil || k.what == SharedPrefixes {
 		return err
 	}
 	// Unless told, it touches conversations only where little else can be seen.
 	cacheable := slices.ContainsFunc(k.survey.Prefixes, func(p *Prefix) bool { return p.Tokens >= catalog.MinimumPrefix })
-	k.shared = true
 	k.conversations = k.survey.Requests > k.survey.Conversations && (!cacheable || ahead.env.Facts.UsageOnly && !ahead.env.Facts.Traces)
 	return nil
 }
@@ -147,13 +145,13 @@ func (k *keepAlive) edit(d *draft) {
 func (k *keepAlive) use(d *draft, name prompt.Hash, t target, renews bool) {
 	element, known := k.byName[name]
 	if !known {
-		element = k.queue.PushBack(k.newKept(name))
+		element = k.queue.PushBack(k.spare.get())
 		k.byName[name] = element
 	}
-	p := element.Value.(*kept)
+	p := element.Value.(*warmPrefix)
 	if !known || p.target.key != t.key {
 		p.request.Set(d.Request)
-		p.target = t
+		p.name, p.target = name, t
 	}
 	p.used = d.Time
 	if renews || !known {
@@ -162,26 +160,16 @@ func (k *keepAlive) use(d *draft, name prompt.Hash, t target, renews bool) {
 	}
 }
 
-func (k *keepAlive) newKept(name prompt.Hash) (p *kept) {
-	if last := len(k.spare) - 1; last >= 0 {
-		p, k.spare = k.spare[last], k.spare[:last]
-	} else {
-		p = new(kept)
-	}
-	p.name = name
-	return p
-}
-
 func (k *keepAlive) due() ttl.Time {
 	if k.queue.Len() == 0 {
 		return ttl.Forever
 	}
-	return k.queue.Front().Value.(*kept).due
+	return k.queue.Front().Value.(*warmPrefix).due
 }
 
 func (k *keepAlive) release(d *draft) bool {
 	element := k.queue.Front()
-	p := element.Value.(*kept)
+	p := element.Value.(*warmPrefix)
 	if p.due.Sub(p.used) <= k.limit {
 		d.beginAdded(&p.request, nil, prompt.FromKeepAlive)
 		if k.aim(d, p.target, p.due) {
@@ -191,19 +179,24 @@ func (k *keepAlive) release(d *draft) bool {
 		}
 	}
 	delete(k.byName, p.name)
-	k.spare = append(k.spare, k.queue.Remove(element).(*kept))
+	k.spare = append(k.spare, k.queue.Remove(element).(*warmPrefix))
 	return false
 }
 
-func (k *keepAlive) report(e *summary.Effect) {
-	what := "shared prefix"
-	if k.conversations && k.shared {
-		what += " and each conversation"
-	} else if k.conversations {
-		what = "conversation"
+// touched names what it touches, given the words for each kind.
+func (k *keepAlive) touched(prefix, conversation string) string {
+	switch {
+	case !k.conversations:
+		return prefix
+	case !k.shared:
+		return conversation
 	}
+	return prefix + " and each conversation"
+}
+
+func (k *keepAlive) report(e *summary.Effect) {
 	remind(e, "Each %s is touched after every idle %s, until it has been idle for %s.",
-		what, units.Duration(k.every), units.Duration(k.limit))
+		k.touched("shared prefix", "conversation"), units.Duration(k.every), units.Duration(k.limit))
 	if !k.conversations && k.survey.Requests > k.survey.Conversations {
 		remind(e, "To keep conversations alive instead, add @conversation to the value.")
 	}
@@ -213,12 +206,7 @@ func (k *keepAlive) report(e *summary.Effect) {
 }
 
 func (k *keepAlive) steps(app *application) []summary.Action {
-	what := "the shared prefix"
-	if k.conversations && k.shared {
-		what += " and each conversation"
-	} else if k.conversations {
-		what = "each conversation"
-	}
+	what := k.touched("the shared prefix", "each conversation")
 	do := fmt.Sprintf("Send %s again whenever it has been idle for %s, and stop %s after its last real use.",
 		what, units.Duration(k.every), units.Duration(k.limit))
 	if app.chained && k.conversations {

@@ -12,7 +12,6 @@ import (
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -25,77 +24,32 @@ var keyEdit = &Definition{
 }
 
 // NoKey sends no prompt_cache_key.
-func NoKey() Edit { return Edit{keyEdit, "none", noKey} }
+func NoKey() Edit { return keyEdit.of(noKey{}) }
 
 // KeyByConversation gives each conversation a key of its own.
-func KeyByConversation() Edit { return Edit{keyEdit, "conversation", keyByConversation} }
-
-// KeyByLabel takes each request's key from one of its labels.
-func KeyByLabel(name string) Edit { return Edit{keyEdit, "label:" + name, keyByLabel(name)} }
+func KeyByConversation() Edit { return keyEdit.of(conversationKey{}) }
 
 // KeyShards spreads the conversations of each key over n keys, for n above 0.
-func KeyShards(n int) Edit { return Edit{keyEdit, "shards:" + strconv.Itoa(n), keyShards(n)} }
+func KeyShards(n int) Edit { return keyEdit.of(shardKey(n)) }
 
-func parseKey(value string, _ *catalog.Catalog) (maker, error) {
+func parseKey(value string, _ *catalog.Catalog) (editor, error) {
 	kind, argument, hasArgument := strings.Cut(value, ":")
 	kind, argument = strings.ToLower(kind), strings.TrimSpace(argument)
 	switch {
 	case kind == "none" && !hasArgument:
-		return noKey, nil
+		return noKey{}, nil
 	case kind == "conversation" && !hasArgument:
-		return keyByConversation, nil
+		return conversationKey{}, nil
 	case kind == "label" && argument != "":
-		return keyByLabel(argument), nil
+		return &labelKey{name: argument}, nil
 	case kind == "shards":
 		shards, err := units.ParseCount(argument, 1, maxShards)
 		if err != nil {
 			return nil, fmt.Errorf("%w as the N of shards:N", err)
 		}
-		return keyShards(shards), nil
+		return shardKey(shards), nil
 	}
 	return nil, errors.New("want none, conversation, label:NAME or shards:N")
-}
-
-// A rekeyer gives each request the key that a function returns.
-type rekeyer struct {
-	key  func(d *draft) string
-	step []summary.Action
-}
-
-func (k rekeyer) edit(d *draft)                       { setKey(d, k.key(d)) }
-func (k rekeyer) steps(*application) []summary.Action { return k.step }
-
-func keyStep(title, do, key string) []summary.Action {
-	return setting(title, do, `{"prompt_cache_key": "`+key+`"}`)
-}
-
-func noKey(*sim.Config) editor {
-	return rekeyer{
-		func(*draft) string { return "" },
-		setting("drop the cache keys", "Send no prompt_cache_key, so that all these requests share one cache.", ""),
-	}
-}
-
-func keyByConversation(*sim.Config) editor {
-	made := newNames()
-	return rekeyer{
-		func(d *draft) string { return conversationKey(d, made) },
-		keyStep("use one key a conversation", "Give each conversation its own key.", "<the conversation's id>"),
-	}
-}
-
-func keyByLabel(name string) maker {
-	return func(*sim.Config) editor { return &labelKey{name: name, labels: field.NewLabelCheck(name)} }
-}
-
-func keyShards(shards int) maker {
-	n := strconv.Itoa(shards)
-	step := keyStep("spread over "+n+" keys", "Split each key in "+n+", keeping every conversation on one.",
-		"<today's key, if any>-shard-<hash of the conversation's id, modulo "+n+">")
-	return func(*sim.Config) editor {
-		made := newNames()
-		return rekeyer{func(d *draft) string { return made.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(shards)) }, step}
-	}
 }
 
 func setKey(d *draft, key string) {
@@ -104,17 +58,60 @@ func setKey(d *draft, key string) {
 	}
 }
 
-func conversationKey(d *draft, made names) string {
+func keyStep(title, do, key string) []summary.Action {
+	return setting(title, do, `{"prompt_cache_key": "`+key+`"}`)
+}
+
+type noKey struct{}
+
+func (noKey) String() string { return "none" }
+func (noKey) edit(d *draft)  { setKey(d, "") }
+
+func (noKey) steps(*application) []summary.Action {
+	return setting("drop the cache keys", "Send no prompt_cache_key, so that all these requests share one cache.", "")
+}
+
+type conversationKey struct{}
+
+func (conversationKey) String() string { return "conversation" }
+
+func (conversationKey) edit(d *draft) {
 	if d.Conversation != "" {
-		return fitKey(d.Conversation)
+		setKey(d, fitKey(d.Conversation))
+	} else {
+		setKey(d, d.numbered("", "conversation", uint64(d.Thread)))
 	}
-	return made.numbered("", "conversation", uint64(d.Thread))
+}
+
+func (conversationKey) steps(*application) []summary.Action {
+	return keyStep("use one key a conversation", "Give each conversation its own key.", "<the conversation's id>")
+}
+
+// A shardKey splits each key in so many.
+type shardKey int
+
+func (k shardKey) String() string { return "shards:" + strconv.Itoa(int(k)) }
+func (k shardKey) edit(d *draft) {
+	setKey(d, d.numbered(d.Options.Key, "shard", uint64(d.Thread)%uint64(k)))
+}
+
+func (k shardKey) steps(*application) []summary.Action {
+	n := strconv.Itoa(int(k))
+	return keyStep("spread over "+n+" keys", "Split each key in "+n+", keeping every conversation on one.",
+		"<today's key, if any>-shard-<hash of the conversation's id, modulo "+n+">")
 }
 
 // A labelKey takes each request's key from one of its labels.
 type labelKey struct {
 	name   string
 	labels field.LabelCheck
+}
+
+func (k *labelKey) String() string { return "label:" + k.name }
+
+func (k *labelKey) start(*lookahead) error {
+	k.labels = field.NewLabelCheck(k.name)
+	return nil
 }
 
 func (k *labelKey) edit(d *draft) {
@@ -141,24 +138,21 @@ func fitKey(key string) string {
 	return fmt.Sprintf("%.*s-%0*x", catalog.MaxKeyLength-hashDigits-1, key, hashDigits, uint64(prompt.HashString(key)))
 }
 
-// names makes keys and ids, and remembers them so as to allocate each once.
-type names struct{ cache *memo.Cache[string] }
-
-func newNames() names {
-	const budget, limit = 256 << 10, 4 << 20
-	return names{memo.NewCache[string](budget, limit)}
-}
-
-// numbered returns "base-kind-n", or "kind-n" without a base, as a valid key.
-func (m names) numbered(base, kind string, n uint64) string {
+// numbered returns "base-kind-n", or "kind-n" without a base, as a valid key. The
+// step at work remembers it, so as to allocate each once.
+func (d *draft) numbered(base, kind string, n uint64) string {
+	if d.step.names == nil {
+		const budget, limit = 256 << 10, 4 << 20
+		d.step.names = memo.NewCache[string](budget, limit)
+	}
 	id := uint64(prompt.HashString(base).Then(prompt.HashString(kind)).Then(prompt.Hash(n)))
-	name, ok := m.cache.Get(id)
+	name, ok := d.step.names.Get(id)
 	if !ok {
 		name = kind + "-" + strconv.FormatUint(n, 10)
 		if base != "" {
 			name = fitKey(base + "-" + name)
 		}
-		m.cache.Put(id, name, len(name))
+		d.step.names.Put(id, name, len(name))
 	}
 	return name
 }

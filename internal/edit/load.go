@@ -12,7 +12,6 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -23,24 +22,24 @@ const maxLoad = 1000
 var loadEdit = &Definition{
 	Name: "load", Value: "Nx", Help: "scale the number of conversations, such as 10x or 0.5x; shared prefixes stay shared",
 	Alters: Traffic,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		factor, err := units.ParseFactor(value, maxLoad)
 		if err != nil || factor == 0 {
 			return nil, errors.New("want a factor above 0 and at most 1000, such as 10x or 0.5x")
 		}
-		return loadMaker(factor, false), nil
+		return &load{factor: factor}, nil
 	},
 }
 
 var sampleRateEdit = &Definition{
 	Name: "sample_rate", Value: "SHARE", Help: "the log holds this share of the conversations; make up the rest as load does",
 	Alters: Traffic,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		share, err := units.ParseShare(value)
 		if err != nil || share*maxLoad < 1 {
 			return nil, errors.New("want a share from 0.1% to 100%, such as 0.05 or 5%")
 		}
-		return loadMaker(1/share, true), nil
+		return &load{factor: 1 / share, sampled: true}, nil
 	},
 }
 
@@ -67,9 +66,7 @@ type load struct {
 	survey        *Survey // nil unless there are copies
 	spread, taper float64 // in nanoseconds
 	held          heldQueue
-	spare         []*held
-	names         names
-	marked        derived[*prompt.Item]
+	spare         pool[held]
 
 	before, after int // conversations
 	arrivals      int
@@ -90,15 +87,9 @@ type held struct {
 }
 
 // Load scales the number of conversations by a factor above 0.
-func Load(factor float64) Edit {
-	return Edit{loadEdit, strconv.FormatFloat(factor, 'f', -1, 64) + "x", loadMaker(factor, false)}
-}
+func Load(factor float64) Edit { return loadEdit.of(&load{factor: factor}) }
 
-func loadMaker(factor float64, sampled bool) maker {
-	return func(c *sim.Config) editor {
-		return &load{factor: factor, sampled: sampled, seed: prompt.Hash(c.Seed), names: newNames(), marked: newDerived[*prompt.Item]()}
-	}
-}
+func (l *load) String() string { return strconv.FormatFloat(l.factor, 'f', -1, 64) + "x" }
 
 func (l *load) start(ahead *lookahead) (err error) {
 	total := l.factor
@@ -112,7 +103,8 @@ func (l *load) start(ahead *lookahead) (err error) {
 			units.Count(int(min(total, math.MaxInt32))), units.Count(maxLoad))
 	}
 	// Each load of a chain makes conversations of its own.
-	l.seed = l.seed.Then(prompt.HashString(ahead.step.definition.Name + ahead.step.only.String())).Then(prompt.Hash(ahead.step.repeat))
+	step := prompt.HashString(ahead.step.definition.Name + ahead.step.only.String())
+	l.seed = prompt.Hash(ahead.env.Config.Seed).Then(step).Then(prompt.Hash(ahead.step.repeat))
 	if l.factor <= 1 {
 		return nil
 	}
@@ -141,12 +133,7 @@ func (l *load) edit(d *draft) {
 	if times <= 1 || l.survey == nil {
 		return
 	}
-	var h *held
-	if last := len(l.spare) - 1; last >= 0 {
-		h, l.spare = l.spare[last], l.spare[:last]
-	} else {
-		h = new(held)
-	}
+	h := l.spare.get()
 	l.arrivals++
 	h.request.Set(d.Request)
 	h.matches, h.next, h.copies, h.arrival = append(h.matches[:0], d.matches...), 1, times-1, l.arrivals
@@ -184,9 +171,9 @@ func (l *load) release(d *draft) bool {
 		}
 	}
 	d.ends = h.ends + h.due - h.request.Time
-	l.rename(r, mark)
+	l.rename(d, mark)
 	if h.parts {
-		l.distinguish(r, h.parting, mark)
+		distinguish(d, h.parting, mark)
 	}
 	h.next++
 	if h.next <= h.copies {
@@ -200,27 +187,28 @@ func (l *load) release(d *draft) bool {
 
 // rename gives a copy its own conversation, and its own key unless the key is
 // the application's.
-func (l *load) rename(r *prompt.Request, mark prompt.Hash) {
-	number := uint64(mark >> 32)
+func (l *load) rename(d *draft, mark prompt.Hash) {
+	r, number := d.change(), uint64(mark>>32)
 	r.Thread = r.Thread.Then(mark)
 	if r.Conversation != "" {
-		r.Conversation = l.names.numbered(r.Conversation, "copy", number)
+		r.Conversation = d.numbered(r.Conversation, "copy", number)
 	}
 	// A key that is too long stays so, since the copy is refused like the original.
 	if key := r.Options.Key; key != "" && !l.survey.commonKeys[key] && fitKey(key) == key {
-		r.Options.Key, l.newKeys = l.names.numbered(key, "copy", number), true
+		r.Options.Key, l.newKeys = d.numbered(key, "copy", number), true
 	}
 }
 
 // distinguish makes a copy's prompt differ from the original's from a place on.
 // Sizes stay, and so does what the conversation's requests share with each other.
-func (l *load) distinguish(r *prompt.Request, from prompt.Place, mark prompt.Hash) {
+func distinguish(d *draft, from prompt.Place, mark prompt.Hash) {
+	r := d.change()
 	if r.Detail() == prompt.BlockHashes {
 		r.Trace.IDs[from.Block] ^= uint64(mark)
 		return
 	}
 	item := r.ItemAt(from.Item)
-	setItem(r, from.Item, l.marked.of(item, placeHash(from).Then(mark), func() *prompt.Item {
+	setItem(r, from.Item, d.derive(item, placeHash(from).Then(mark), func() []prompt.Block {
 		blocks := slices.Clone(item.Blocks)
 		block := &blocks[from.Block]
 		hashes := []byte(block.TokenHashes)
@@ -228,11 +216,11 @@ func (l *load) distinguish(r *prompt.Request, from prompt.Place, mark prompt.Has
 			hashes[i] ^= byte(mark >> (i % 8 * 8))
 		}
 		block.ID, block.TokenHashes = block.ID.Then(mark), string(hashes)
-		return item.WithBlocks(blocks...)
+		return blocks
 	}))
 	// An older model drops reasoning later on, so what follows must differ too.
 	if next := from.Item + 1; item.Blocks[0].Kind == prompt.Reasoning && int(next) < len(r.Input) {
-		l.distinguish(r, prompt.Place{Item: next}, mark)
+		distinguish(d, prompt.Place{Item: next}, mark)
 	}
 }
 

@@ -46,17 +46,23 @@ type lookahead struct {
 
 var errLive = errors.New("it looks ahead in the traffic, so it needs a log and not a live session")
 
+// A watcher is an editor that only looks.
+type watcher func(d *draft)
+
+func (watcher) String() string  { return "" }
+func (w watcher) edit(d *draft) { w(d) }
+
 // scan takes the traffic through some orders, and then shows visit each
 // request that only matches.
-func (l *lookahead) scan(orders []order, only Only, visit editFunc) error {
+func (l *lookahead) scan(orders []order, only Only, visit watcher) error {
 	if l.env.Scan == nil {
 		return errLive
 	}
-	watcher := editFunc(func(d *draft) {
+	watch := watcher(func(d *draft) {
 		d.step = l.step // which takes the notes
 		visit(d)
 	})
-	c, err := newChain(append(orders, order{Edit{new(Definition), "", always(watcher)}, only}), l.env)
+	c, err := newChain(append(orders, order{new(Definition).of(watch), only}), l.env)
 	if err != nil {
 		return err
 	}

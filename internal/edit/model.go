@@ -2,6 +2,7 @@ package edit
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -17,25 +18,17 @@ import (
 var modelEdit = &Definition{
 	Name: "model", Value: "MODEL", Help: "move the traffic to this model, or name the model of a trace",
 	Alters: Model,
-	parse: func(value string, c *catalog.Catalog) (maker, error) {
+	parse: func(value string, c *catalog.Catalog) (editor, error) {
 		target, ok := c.Find(value)
 		if !ok {
 			return nil, c.Unknown(value)
 		}
-		return migrationMaker(target.Name), nil
+		return &migration{name: target.Name}, nil
 	},
 }
 
 // ToModel moves the traffic to a model.
-func ToModel(m *catalog.Model) Edit { return Edit{modelEdit, m.Name, migrationMaker(m.Name)} }
-
-// migrationMaker finds the model again for each pass, whose catalog may price it differently.
-func migrationMaker(name string) maker {
-	return func(c *sim.Config) editor {
-		target, _ := c.Catalog.Find(name)
-		return &migration{name: name, target: target}
-	}
-}
+func ToModel(m *catalog.Model) Edit { return modelEdit.of(&migration{name: m.Name}) }
 
 // A migration moves requests to a model. The engine recounts their tokens.
 type migration struct {
@@ -44,7 +37,11 @@ type migration struct {
 	moved  bool // some request had named another model
 }
 
+func (m *migration) String() string { return m.name }
+
+// start finds the model again for each pass, whose catalog may price it differently.
 func (m *migration) start(ahead *lookahead) error {
+	m.target, _ = ahead.env.Config.Catalog.Find(m.name)
 	if m.target == nil {
 		return ahead.env.Config.Catalog.Unknown(m.name)
 	}
@@ -147,16 +144,18 @@ const maxOutputScale = 100
 var outputScaleEdit = &Definition{
 	Name: "output_scale", Value: "FACTOR", Help: "multiply each reply's billed tokens, such as by 0.8 for a terser model",
 	Alters: Output,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		factor, err := units.ParseFactor(value, maxOutputScale)
 		if err != nil {
 			return nil, errors.New("want a factor from 0 to 100, such as 0.8 or 1.5x")
 		}
-		return always(outputScale(factor)), nil
+		return outputScale(factor), nil
 	},
 }
 
 type outputScale float64
+
+func (s outputScale) String() string { return fmt.Sprint(float64(s)) }
 
 func (s outputScale) edit(d *draft) {
 	usage := d.Response.Usage

@@ -11,7 +11,6 @@ import (
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -19,26 +18,26 @@ var moveToEndEdit = &Definition{
 	Name: "move_to_end", Value: "REGEX", Repeats: true, verbatim: true,
 	Help:  "move matching text, such as a timestamp, into a developer message after the input",
 	Needs: Needs{Detail: prompt.Messages, Text: true}, Alters: Prompt, resends: true,
-	parse: toEnd.parse, join: toEnd.maker,
+	parse: toEnd.parse, join: toEnd.join,
 }
 
 var moveAfterSystemEdit = &Definition{
 	Name: "move_after_system", Value: "REGEX", Repeats: true, verbatim: true,
 	Help:  "move matching text that is fixed for a conversation, such as a name, to just after the system prompt",
 	Needs: Needs{Detail: prompt.Messages, Text: true}, Alters: Prompt,
-	parse: afterSystem.parse, join: afterSystem.maker,
+	parse: afterSystem.parse, join: afterSystem.join,
 }
 
 // MoveToEnd moves the text that a pattern matches into a developer message after
 // the input, which the next turn leaves out. The pattern must not match empty text.
 func MoveToEnd(pattern *regexp.Regexp) Edit {
-	return Edit{moveToEndEdit, pattern.String(), toEnd.maker([]string{pattern.String()})}
+	return moveToEndEdit.of(toEnd.join([]string{pattern.String()}))
 }
 
 // MoveAfterSystem is MoveToEnd for text that is fixed for a conversation. Its message
 // follows the leading developer block, and any later message that had a match.
 func MoveAfterSystem(pattern *regexp.Regexp) Edit {
-	return Edit{moveAfterSystemEdit, pattern.String(), afterSystem.maker([]string{pattern.String()})}
+	return moveAfterSystemEdit.of(afterSystem.join([]string{pattern.String()}))
 }
 
 // A destination is where text moves to.
@@ -49,7 +48,7 @@ const (
 	afterSystem
 )
 
-func (to destination) parse(value string, _ *catalog.Catalog) (maker, error) {
+func (to destination) parse(value string, _ *catalog.Catalog) (editor, error) {
 	pattern, err := regexp.Compile(value)
 	if err != nil {
 		return nil, fmt.Errorf("want a regular expression in RE2 syntax (%w)", err)
@@ -57,16 +56,11 @@ func (to destination) parse(value string, _ *catalog.Catalog) (maker, error) {
 	if pattern.MatchString("") {
 		return nil, errors.New("want a regular expression that does not match empty text")
 	}
-	return to.maker([]string{value}), nil
+	return to.join([]string{value}), nil
 }
 
-// maker takes regular expressions that each compile.
-func (to destination) maker(patterns []string) maker {
-	pattern, err := compilePattern("(?:" + strings.Join(patterns, ")|(?:") + ")")
-	return func(*sim.Config) editor {
-		return &mover{to: to, patterns: patterns, pattern: pattern, err: err}
-	}
-}
+// join takes regular expressions that each compile.
+func (to destination) join(patterns []string) editor { return &mover{to: to, patterns: patterns} }
 
 // A mover takes text out of the instructions, the developer and system messages
 // and the first user message, and puts it in a developer message. At the end of
@@ -75,8 +69,6 @@ func (to destination) maker(patterns []string) maker {
 type mover struct {
 	to       destination
 	patterns []string
-	pattern  *pattern
-	err      error // of patterns that compile only apart
 	*moveMemo
 	generated bool // text that is missing was never made, so nothing in it matches
 
@@ -87,7 +79,8 @@ type mover struct {
 // A moveMemo holds what some patterns have made of a log. Matching and tokenizing
 // cost more than the rest of a pass, so passes share it.
 type moveMemo struct {
-	stripped derived[*stripped]
+	pattern  *pattern
+	stripped *derived[*stripped]
 	messages *memo.Cache[*prompt.Item] // by their text
 	// texts is by each block's text, since blocks come back in other items.
 	texts *memo.Cache[strippedText]
@@ -113,14 +106,17 @@ type found struct {
 	*stripped
 }
 
-func (m *mover) start(ahead *lookahead) error {
+func (m *mover) String() string { return strings.Join(m.patterns, "\n") }
+
+func (m *mover) start(ahead *lookahead) (err error) {
 	m.generated = ahead.env.Facts.Generated
-	m.moveMemo, _ = find(ahead.env.Findings, fmt.Sprintf("moves %q", m.patterns), func() (*moveMemo, error) {
+	m.moveMemo, err = find(ahead.env.Findings, fmt.Sprintf("moves %q", m.patterns), func() (*moveMemo, error) {
 		const budget, limit = 8 << 20, 32 << 20
-		return &moveMemo{newDerived[*stripped](), memo.NewCache[*prompt.Item](budget, limit),
-			memo.NewCache[strippedText](budget, limit)}, nil
+		messages, texts := memo.NewCache[*prompt.Item](budget, limit), memo.NewCache[strippedText](budget, limit)
+		pattern, err := compilePattern("(?:" + strings.Join(m.patterns, ")|(?:") + ")") // some compile only apart
+		return &moveMemo{pattern, newDerived[*stripped](), messages, texts}, err
 	})
-	return m.err
+	return err
 }
 
 func (m *mover) edit(d *draft) {

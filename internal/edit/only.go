@@ -67,9 +67,10 @@ func (o Only) String() string { return strings.Join(o.conditions, "\n") }
 var loneOnlyEdit = &Definition{Name: OnlyName}
 
 // loneOnly is an "only" that was given without an edit.
-type loneOnly struct{}
+type loneOnly string
 
-func (loneOnly) edit(*draft) {}
+func (o loneOnly) String() string { return string(o) }
+func (loneOnly) edit(*draft)      {}
 
 func (loneOnly) report(e *summary.Effect) {
 	say(e, "It limits the edits that are given with it, and there are none. To count part of the traffic, use where.")

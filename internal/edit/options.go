@@ -17,21 +17,22 @@ import (
 var modeEdit = &Definition{
 	Name: "mode", Value: "implicit|explicit", Help: "set prompt_cache_options.mode",
 	Needs: needsMessages, Alters: Markers,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		mode, err := choose(value, "implicit", "explicit")
-		return always(explicitMode(mode == "explicit")), err
-	},
+	choices: modes, candidates: always(modes...),
 }
+
+var modes = []editor{explicitMode(false), explicitMode(true)}
 
 // Mode sets prompt_cache_options.mode.
-func Mode(explicit bool) Edit {
-	if explicit {
-		return Edit{modeEdit, "explicit", always(explicitMode(true))}
-	}
-	return Edit{modeEdit, "implicit", always(explicitMode(false))}
-}
+func Mode(explicit bool) Edit { return modeEdit.of(explicitMode(explicit)) }
 
 type explicitMode bool
+
+func (m explicitMode) String() string {
+	if m {
+		return "explicit"
+	}
+	return "implicit"
+}
 
 func (m explicitMode) steps(app *application) []summary.Action {
 	switch {
@@ -55,23 +56,19 @@ func (m explicitMode) edit(d *draft) {
 
 var ttlEdit = &Definition{
 	Name: "ttl", Value: "30m|12h", Help: "set prompt_cache_options.ttl",
-	Alters: Lifetime,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		lifetime, ok := ttl.Parse(strings.ToLower(value))
-		if !ok {
-			return nil, errors.New("want 30m or 12h")
-		}
-		return always(ttlOption(lifetime)), nil
-	},
+	Alters:  Lifetime,
+	choices: lifetimes, candidates: always(lifetimes...),
 }
 
-// TTL sets prompt_cache_options.ttl.
-func TTL(lifetime ttl.TTL) Edit { return Edit{ttlEdit, lifetime.String(), always(ttlOption(lifetime))} }
+var lifetimes = []editor{ttlOption{ttl.Short}, ttlOption{ttl.Long}}
 
-type ttlOption ttl.TTL
+// TTL sets prompt_cache_options.ttl.
+func TTL(lifetime ttl.TTL) Edit { return ttlEdit.of(ttlOption{lifetime}) }
+
+type ttlOption struct{ ttl.TTL }
 
 func (t ttlOption) steps(app *application) []summary.Action {
-	json, name := app.cacheOptions(), ttl.TTL(t).String()
+	json, name := app.cacheOptions(), t.String()
 	if !app.long {
 		json = app.cacheOptions(`"ttl": "` + name + `"`)
 	}
@@ -79,7 +76,7 @@ func (t ttlOption) steps(app *application) []summary.Action {
 }
 
 func (t ttlOption) edit(d *draft) {
-	lifetime := ttl.TTL(t)
+	lifetime := t.TTL
 	if slices.ContainsFunc(d.Markers, func(m prompt.Marker) bool { return m.TTL.Or(lifetime) != lifetime }) {
 		d.note("came with markers whose own ttl wins, unless breakpoints replaces them", "")
 	}
@@ -97,19 +94,17 @@ func (t ttlOption) edit(d *draft) {
 
 var retentionEdit = &Definition{
 	Name: "retention", Value: "in_memory|24h", Help: "set prompt_cache_retention, on models before gpt-5.6",
-	Alters: Lifetime,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		retention, err := choose(strings.ReplaceAll(value, "-", "_"), prompt.InMemory, prompt.Extended)
-		return always(retentionOption(retention)), err
-	},
+	Alters:     Lifetime,
+	choices:    []editor{retentionOption(prompt.InMemory), retentionOption(prompt.Extended)},
+	candidates: always(retentionOption(prompt.Extended)),
 }
 
 // Retention sets prompt_cache_retention to prompt.InMemory or prompt.Extended.
-func Retention(retention string) Edit {
-	return Edit{retentionEdit, retention, always(retentionOption(retention))}
-}
+func Retention(retention string) Edit { return retentionEdit.of(retentionOption(retention)) }
 
 type retentionOption string
+
+func (r retentionOption) String() string { return string(r) }
 
 func (r retentionOption) steps(*application) []summary.Action {
 	json := `{"prompt_cache_retention": "` + string(r) + `"}`
@@ -145,22 +140,22 @@ func refusesInMemory(m *catalog.Model) bool {
 var tierEdit = &Definition{
 	Name: "tier", Value: "TIER", Help: "set the service tier or background window: " + strings.Join(catalog.TierNames(), ", "),
 	Alters: Tier,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		tier, ok := catalog.ParseTier(value)
 		if !ok || value == "" {
 			return nil, errors.New("want one of " + strings.Join(catalog.TierNames(), ", "))
 		}
-		return always(tierOption(tier)), nil
+		return tierOption{tier}, nil
 	},
 }
 
 // ToTier sets service_tier.
-func ToTier(tier catalog.Tier) Edit { return Edit{tierEdit, tier.String(), always(tierOption(tier))} }
+func ToTier(tier catalog.Tier) Edit { return tierEdit.of(tierOption{tier}) }
 
-type tierOption catalog.Tier
+type tierOption struct{ catalog.Tier }
 
 func (t tierOption) steps(*application) []summary.Action {
-	tier := catalog.Tier(t)
+	tier := t.Tier
 	name := tier.String()
 	title := "use the " + name + " tier"
 	switch {
@@ -177,7 +172,7 @@ func (t tierOption) steps(*application) []summary.Action {
 }
 
 func (t tierOption) edit(d *draft) {
-	tier := catalog.Tier(t)
+	tier := t.Tier
 	switch logged, known := catalog.ParseTier(d.Options.Tier); {
 	case known && logged == tier, !d.hasModel():
 	case tier.IsBackground() && d.Options.API == prompt.Chat:

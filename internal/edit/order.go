@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -15,19 +13,12 @@ import (
 var orderEdit = &Definition{
 	Name: "order", Value: "stable", Help: "keep blocks and messages in the order in which they were first sent",
 	Needs: needsMessages, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		_, err := choose(value, "stable")
-		return newOrderer, err
-	},
+	choices: []editor{new(orderer)},
 }
 
 // Order gives blocks and messages that come back in another order the one in
 // which they were first sent.
-func Order() Edit { return Edit{orderEdit, "stable", newOrderer} }
-
-func newOrderer(*sim.Config) editor {
-	return &orderer{firsts: newHorizon[firstSent](), orders: newHorizon[[]prompt.Hash](), made: newDerived[*prompt.Item]()}
-}
+func Order() Edit { return orderEdit.of(new(orderer)) }
 
 // An orderer arranges lists: the blocks of an item, and neighbouring items of one
 // role. Only members that were sent before change places, and only among themselves,
@@ -36,7 +27,6 @@ func newOrderer(*sim.Config) editor {
 type orderer struct {
 	firsts *memo.Horizon[prompt.Hash, firstSent]     // by a member's id
 	orders *memo.Horizon[prompt.Hash, []prompt.Hash] // by the set of its members
-	made   derived[*prompt.Item]
 	ids    []prompt.Hash
 }
 
@@ -44,6 +34,13 @@ type orderer struct {
 type firstSent struct {
 	list  prompt.Hash
 	index int
+}
+
+func (*orderer) String() string { return "stable" }
+
+func (o *orderer) start(*lookahead) error {
+	o.firsts, o.orders = newHorizon[firstSent](), newHorizon[[]prompt.Hash]()
+	return nil
 }
 
 func (o *orderer) edit(d *draft) {
@@ -74,9 +71,7 @@ func (o *orderer) arrangeBlocks(d *draft, i int) {
 		o.ids = append(o.ids, item.Blocks[b].ID)
 	}
 	if order := o.arrange(d.Time, o.ids); !slices.Equal(order, o.ids) {
-		d.change().Input[i] = o.made.of(item, listID(order), func() *prompt.Item {
-			return item.WithBlocks(inOrder(item.Blocks, o.ids, order)...)
-		})
+		d.change().Input[i] = d.derive(item, listID(order), func() []prompt.Block { return inOrder(item.Blocks, o.ids, order) })
 	}
 }
 

@@ -4,31 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var padEdit = &Definition{
 	Name: "pad", Help: "pad a shared prefix that is too short to cache up to the minimum",
 	Needs: needsMessages, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		if on, err := units.ParseSwitch(value); !on {
-			return nil, err
-		}
-		return newPadder, nil
-	},
+	choices: []editor{new(padder)},
 }
 
 // Pad pads a shared prefix that is too short to cache up to the minimum.
-func Pad() Edit { return Edit{padEdit, "true", newPadder} }
-
-func newPadder(*sim.Config) editor {
-	return &padder{padded: newDerived[*prompt.Item](), fillers: map[int]*prompt.Item{}}
-}
+func Pad() Edit { return padEdit.of(new(padder)) }
 
 // fewConversations is too few to pad a prefix for, if more share a shorter one.
 const fewConversations = 9
@@ -37,13 +26,15 @@ const fewConversations = 9
 type padder struct {
 	survey      *Survey
 	layout      prompt.Layout
-	padded      derived[*prompt.Item]
 	fillers     map[int]*prompt.Item // developer messages, by their tokens
 	least, most int                  // tokens added to a request
 	unwritten   bool                 // some request needs a marker to write its padded prefix
 }
 
+func (*padder) String() string { return "true" }
+
 func (p *padder) start(ahead *lookahead) (err error) {
+	p.fillers = map[int]*prompt.Item{}
 	p.survey, err = ahead.survey()
 	return err
 }
@@ -103,16 +94,14 @@ func (p *padder) insert(d *draft, at prompt.Place, filler *prompt.Item) {
 	switch {
 	case at.Item >= prompt.ItemInstructions:
 		item := r.ItemAt(at.Item)
-		made := p.padded.of(item, placeHash(at).Then(filler.ID), func() *prompt.Item {
-			return item.WithBlocks(slices.Insert(splitAt(item, at), int(at.Block)+1, filler.Blocks[0])...)
+		made := d.derive(item, placeHash(at).Then(filler.ID), func() []prompt.Block {
+			return slices.Insert(splitAt(item, at), int(at.Block)+1, filler.Blocks[0])
 		})
 		setItem(r, at.Item, made)
 		shiftMarkers(r.Markers, at, len(made.Blocks)-len(item.Blocks))
 	case r.Instructions != nil && !d.model.Cache.LateInstructions:
 		item := r.Instructions
-		r.Instructions = p.padded.of(item, filler.ID, func() *prompt.Item {
-			return item.WithBlocks(slices.Concat(filler.Blocks, item.Blocks)...)
-		})
+		r.Instructions = d.derive(item, filler.ID, func() []prompt.Block { return slices.Concat(filler.Blocks, item.Blocks) })
 	default:
 		insertItem(r, 0, filler)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -17,21 +16,12 @@ import (
 
 var prewarmEdit = &Definition{
 	Name: "prewarm", Help: "warm a cold shared prefix just ahead of each burst",
-	Alters: Lifetime | Requests,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		if on, err := units.ParseSwitch(value); !on {
-			return nil, err
-		}
-		return newPrewarm, nil
-	},
+	Alters:  Lifetime | Requests,
+	choices: []editor{new(prewarm)},
 }
 
 // Prewarm warms a cold shared prefix just ahead of each burst.
-func Prewarm() Edit { return Edit{prewarmEdit, "true", newPrewarm} }
-
-func newPrewarm(c *sim.Config) editor {
-	return &prewarm{warmer: newWarmer(c), lead: c.WriteDelay + prewarmMargin}
-}
+func Prewarm() Edit { return prewarmEdit.of(new(prewarm)) }
 
 const (
 	// A burst is a request for a cold prefix, and another conversation's within
@@ -46,9 +36,8 @@ const (
 // know of them, and sends one request before each.
 type prewarm struct {
 	warmer
-	lead     time.Duration
-	prefixes *memo.Horizon[prompt.Hash, warmth]
-	planned  []*prompt.Request // in time order
+	lead    time.Duration
+	planned []*prompt.Request // in time order
 }
 
 // warmth is what is known of one prefix while bursts are looked for.
@@ -59,16 +48,18 @@ type warmth struct {
 	by     prompt.Hash // that request's conversation
 }
 
+func (*prewarm) String() string { return "true" }
+
 func (p *prewarm) start(ahead *lookahead) (err error) {
+	p.engine, p.lead = sim.New(*ahead.env.Config), ahead.env.Config.WriteDelay+prewarmMargin
 	p.survey, err = ahead.survey()
 	if err != nil {
 		return err
 	}
-	p.prefixes = newHorizon[warmth]()
-	if err := ahead.scan(ahead.earlier(), ahead.step.only, p.watch); err != nil {
+	prefixes := newHorizon[warmth]()
+	if err := ahead.scan(ahead.earlier(), ahead.step.only, func(d *draft) { p.watch(d, prefixes) }); err != nil {
 		return err
 	}
-	p.prefixes = nil
 	if len(p.planned) > maxPrewarms {
 		return fmt.Errorf("the traffic has over %s bursts; limit it with only, or try a shorter log", units.Count(maxPrewarms))
 	}
@@ -76,7 +67,7 @@ func (p *prewarm) start(ahead *lookahead) (err error) {
 	return nil
 }
 
-func (p *prewarm) watch(d *draft) {
+func (p *prewarm) watch(d *draft, prefixes *memo.Horizon[prompt.Hash, warmth]) {
 	res := p.engine.Preview(d.Request)
 	if res.Outcome != sim.Replayed || len(p.planned) > maxPrewarms {
 		return
@@ -87,7 +78,7 @@ func (p *prewarm) watch(d *draft) {
 		return
 	}
 	now, lifetimes := d.Time, d.config.Lifetimes(d.model, &d.Options)
-	w, known := p.prefixes.Get(t.key)
+	w, known := prefixes.Get(t.key)
 	if !known {
 		w = warmth{until: ttl.Never, missed: ttl.Never}
 	}
@@ -107,7 +98,7 @@ func (p *prewarm) watch(d *draft) {
 	} else if cold && !d.Options.Prewarm {
 		w.missed, w.by = now, d.Thread
 	}
-	p.prefixes.Put(now, t.key, w)
+	prefixes.Put(now, t.key, w)
 }
 
 func (*prewarm) edit(*draft) {}

@@ -51,7 +51,7 @@ func newRestorer() *restorer {
 
 // restore gives the draft its whole history, unless an earlier edit has, and
 // returns its branch. It returns nil if it drops the request.
-func (s *restorer) restore(d *draft) *branch {
+func (d *draft) restore() *branch {
 	if d.branch != nil {
 		return d.branch
 	}
@@ -60,6 +60,10 @@ func (s *restorer) restore(d *draft) *branch {
 		d.dropped = true
 		return nil
 	}
+	if d.step.restorer == nil {
+		d.step.restorer = newRestorer()
+	}
+	s := d.step.restorer
 	b, did := s.follow(d.Request, d.model)
 	if did == compacted && !d.step.uncompacts {
 		b.full, b.pinned, b.trimmed = nil, 0, false
@@ -163,10 +167,7 @@ func (b *branch) shrink(thread prompt.Hash, tokens, growth int32) {
 		removed += items[len(items)-1].Blocks[0].Tokens
 		items = items[:len(items)-1]
 	}
-	b.full = append(b.full[:0], items...)
-	if b.full == nil {
-		b.full = []*prompt.Item{}
-	}
+	b.full = append([]*prompt.Item{}, items...) // not nil, even if empty
 	b.grow(thread, removed+growth)
 }
 

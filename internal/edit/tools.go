@@ -5,49 +5,35 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var toolsEdit = &Definition{
 	Name: "tools", Value: "sorted|union", Help: "keep tools in one order, or send them all and narrow them with allowed_tools",
 	Needs: needsMessages, Alters: Prompt,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
-		how, err := choose(value, "sorted", "union")
-		return toolsetMaker(how), err
-	},
+	choices: []editor{toolSorter{}, new(toolUnion)},
 }
 
 // SortedTools keeps each request's tools in one order.
-func SortedTools() Edit { return Edit{toolsEdit, "sorted", toolsetMaker("sorted")} }
+func SortedTools() Edit { return toolsEdit.of(toolSorter{}) }
 
 // ToolUnion sends every tool with each request, and narrows them with allowed_tools.
-func ToolUnion() Edit { return Edit{toolsEdit, "union", toolsetMaker("union")} }
+func ToolUnion() Edit { return toolsEdit.of(new(toolUnion)) }
 
-func toolsetMaker(how string) maker {
-	if how == "sorted" {
-		return func(*sim.Config) editor { return toolSorter{newDerived[*prompt.Item]()} }
-	}
-	return func(*sim.Config) editor {
-		return &toolUnion{made: newDerived[*prompt.Item](), latest: newHorizon[toolsSent]()}
-	}
-}
+type toolSorter struct{}
 
-type toolSorter struct{ made derived[*prompt.Item] }
+func (toolSorter) String() string { return "sorted" }
 
-func (t toolSorter) edit(d *draft) {
+func (toolSorter) edit(d *draft) {
 	if !d.hasPrompt() || d.Tools == nil {
 		return
 	}
 	byName := func(a, b prompt.Block) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) }
 	own := d.Tools
-	made := t.made.of(own, 0, func() *prompt.Item {
-		return own.WithBlocks(slices.SortedStableFunc(slices.Values(own.Blocks), byName)...)
-	})
+	made := d.derive(own, 0, func() []prompt.Block { return slices.SortedStableFunc(slices.Values(own.Blocks), byName) })
 	if made.ID != own.ID {
 		d.change().Tools = made
 	}
@@ -63,7 +49,6 @@ const maxUnion = 1024
 // A toolUnion gives each request all the tools of the traffic.
 type toolUnion struct {
 	*allTools
-	made   derived[*prompt.Item]                 // unions with a request's own definitions
 	latest *memo.Horizon[prompt.Hash, toolsSent] // by thread
 
 	narrowed, forbidden bool // some request got allowed_tools; tool_choice none
@@ -89,7 +74,10 @@ type toolName struct {
 
 func nameOf(tool *prompt.Block) toolName { return toolName{tool.Name, tool.Kind} }
 
+func (*toolUnion) String() string { return "union" }
+
 func (t *toolUnion) start(ahead *lookahead) (err error) {
+	t.latest = newHorizon[toolsSent]()
 	t.allTools, err = find(ahead.env.Findings, "tools "+ahead.step.only.String(), func() (*allTools, error) { return gatherTools(ahead) })
 	return err
 }
@@ -132,7 +120,7 @@ func (t *toolUnion) edit(d *draft) {
 		}
 		return
 	}
-	union := t.unionFor(own)
+	union := t.unionFor(d)
 	t.latest.Put(d.Time, d.Thread, toolsSent{union, d.Options.SerialCalls})
 	if union.ID == own.ID {
 		return
@@ -148,7 +136,8 @@ func isReply(item *prompt.Item) bool { return item.Role == prompt.Assistant }
 
 // unionFor returns the union with a request's own definitions in it. Requests that
 // only pick among the usual definitions all share one item.
-func (t *toolUnion) unionFor(own *prompt.Item) *prompt.Item {
+func (t *toolUnion) unionFor(d *draft) *prompt.Item {
+	own := d.Tools
 	var differences prompt.Hash
 	for i := range own.Blocks {
 		tool := &own.Blocks[i]
@@ -159,7 +148,7 @@ func (t *toolUnion) unionFor(own *prompt.Item) *prompt.Item {
 	if differences == 0 {
 		return t.item
 	}
-	return t.made.of(t.item, differences, func() *prompt.Item {
+	return d.derive(t.item, differences, func() []prompt.Block {
 		blocks := slices.Clone(t.item.Blocks)
 		replaced := make([]bool, len(blocks))
 		for _, tool := range own.Blocks {
@@ -169,7 +158,7 @@ func (t *toolUnion) unionFor(own *prompt.Item) *prompt.Item {
 				blocks[i], replaced[i] = tool, true
 			}
 		}
-		return t.item.WithBlocks(blocks...)
+		return blocks
 	})
 }
 

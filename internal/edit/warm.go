@@ -24,11 +24,6 @@ type target struct {
 type warmer struct {
 	engine *sim.Engine // only previews
 	survey *Survey
-	cut    derived[*prompt.Item]
-}
-
-func newWarmer(c *sim.Config) warmer {
-	return warmer{engine: sim.New(*c), cut: newDerived[*prompt.Item]()}
 }
 
 // sharedTarget returns the longest boundary that a request looks up within what
@@ -85,7 +80,7 @@ func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 		blocks := int(t.end.Block) + 1
 		r.Trace.IDs, r.Trace.Tokens = r.Trace.IDs[:blocks], min(r.Trace.Tokens, blocks*r.Trace.BlockTokens)
 	} else {
-		w.shorten(d, t.end)
+		shorten(d, t.end)
 	}
 	r.Response.Output, r.Response.Usage = r.Response.Output[:0], prompt.Usage{Output: leastOutput(r.Options.API)}
 	if prewarms {
@@ -104,7 +99,7 @@ func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
 }
 
 // shorten drops all of the draft's prompt that follows a place.
-func (w *warmer) shorten(d *draft, end prompt.Place) {
+func shorten(d *draft, end prompt.Place) {
 	r := d.change()
 	item, kept := r.ItemAt(end.Item), max(0, int(end.Item)+1)
 	if end.In(r).Kind != prompt.Text {
@@ -116,14 +111,10 @@ func (w *warmer) shorten(d *draft, end prompt.Place) {
 		r.InputCorrection = 0
 	}
 	if end != r.EndOf(end.Item) {
-		setItem(r, end.Item, w.cut.of(item, placeHash(end), func() *prompt.Item {
-			return item.WithBlocks(splitAt(item, end)[:end.Block+1]...)
-		}))
+		setItem(r, end.Item, d.derive(item, placeHash(end), func() []prompt.Block { return splitAt(item, end)[:end.Block+1] }))
 	}
 	r.Input, r.Inherited = r.Input[:kept], min(r.Inherited, kept)
-	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool {
-		return m.Place().Compare(end) > 0
-	})
+	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool { return m.Place().Compare(end) > 0 })
 	if end.Item < prompt.ItemInstructions || d.model.Cache.LateInstructions {
 		r.Instructions = nil
 	}

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -9,25 +10,24 @@ import (
 	"github.com/cachecast/cachecast/catalog"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
-	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
 
 var windowEdit = &Definition{
 	Name: "window", Value: "N[/STEP]", Help: "keep the last N turns, and drop older ones STEP at a time",
 	Needs: needsMessages, Alters: Context, resends: true,
-	parse: func(value string, _ *catalog.Catalog) (maker, error) {
+	parse: func(value string, _ *catalog.Catalog) (editor, error) {
 		keep, err := parseLastN(value)
-		return windowMaker(keep), err
+		return &window{lastN: keep}, err
+	},
+	candidates: func(c Contexts) (keeps, trims []editor) {
+		return lastNCandidates(c.Window, c.MostTurns, func(keep lastN) editor { return &window{lastN: keep} })
 	},
 }
 
 // Window keeps the leading developer block and the last n turns. It drops older
 // turns step at a time. Both numbers are above 0.
-func Window(n, step int) Edit {
-	keep := lastN{n, step}
-	return Edit{windowEdit, keep.String(), windowMaker(keep)}
-}
+func Window(n, step int) Edit { return windowEdit.of(&window{lastN: lastN{n, step}}) }
 
 // lastN keeps the last n of something, and lets go of the rest step at a time.
 type lastN struct{ n, step int }
@@ -57,54 +57,43 @@ func (k lastN) String() string {
 // dropped returns how many of the oldest have gone, of so many in all.
 func (k lastN) dropped(all int) int { return max(0, all-k.n) / k.step * k.step }
 
-func windowMaker(keep lastN) maker {
-	return func(*sim.Config) editor { return &window{keep: keep, restorer: newRestorer()} }
+// lastNCandidates returns ways to keep as many as the log's client does, if it has a
+// limit, and drop the rest in steps; and ways to keep fewer, of the most that there are.
+func lastNCandidates(limit, most int, keeping func(lastN) editor) (keeps, trims []editor) {
+	for step := 4; step <= 32 && limit > 0; step *= 2 {
+		keeps = append(keeps, keeping(lastN{limit, step}))
+	}
+	for _, n := range below(cmp.Or(limit, most/2), 2, 32, 16, 8, 4, 2) {
+		trims = append(trims, keeping(lastN{n, max(n, 8)}))
+	}
+	return keeps, trims
 }
 
 type window struct {
-	keep     lastN
-	restorer *restorer
-	pinned   bool // some request kept items that its client never trims
+	lastN
+	pinned bool // some request kept items that its client never trims
 }
 
 func (w *window) edit(d *draft) {
 	if !d.hasPrompt() {
 		return
 	}
-	b := w.restorer.restore(d)
+	b := d.restore()
 	if b == nil {
 		return
 	}
 	from := min(leadingItems(d.Request)+b.pinned, len(d.Input))
 	history := d.Input[from:]
-	drop := w.keep.dropped(countTurns(history))
+	drop := w.dropped(countTurns(history))
 	if drop == 0 {
 		return
 	}
 	w.pinned = w.pinned || b.pinned > 0
-	to := 0
-	for turns := 0; turns <= drop; to++ {
-		if startsTurn(history, to) {
-			turns++
-		}
-	}
-	replaceItems(d.change(), from, from+to-1)
+	replaceItems(d.change(), from, from+runStart(history, prompt.User, drop))
 }
 
-// startsTurn reports whether items[i] is a user message that follows no other,
-// so that a question and the documents sent with it are one turn.
-func startsTurn(items []*prompt.Item, i int) bool {
-	return items[i].Role == prompt.User && (i == 0 || items[i-1].Role != prompt.User)
-}
-
-func countTurns(items []*prompt.Item) (n int) {
-	for i := range items {
-		if startsTurn(items, i) {
-			n++
-		}
-	}
-	return n
-}
+// countTurns counts runs of user messages, so that a question and the documents sent with it are one turn.
+func countTurns(items []*prompt.Item) int { return countRuns(items, prompt.User) }
 
 func (w *window) report(e *summary.Effect) {
 	if w.pinned {
@@ -118,14 +107,14 @@ func (w *window) steps(app *application) []summary.Action {
 		kept += " and the opening messages that you keep today"
 	}
 	step := summary.Action{
-		Title: "keep the last " + units.Plural(w.keep.n, "turn"),
-		Do:    fmt.Sprintf("Send %s, and the last %s, unchanged.", kept, units.Plural(w.keep.n, "turn")),
+		Title: "keep the last " + units.Plural(w.n, "turn"),
+		Do:    fmt.Sprintf("Send %s, and the last %s, unchanged.", kept, units.Plural(w.n, "turn")),
 		Place: app.input(),
 	}
-	if w.keep.step > 1 {
-		step.Title = fmt.Sprintf("trim the history %d turns at a time", w.keep.step)
+	if w.step > 1 {
+		step.Title = fmt.Sprintf("trim the history %d turns at a time", w.step)
 		step.Do = fmt.Sprintf("When the history reaches %d turns, drop the oldest %d, and otherwise only append to it. Keep %s.",
-			w.keep.n+w.keep.step, w.keep.step, kept)
+			w.n+w.step, w.step, kept)
 	}
 	step.Do += " A turn starts at a user message."
 	return []summary.Action{step}

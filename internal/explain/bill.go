@@ -103,17 +103,11 @@ func (x *Explainer) addSurprise() {
 	}
 }
 
-var reportedCauses = [...]Cause{
-	prompt.ModelChanged: ModelChanged, prompt.KeyChanged: KeyChanged, prompt.TierChanged: TierChanged,
-	prompt.ToolsChanged: ToolsChanged, prompt.FormatChanged: FormatChanged, prompt.EffortChanged: EffortChanged,
-	prompt.VerbosityChanged: VerbosityChanged, prompt.ContextCompacted: Compacted, prompt.InputChanged: InputChanged,
-}
-
 // reportedCause returns the reason for a miss that the response or the session gives.
 func reportedCause(r *prompt.Request) (Cause, bool) {
 	switch d := r.Response.Diagnostics; {
 	case d.Type == prompt.CacheMiss && d.Reason != prompt.NoReason:
-		return reportedCauses[d.Reason], true
+		return causeOf(d.Reason), true
 	case d.Type == prompt.CacheHit:
 	case r.Events.Has(prompt.SwitchedModel):
 		return ModelChanged, true

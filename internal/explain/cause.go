@@ -1,11 +1,18 @@
 package explain
 
+import (
+	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
+)
+
 // A Cause is one reason why tokens were not read from the cache.
 type Cause uint8
 
 // The causes: OpenAI's nine in the order of its guide (D1), those that only a
 // simulator can see (D2), and two for a miss that the bill shows and the model
-// did not expect. To add one, give it a row in causes.
+// did not expect. To add one, give it a row in causes. OpenAI's are in the order of
+// [prompt.MissReason], which has their names.
 const (
 	ModelChanged Cause = iota
 	KeyChanged
@@ -37,26 +44,39 @@ var causes = [causeCount]struct {
 	name, meaning string
 	fix           func(*finding) fix
 }{
-	ModelChanged:         {"model_changed", "another model", fixModel},
-	KeyChanged:           {"prompt_cache_key_changed", "same prompt, another key", fixKey},
-	TierChanged:          {"service_tier_changed", "another service tier", fixTier},
-	ToolsChanged:         {"tools_changed", "other tools", fixTools},
-	FormatChanged:        {"text_format_changed", "another output format", fixFormat},
-	EffortChanged:        {"reasoning_effort_changed", "other reasoning settings", fixEffort},
-	VerbosityChanged:     {"verbosity_changed", "another verbosity", fixVerbosity},
-	Compacted:            {"context_compacted", "history replaced by a shorter one", fixCompaction},
-	InputChanged:         {"input_changed", "earlier messages changed", fixInput},
-	Expired:              {"expired", "idle for longer than the cache lasts", fixExpired},
-	Spilled:              {"spilled", "sent to a machine without the prefix", fixSpilled},
-	InFlight:             {"in_flight", "sent before the write was readable", fixInFlight},
-	BelowMinimum:         {"below_minimum", "shared prefix too short to cache", fixMinimum},
-	NoBreakpoint:         {"no_breakpoint", "shared prefix never written", fixBreakpoint},
-	OutsideWindow:        {"outside_window", "cached too far back to be looked up", fixOutsideWindow},
-	TTLUpgrade:           {"ttl_upgrade", "written again, for 12 hours", fixUpgrade},
+	ModelChanged: {prompt.ModelChanged.String(), "another model", fixModel},
+	KeyChanged: {prompt.KeyChanged.String(), "same prompt, another key",
+		always("Send one prompt_cache_key for one prefix, unless the keys are there to keep customers apart.", edit.NoKey())},
+	TierChanged:  {prompt.TierChanged.String(), "another service tier", fixTier},
+	ToolsChanged: {prompt.ToolsChanged.String(), "other tools", fixTools},
+	FormatChanged: {prompt.FormatChanged.String(), "another output format",
+		always("Send the same output schema, with its properties in the same order, on every request that shares the prefix.")},
+	EffortChanged: {prompt.EffortChanged.String(), "other reasoning settings", fixEffort},
+	VerbosityChanged: {prompt.VerbosityChanged.String(), "another verbosity",
+		always("Keep text.verbosity the same, and ask for the length in the last message.")},
+	Compacted: {prompt.ContextCompacted.String(), "history replaced by a shorter one",
+		always("Compaction starts a new prefix. It often pays anyway, since later prompts are shorter.")},
+	InputChanged: {prompt.InputChanged.String(), "earlier messages changed", fixInput},
+
+	Expired: {"expired", "idle for longer than the cache lasts", fixExpired},
+	Spilled: {"spilled", "sent to a machine without the prefix", fixSpilled},
+	InFlight: {"in_flight", "sent before the write was readable",
+		always("Warm the prefix before a burst, or let one request finish before sending the rest.", edit.Prewarm())},
+	BelowMinimum: {"below_minimum", "shared prefix too short to cache", fixMinimum},
+	NoBreakpoint: {"no_breakpoint", "shared prefix never written", fixBreakpoint},
+	OutsideWindow: {"outside_window", "cached too far back to be looked up",
+		always("Too many boundaries lie after the cached one for it to be looked up. Add fewer a turn, or mark it and few others.",
+			breakpoints(edit.AtLeading, edit.AtShared, edit.AtLast))},
+	TTLUpgrade: {"ttl_upgrade", "written again, for 12 hours",
+		always("Ask for one lifetime on a prefix from its first request: a 12h write over a 30m entry is billed again.",
+			edit.TTL(ttl.Short))},
 	InstructionsUncached: {"instructions_uncached", "this model never caches instructions", fixInstructions},
-	PrefixBroken:         {"prefix_broken", "the prompt's start keeps changing", fixBroken},
-	ProviderMiss:         {"provider_miss", "OpenAI missed a prefix that it had", fixProvider},
-	FirstSeen:            {"first_seen", "new content", fixFirstSeen},
+
+	PrefixBroken: {"prefix_broken", "the prompt's start keeps changing",
+		always("These misses recur far more often than OpenAI's own, so the client is probably changing its prompt or its " +
+			"prompt_cache_key. To see the text, record the calls with cachecast serve --upstream, and explain that log with --show-text.")},
+	ProviderMiss: {"provider_miss", "OpenAI missed a prefix that it had", fixProvider},
+	FirstSeen:    {"first_seen", "new content", always("New content: no change to the cache can save it.")},
 }
 
 // String returns the cause's name, which for OpenAI's nine is OpenAI's.
@@ -76,6 +96,9 @@ func Names() []string {
 	}
 	return names
 }
+
+// causeOf returns the cause that OpenAI reports as a reason.
+func causeOf(reason prompt.MissReason) Cause { return ModelChanged + Cause(reason-prompt.ModelChanged) }
 
 // changed reports whether the cause is a difference between two requests.
 func (c Cause) changed() bool { return c <= InputChanged }

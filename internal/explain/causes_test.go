@@ -253,7 +253,7 @@ func TestEverySuggestedFixIsAValidVariant(t *testing.T) {
 		for _, f := range report.Findings {
 			assert.NotEmpty(t, f.Fix)
 			for _, remedy := range f.Fixes {
-				try := plan.Edits(remedy.Edits...).String()
+				try := plan.Edits(remedy...).String()
 				assert.Equal(t, try, parseTry(t, log, try).String(), tt.name)
 			}
 		}

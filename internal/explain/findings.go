@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cachecast/cachecast/billing"
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
@@ -61,7 +62,7 @@ type Finding struct {
 	Fix     string   `json:"fix"`
 	Caveats []string `json:"caveats,omitempty"`
 	// Fixes are ways to test the advice, the likeliest first. None has been replayed.
-	Fixes []Remedy `json:"-"`
+	Fixes []edit.Set `json:"-"`
 	// Trial is set by Verify.
 	Trial
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,16 +15,21 @@ import (
 // A fix says what to change, and the ways to test that, the likeliest first.
 type fix struct {
 	advice   string
-	remedies []Remedy
+	remedies []edit.Set
 }
 
 // advise returns a fix that some edits test, if there are any.
 func advise(advice string, edits ...edit.Edit) fix { return fix{advice: advice}.or(edits...) }
 
+// always gives every finding of a cause the same fix.
+func always(advice string, edits ...edit.Edit) func(*finding) fix {
+	return func(*finding) fix { return advise(advice, edits...) }
+}
+
 // or adds another way to test the fix.
 func (f fix) or(edits ...edit.Edit) fix {
 	if len(edits) > 0 {
-		f.remedies = append(f.remedies, Remedy{Edits: edits})
+		f.remedies = append(f.remedies, edit.Set{}.With(edits...))
 	}
 	return f
 }
@@ -31,8 +37,8 @@ func (f fix) or(edits ...edit.Edit) fix {
 // fix returns the finding's fix, without the remedies that its requests cannot show.
 func (f *finding) fix() fix {
 	found := causes[f.key.cause].fix(f)
-	found.remedies = slices.DeleteFunc(found.remedies, func(r Remedy) bool {
-		return f.key.change == Reported || slices.ContainsFunc(r.Edits, func(e edit.Edit) bool {
+	found.remedies = slices.DeleteFunc(found.remedies, func(r edit.Set) bool {
+		return f.key.change == Reported || slices.ContainsFunc(r, func(e edit.Edit) bool {
 			return e.Definition().Needs.Detail > f.example.later.detail
 		})
 	})
@@ -61,43 +67,6 @@ func fixTier(f *finding) fix {
 		return advise(advice)
 	}
 	return advise(advice, edit.ToTier(f.example.earlier.tier))
-}
-
-func fixKey(*finding) fix {
-	return advise("Send one prompt_cache_key for one prefix, unless the keys are there to keep customers apart.", edit.NoKey())
-}
-
-func fixFormat(*finding) fix {
-	return advise("Send the same output schema, with its properties in the same order, on every request that shares the prefix.")
-}
-
-func fixVerbosity(*finding) fix {
-	return advise("Keep text.verbosity the same, and ask for the length in the last message.")
-}
-
-func fixCompaction(*finding) fix {
-	return advise("Compaction starts a new prefix. It often pays anyway, since later prompts are shorter.")
-}
-
-func fixInFlight(*finding) fix {
-	return advise("Warm the prefix before a burst, or let one request finish before sending the rest.", edit.Prewarm())
-}
-
-func fixOutsideWindow(*finding) fix {
-	return advise("Too many boundaries lie after the cached one for it to be looked up. Add fewer a turn, or mark it and few others.",
-		breakpoints(edit.AtLeading, edit.AtShared, edit.AtLast))
-}
-
-func fixUpgrade(*finding) fix {
-	return advise("Ask for one lifetime on a prefix from its first request: a 12h write over a 30m entry is billed again.",
-		edit.TTL(ttl.Short))
-}
-
-func fixFirstSeen(*finding) fix { return advise("New content: no change to the cache can save it.") }
-
-func fixBroken(*finding) fix {
-	return advise("These misses recur far more often than OpenAI's own, so the client is probably changing its prompt or its " +
-		"prompt_cache_key. To see the text, record the calls with cachecast serve --upstream, and explain that log with --show-text.")
 }
 
 func fixProvider(f *finding) fix {
@@ -212,20 +181,19 @@ func asFirstSent(f *finding) []edit.Edit {
 }
 
 func fixVarying(f *finding) fix {
-	v := f.varying
-	found := advise("Move the text that varies after the stable part of the prompt.", edit.MoveToEnd(v.Pattern))
-	if v.PerConversation {
-		edits := []edit.Edit{edit.MoveAfterSystem(v.Pattern)}
-		if f.example.later.model.Cache.Breakpoints {
-			edits = append(edits, breakpoints(edit.AtShared))
-		}
-		found = advise("This text differs between conversations. Move it to a message of its own, right after the part that they share.",
-			edits...).or(edit.MoveToEnd(v.Pattern))
+	toEnd, afterSystem := edit.MoveToEnd(f.varying.Pattern), edit.MoveAfterSystem(f.varying.Pattern)
+	if f.varying.QuotesPrompt {
+		place := cmp.Or(f.key.path, "the prompt")
+		toEnd.Quotes, afterSystem.Quotes = place, place
 	}
-	for i := range found.remedies {
-		found.remedies[i].QuotesPrompt = v.QuotesPrompt
+	if !f.varying.PerConversation {
+		return advise("Move the text that varies after the stable part of the prompt.", toEnd)
 	}
-	return found
+	const advice = "This text differs between conversations. Move it to a message of its own, right after the part that they share."
+	if f.example.later.model.Cache.Breakpoints {
+		return advise(advice, afterSystem, breakpoints(edit.AtShared)).or(toEnd)
+	}
+	return advise(advice, afterSystem).or(toEnd)
 }
 
 func fixWindow(f *finding) fix {

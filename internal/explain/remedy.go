@@ -13,29 +13,12 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-// A Remedy is some edits that test a fix together.
-type Remedy struct {
-	Edits []edit.Edit
-	// QuotesPrompt says that an edit's pattern holds a few words of a prompt.
-	QuotesPrompt bool
-}
-
-// with returns the edits of both remedies. Of two of a kind that does not repeat, the later stays.
-func (r Remedy) with(more Remedy) Remedy {
-	edits := slices.DeleteFunc(slices.Clone(r.Edits), func(old edit.Edit) bool {
-		return slices.ContainsFunc(more.Edits, func(e edit.Edit) bool {
-			return e.Definition() == old.Definition() && (!e.Definition().Repeats || e.Value() == old.Value())
-		})
-	})
-	return Remedy{append(edits, more.Edits...), r.QuotesPrompt || more.QuotesPrompt}
-}
-
 // remedies returns the ways to test a finding's fix, each with the fixes of the causes that
 // hide behind it, and a caveat for each of those causes.
-func (f *finding) remedies() (remedies []Remedy, caveats []string) {
+func (f *finding) remedies() (remedies []edit.Set, caveats []string) {
 	// A longer life and prewarming have a price, so they must fix most of it.
 	const leastShare, leastPricedShare = 0.05, 0.5
-	var structural, priced Remedy
+	var structural, priced edit.Set
 	for _, hidden := range slices.SortedFunc(maps.Keys(f.behind), compareFindings) {
 		share, cause, found := f.behind[hidden].USD()/f.avoidable.USD(), hidden.key.cause, hidden.fix()
 		if share < leastShare {
@@ -50,16 +33,16 @@ func (f *finding) remedies() (remedies []Remedy, caveats []string) {
 		switch {
 		case len(found.remedies) == 0, f.key.cause == ModelChanged: // another model has other fixes
 		case !cause.timed():
-			structural = found.remedies[0].with(structural)
+			structural = found.remedies[0].With(structural...)
 		case share >= leastPricedShare && hidden.example.leading: // only a shared prefix is cheap to keep warm
-			priced = priced.with(found.remedies[0])
+			priced = priced.With(found.remedies[0]...)
 		}
 	}
 	for i, own := range f.fix().remedies {
-		if i == 0 && len(priced.Edits) > 0 {
-			remedies = append(remedies, own.with(structural).with(priced))
+		if i == 0 && len(priced) > 0 {
+			remedies = append(remedies, own.With(structural...).With(priced...))
 		}
-		remedies = append(remedies, structural.with(own))
+		remedies = append(remedies, structural.With(own...))
 	}
 	return remedies, caveats
 }
@@ -85,7 +68,7 @@ func (r *Report) Best() *Finding {
 	return best
 }
 
-// Verify replays the remedies of the report's first findings, on the log that gave it, and sets their Trial.
+// Verify replays the remedies of the report's findings, on the log that gave it, and sets their Trial.
 func Verify(ctx context.Context, log *run.Log, r *Report) error {
 	all := make([]*Finding, len(r.Findings))
 	for i := range all {
@@ -111,7 +94,7 @@ func (r *Report) Verify(ctx context.Context, log *run.Log, findings []*Finding) 
 		}
 		var changes []plan.Change
 		for _, f := range findings {
-			changes = append(changes, today.With(plan.Edits(f.Fixes[round].Edits...)))
+			changes = append(changes, today.With(plan.Edits(f.Fixes[round]...)))
 		}
 		if r.pastPrices {
 			changes = append(changes, today)
@@ -135,10 +118,9 @@ func (r *Report) Verify(ctx context.Context, log *run.Log, findings []*Finding) 
 }
 
 // record keeps a remedy if it is the best so far, and its saving can be believed.
-func (f *Finding) record(remedy Remedy, before summary.Figures, after *summary.Summary, showText bool) {
-	needsWholeLog := slices.ContainsFunc(remedy.Edits, func(e edit.Edit) bool { return e.Definition().Alters.Has(edit.Lifetime) })
+func (f *Finding) record(remedy edit.Set, before summary.Figures, after *summary.Summary, showText bool) {
 	refused := after.Requests.Rejected+after.Requests.LeftOut > before.Requests.Rejected+before.Requests.LeftOut
-	if refused || needsWholeLog && after.MissingTurns {
+	if refused || remedy.Alters(edit.Lifetime) && after.MissingTurns {
 		return
 	}
 	// Less than this would print as 0.0% of the bill.
@@ -152,8 +134,8 @@ func (f *Finding) record(remedy Remedy, before summary.Figures, after *summary.S
 	f.Tried = f.Tried || pays || !missesRemain
 	if pays && saving > f.Saving {
 		f.Saving, f.Try = saving, ""
-		if showText || !remedy.QuotesPrompt {
-			f.Try = plan.Edits(remedy.Edits...).String()
+		if showText || !slices.ContainsFunc(remedy, func(e edit.Edit) bool { return e.Quotes != "" }) {
+			f.Try = plan.Edits(remedy...).String()
 		}
 	}
 }

@@ -83,13 +83,13 @@ func (c *conversation) askForSummary(r *prompt.Request, st *stage) error {
 // trim takes r through the edits of the context, and measures the history that is left.
 func (c *conversation) trim(r *prompt.Request, st *stage) error {
 	c.sent = c.tokens
-	if st.edits == nil {
+	if st.chain == nil {
 		return nil
 	}
 	c.sent -= contentTokens(r.Input)
 	// To the edits, each compaction begins another conversation, or they would undo it.
 	r.Thread = prompt.Hash(c.seed.nth(c.compactions))
-	err := st.edits.Apply(r, func(edited *prompt.Request) error {
+	err := st.chain.Apply(r, func(edited *prompt.Request) error {
 		r.Input, r.Markers = append(r.Input[:0], edited.Input...), append(r.Markers[:0], edited.Markers...)
 		return nil
 	})

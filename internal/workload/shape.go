@@ -60,7 +60,7 @@ type shape struct {
 	think, toolTime, firstToken                   distribution // in nanoseconds
 	followUp                                      string
 	forks                                         float64
-	window, prune, clip                           edit.Edit
+	edits                                         edit.Set // of the context
 	compactAt, summary                            int
 }
 
@@ -119,21 +119,21 @@ func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 // newShape returns the defaults of the kind that settings name, under settings.
 func newShape(settings []setting) shape {
 	var s shape
+	table := s.fields()
 	for _, defaults := range []map[string]string{plain, kinds[s.with(settings).kind]} {
 		for name, value := range defaults {
-			set, err := newSetting(name, value)
-			if err != nil {
+			if err := table[fieldIndex(name)].set(value); err != nil {
 				panic("workload: a default: " + err.Error())
 			}
-			s = s.with([]setting{set})
 		}
 	}
 	return s.with(settings)
 }
 
 func (s shape) with(settings []setting) shape {
+	table := s.fields()
 	for _, set := range settings {
-		_ = set.field.set(&s, set.value) // newSetting has tried it
+		_ = table[set.field].set(set.value) // newSetting has tried it
 	}
 	return s
 }

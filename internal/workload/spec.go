@@ -32,7 +32,7 @@ type Spec struct {
 
 // A setting is a field with a value that it accepts.
 type setting struct {
-	field *Field
+	field int // in the table
 	value string
 }
 
@@ -54,13 +54,14 @@ func (s *Spec) Set(name, value string) error {
 	return err
 }
 
-func newSetting(name, value string) (setting, error) {
-	field, err := fieldNamed(name)
-	if err != nil {
-		return setting{}, err
+// newSetting checks a value. Its error for an unknown name may suggest one of the other keys.
+func newSetting(name, value string, otherKeys ...string) (setting, error) {
+	i := fieldIndex(name)
+	if i < 0 {
+		return setting{}, unknownField(name, otherKeys...)
 	}
-	value = strings.TrimSpace(value)
-	return setting{field, value}, invalid(field.Name, value, field.set(new(shape), value))
+	field, value := new(shape).fields()[i], strings.TrimSpace(value)
+	return setting{i, value}, invalid(field.Name, value, field.set(value))
 }
 
 func invalid(name, value string, want error) error {
@@ -115,14 +116,12 @@ func (e *event) set(name, value string) (err error) {
 	case "compact":
 		e.compact, err = units.ParseSwitch(value)
 	default:
-		set, err := newSetting(name, value)
-		if errors.Is(err, errUnknownField) {
-			return unknownField(name, "at", "request", "once", "compact")
-		} else if err != nil {
+		set, err := newSetting(name, value, "at", "request", "once", "compact")
+		if err != nil {
 			return err
 		}
-		if set.field.fixed {
-			return fmt.Errorf("an event cannot change %s", set.field.Name)
+		if field := &fields[set.field]; field.fixed {
+			return fmt.Errorf("an event cannot change %s", field.Name)
 		}
 		e.settings = append(e.settings, set)
 	}

@@ -23,7 +23,7 @@ type stage struct {
 	// workloads with different seeds are other users of one application.
 	content  seed
 	template prompt.Request
-	edits    *edit.Chain // of the context; nil without any
+	chain    *edit.Chain // of the edits; nil without any
 }
 
 func newStage(s shape, d *definer) (*stage, error) {
@@ -34,12 +34,11 @@ func newStage(s shape, d *definer) (*stage, error) {
 	st.template = prompt.Request{Options: s.options(), Labels: s.labels}
 	st.define(d)
 	st.instruct()
-	edits := slices.DeleteFunc([]edit.Edit{s.window, s.prune, s.clip}, edit.Edit.Off)
-	if len(edits) == 0 {
+	if len(s.edits) == 0 {
 		return st, nil
 	}
 	var err error
-	st.edits, err = edit.New([]edit.Part{{Edits: edits}}, edit.Env{Config: &sim.Config{Catalog: catalog.Default()}})
+	st.chain, err = edit.New([]edit.Part{{Edits: s.edits}}, edit.Env{Config: &sim.Config{Catalog: catalog.Default()}})
 	return st, err
 }
 

@@ -152,7 +152,7 @@ func parseSharedMessage(text string) (m sharedMessage, err error) {
 	return m, err
 }
 
-func setLabel(s *shape, text string) error {
+func (s *shape) setLabel(text string) error {
 	name, value, _ := strings.Cut(text, "=")
 	name, nameErr := parseName(strings.TrimSpace(name))
 	value, valueErr := parseName(strings.TrimSpace(value))

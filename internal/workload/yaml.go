@@ -34,7 +34,7 @@ func (s *Spec) decode(n *strictyaml.Node, inMix bool) error {
 			err = eachItem(pair.Value, s.decodePart)
 		case name == "events":
 			err = eachItem(pair.Value, s.decodeEvent)
-		case !isField(name):
+		case fieldIndex(name) < 0:
 			err = at(pair.Key, unknownField(name, "events", "mix"))
 		default:
 			err = decodeField(pair, s.Set)

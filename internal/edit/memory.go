@@ -37,3 +37,15 @@ func (m byConversation[V]) put(r *prompt.Request, value V) {
 		m.inferred.Put(r.Time, r.Thread, value)
 	}
 }
+
+// A pool holds values that are no longer used, for their memory.
+type pool[T any] []*T
+
+func (p *pool[T]) get() *T {
+	if len(*p) == 0 {
+		return new(T)
+	}
+	last := (*p)[len(*p)-1]
+	*p = (*p)[:len(*p)-1]
+	return last
+}
