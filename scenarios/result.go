@@ -32,7 +32,7 @@ type Result struct {
 // A Check is the outcome of one assertion.
 type Check struct {
 	Assertion string `json:"assertion"`
-	Line      int    `json:"line,omitempty"` // in Result.File
+	Line      int    `json:"line,omitzero"` // in Result.File
 	Passed    bool   `json:"passed"`
 	// Values holds each metric that it names, a float64 or a bool, and Actual is
 	// the assertion with the value of each side. With seeds, they are from the first

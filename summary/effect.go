@@ -40,7 +40,7 @@ type Placement struct {
 	Path string `json:"path"`
 	// Offset is the tokens of that block ahead of the marker, or 0 if the marker
 	// is on the whole block.
-	Offset   int           `json:"token_offset,omitempty"`
+	Offset   int           `json:"token_offset,omitzero"`
 	TTL      string        `json:"ttl,omitempty"` // the marker's own
 	Requests int           `json:"requests"`
 	Example  prompt.Source `json:"example"`

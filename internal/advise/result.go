@@ -63,11 +63,11 @@ type Change struct {
 	AltersPrompt bool `json:"alters_prompt"`
 	// Replaces says that its steps stand in for those of the family's other
 	// change. Otherwise they add to them.
-	Replaces bool `json:"replaces,omitempty"`
+	Replaces bool `json:"replaces,omitzero"`
 	// Settings are the family's whole setup once the change is made, as edits.
 	Settings plan.Text `json:"settings"`
 	// Hidden says that a pattern was left out of Settings and Steps, since it quotes a prompt.
-	Hidden bool   `json:"pattern_hidden,omitempty"`
+	Hidden bool   `json:"pattern_hidden,omitzero"`
 	Steps  []Step `json:"steps"`
 	// Ends names what the client does today that breaks its prefix, and then would not.
 	Ends []explain.Change `json:"ends,omitempty"`

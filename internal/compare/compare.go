@@ -45,7 +45,7 @@ type Variant struct {
 	// UnrankedReason says why a choice cannot be ranked against the baseline.
 	UnrankedReason string `json:"not_ranked,omitempty"`
 	// Unchanged says that it is a choice whose edits changed no request.
-	Unchanged bool             `json:"unchanged,omitempty"`
+	Unchanged bool             `json:"unchanged,omitzero"`
 	Latency   latency.Estimate `json:"latency"`
 
 	change plan.Change // to the log's plan, prices included

@@ -103,7 +103,7 @@ func (c Chart) table() tableView {
 		for _, s := range c.Series {
 			row = append(row, c.Unit.cell(s.Values[i]))
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	if c.Overall != "" {
 		t.Foot = []Cell{{Text: c.Overall}}

@@ -2,12 +2,14 @@
 // HTML. It knows no command.
 package report
 
+import "slices"
+
 // A Document is a report, from top to bottom. All its strings are plain text:
 // each format escapes them, so they may hold anything that a user wrote.
 type Document []Block
 
-// A Block is a Lead, Heading, Paragraph, List, Code, Table, Sparkline or Verbose,
-// or one that only a page shows: a Chart, Tiles, Panel or Byline.
+// A Block is a Lead, Heading, Paragraph, List, Code, Table or Sparkline; one that only
+// a page shows: a Chart, Tiles, Panel or Byline; or more blocks: a Document or Verbose.
 type Block interface{ block() }
 
 // A Lead is the verdict, in one sentence.
@@ -29,24 +31,34 @@ type Code string
 // keeps or drops them.
 type Verbose []Block
 
-// Select returns the document with its Verbose blocks in place, or without them.
-func (d Document) Select(verbose bool) Document {
-	var selected Document
+// Select returns the document as one flat list, with its Verbose blocks or without them.
+func (d Document) Select(verbose bool) (flat Document) {
 	for _, block := range d {
-		if more, ok := block.(Verbose); !ok {
-			selected = append(selected, block)
-		} else if verbose {
-			selected = append(selected, Document(more).Select(true)...)
+		switch more := block.(type) {
+		case Document:
+			flat = append(flat, more.Select(verbose)...)
+		case Verbose:
+			if verbose {
+				flat = append(flat, Document(more).Select(true)...)
+			}
+		default:
+			flat = append(flat, block)
 		}
 	}
-	return selected
+	return flat
 }
+
+// Add appends blocks to the document.
+func (d *Document) Add(blocks ...Block) { *d = append(*d, blocks...) }
 
 // A Table is rows of cells under columns. If no column has a title, there is no header.
 type Table struct {
 	Columns []Column
 	Rows    [][]Cell
 }
+
+// Add appends a row.
+func (t *Table) Add(cells ...Cell) { t.Rows = append(t.Rows, cells) }
 
 // A Column is one column of a Table.
 type Column struct {
@@ -78,6 +90,7 @@ type Sparkline struct {
 	Values         []float64
 }
 
+func (Document) block()  {}
 func (Verbose) block()   {}
 func (Lead) block()      {}
 func (Heading) block()   {}
@@ -88,10 +101,5 @@ func (Table) block()     {}
 func (Sparkline) block() {}
 
 func (t Table) hasHeader() bool {
-	for _, c := range t.Columns {
-		if c.Title != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Title != "" })
 }

@@ -28,7 +28,7 @@ func PrintableXML(s string) string {
 func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
 
 func escapeControls(s, keep string, escape func(rune) string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return (r < ' ' || r > '~') && !strings.ContainsRune(keep, r) }) { // this runs on each row of a call-by-call report
+	if IsPlainASCII(s) { // this runs on each row of a call-by-call report
 		return s
 	}
 	var b strings.Builder
@@ -44,10 +44,5 @@ func escapeControls(s, keep string, escape func(rune) string) string {
 
 // IsPlainASCII reports whether s has nothing but printable ASCII.
 func IsPlainASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
-			return false
-		}
-	}
-	return true
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 }

@@ -100,7 +100,7 @@ func (d Document) HTML(w io.Writer, folders ...string) error {
 			"; script-src " + hashSource(pageScript),
 		Scripts: []template.JS{template.JS(pageScript)},
 	}
-	if d.hasChart() {
+	if slices.ContainsFunc(d, func(block Block) bool { _, ok := block.(Chart); return ok }) {
 		page.Policy += " " + hashSource(library)
 		page.Scripts = slices.Insert(page.Scripts, 0, template.JS(library))
 	}
@@ -126,10 +126,6 @@ func (d Document) HTML(w io.Writer, folders ...string) error {
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-}
-
-func (d Document) hasChart() bool {
-	return slices.ContainsFunc(d, func(block Block) bool { _, ok := block.(Chart); return ok })
 }
 
 // views names each block by its type, since a template cannot tell types apart.

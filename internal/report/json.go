@@ -1,7 +1,6 @@
 package report
 
 import (
-	jsonv1 "encoding/json"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"io"
@@ -10,9 +9,12 @@ import (
 
 // JSON writes a value as indented JSON, a piece at a time.
 func JSON(w io.Writer, value any) error {
-	encoder := jsontext.NewEncoder(printableWriter{w}, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false),
-		jsontext.WithIndent("  "), jsontext.SpaceAfterColon(true))
-	return json.MarshalEncode(encoder, value)
+	err := json.MarshalWrite(printableWriter{w}, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
+		json.Deterministic(true), json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true))
+	if err == nil {
+		_, err = io.WriteString(w, "\n")
+	}
+	return err
 }
 
 // A printableWriter escapes what JSON leaves raw and a terminal would act on. The

@@ -33,7 +33,7 @@ func markdownLine(s string) string {
 // Markdown writes the document as GitHub-flavoured Markdown.
 func (d Document) Markdown(w io.Writer) error {
 	var blocks []string
-	for _, block := range d {
+	for _, block := range d.Select(false) {
 		if drawn := markdownBlock(block); drawn != "" {
 			blocks = append(blocks, drawn)
 		}

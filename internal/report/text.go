@@ -34,6 +34,7 @@ func (d Document) Text(w io.Writer, t Terminal) error {
 		t.Width = widest
 	}
 	t.Width = min(widest, max(narrowest, t.Width))
+	d = d.Select(false)
 	var lines []string
 	for i, block := range d {
 		drawn := t.draw(block)

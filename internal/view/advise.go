@@ -23,14 +23,13 @@ import (
 func Advice(r *advise.Result, traffic Traffic) report.Document {
 	d := report.Document{report.Lead(adviceVerdict(r))}
 	if len(r.Changes) > 0 {
-		d = append(d, adviceCosts(r))
+		d.Add(adviceCosts(r))
 	}
-	d = append(d, report.Verbose{report.Paragraph(floors(r))})
+	d.Add(report.Verbose{report.Paragraph(floors(r))})
 	if len(r.Families) > 1 {
-		d = append(d, report.Verbose{report.Heading("Families of requests"), familyTable(r)})
+		d.Add(report.Verbose{report.Heading("Families of requests"), familyTable(r)})
 	}
-	return slices.Concat(d,
-		adviceChanges(r, traffic),
+	return append(d, adviceChanges(r, traffic),
 		section("What this advice leaves", leftOver(r)),
 		section("Sending the model less (your choice; not in the advised cost)", lessContext(r)),
 		noteBlocks(AdviceNotes(r)))
@@ -100,13 +99,11 @@ func adviceCosts(r *advise.Result) report.Table {
 	}
 	advised := row("advised", r.Advised, change(r.Advised.Cost.Input, today))
 	strong(advised[:5]...)
-	return report.Table{
-		Columns: []report.Column{
-			textColumn(""), numberColumn("input cost"), numberColumn("change"), extraColumn("hit ratio"), extraColumn("with output"),
-			barColumn(),
-		},
-		Rows: [][]report.Cell{row("today", r.Current, report.Cell{}), advised},
-	}
+	t := table(textColumn(""), numberColumn("input cost"), numberColumn("change"),
+		extraColumn("hit ratio"), extraColumn("with output"), barColumn())
+	t.Add(row("today", r.Current, report.Cell{})...)
+	t.Add(advised...)
+	return t
 }
 
 func floors(r *advise.Result) string {
@@ -118,12 +115,11 @@ func floors(r *advise.Result) string {
 }
 
 func familyTable(r *advise.Result) report.Table {
-	t := report.Table{Columns: []report.Column{
+	t := table(
 		numberColumn("family"), textColumn("known by"), numberColumn("requests"), numberColumn("input today"), numberColumn("advised"),
-	}}
+	)
 	for _, f := range r.Families {
-		t.Rows = append(t.Rows,
-			[]report.Cell{count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised)})
+		t.Add(count(f.Number), text(familyName(f)), count(f.Requests), dollars(f.Current), dollars(f.Advised))
 	}
 	return t
 }
@@ -170,20 +166,19 @@ func finalChanges(r *advise.Result) (final []finalChange) {
 func adviceChanges(r *advise.Result, traffic Traffic) (d report.Document) {
 	const mostSteps = 6
 	all, steps := finalChanges(r), 0
-	rest := report.Table{Columns: []report.Column{numberColumn(""), numberColumn("saves"), textColumn("change"), textColumn("requests")}}
+	rest := table(numberColumn(""), numberColumn("saves"), textColumn("change"), textColumn("requests"))
 	var hidden report.Verbose
 	for i, c := range all {
 		steps += len(c.Steps) + 1
 		if i == 0 || steps <= mostSteps {
-			d = append(d, changeDetails(r, all, i, traffic)...)
+			d.Add(changeDetails(r, all, i, traffic))
 			continue
 		}
 		hidden = append(hidden, changeDetails(r, all, i, traffic)...)
-		rest.Rows = append(rest.Rows,
-			[]report.Cell{count(i + 1), dollars(c.saving()), text(c.Title), text(familyName(r.Families[c.Family-1]))})
+		rest.Add(count(i+1), dollars(c.saving()), text(c.Title), text(familyName(r.Families[c.Family-1])))
 	}
 	if len(hidden) > 0 {
-		d = append(d, report.Heading("More changes (--verbose gives their steps)"), rest, hidden)
+		d.Add(report.Heading("More changes (--verbose gives their steps)"), rest, hidden)
 	}
 	return d
 }
@@ -223,18 +218,18 @@ func changeDetails(r *advise.Result, all []finalChange, index int, traffic Traff
 	d := report.Document{report.Heading(fmt.Sprintf("%d. %s", index+1, c.Title)), report.Paragraph(about)}
 	sameSteps := func(other finalChange) bool { return fmt.Sprint(other.Steps) == fmt.Sprint(c.Steps) }
 	if same := slices.IndexFunc(all[:index], sameSteps); same >= 0 {
-		d = append(d, report.List{fmt.Sprintf("The steps are those of change %d.", same+1)})
+		d.Add(report.List{fmt.Sprintf("The steps are those of change %d.", same+1)})
 	} else {
-		d = append(d, stepBlocks(c.Steps)...)
+		d.Add(stepBlocks(c.Steps))
 	}
-	d = append(d, confirmation(c)...)
+	d.Add(confirmation(c))
 	if c.Hidden {
-		d = append(d, report.Paragraph("--show-text prints the pattern, which quotes the prompt, and a command to replay this."))
+		d.Add(report.Paragraph("--show-text prints the pattern, which quotes the prompt, and a command to replay this."))
 	} else {
-		d = slices.Concat(d, report.Document{report.List{"To replay it:"}}, traffic.tryLine(c.Settings.With(onlyOf(family)).String()))
+		d.Add(report.List{"To replay it:"}, traffic.tryLine(c.Settings.With(onlyOf(family)).String()))
 	}
 	if c.replaced != nil {
-		d = append(d, append(report.Verbose{report.Heading("Instead: " + c.replaced.Title)}, stepBlocks(c.replaced.Steps)...))
+		d.Add(report.Verbose{report.Heading("Instead: " + c.replaced.Title), stepBlocks(c.replaced.Steps)})
 	}
 	return d
 }
@@ -249,9 +244,9 @@ func onlyOf(f advise.Family) plan.Text {
 func stepBlocks(steps []advise.Step) (d report.Document) {
 	for _, step := range steps {
 		if len(step.JSON) == 0 {
-			d = append(d, report.List{step.Do})
+			d.Add(report.List{step.Do})
 		} else {
-			d = append(d, report.List{step.Do + " JSON for " + step.Place + ":"}, report.Code(step.JSON))
+			d.Add(report.List{step.Do + " JSON for " + step.Place + ":"}, report.Code(step.JSON))
 		}
 	}
 	return d
@@ -303,10 +298,7 @@ func leftOver(r *advise.Result) report.Document {
 		points = append(points, fmt.Sprintf("Today, misses in %s cost %s (%s; see %s). %s",
 			units.Plural(m.Requests, "request"), units.USD(m.Cost), what, shortSource(m.Example), m.Fix))
 	}
-	if len(points) == 0 {
-		return nil
-	}
-	return report.Document{points}
+	return list(points...)
 }
 
 func lessContext(r *advise.Result) report.Document {
@@ -317,8 +309,7 @@ func lessContext(r *advise.Result) report.Document {
 	if r.Current.Requests.OutputUnknown > 0 {
 		cost = "known cost"
 	}
-	t := report.Table{Columns: []report.Column{textColumn("--try"), numberColumn(cost), numberColumn("change"),
-		numberColumn("break-even")}}
+	t := table(textColumn("--try"), numberColumn(cost), numberColumn("change"), numberColumn("break-even"))
 	meaning := "Answers may get worse. The break-even is how much more work would cancel the saving."
 	logged := slices.ContainsFunc(r.LessContext, func(p advise.ContextPoint) bool { return p.LoggedWork != nil })
 	if logged {
@@ -335,7 +326,7 @@ func lessContext(r *advise.Result) report.Document {
 		} else if logged {
 			row = append(row, report.Cell{})
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	return report.Document{t, report.Paragraph(meaning)}
 }

@@ -22,11 +22,11 @@ type Calculation struct {
 
 // Breakeven returns the cost of each way to cache a prefix, and when each pays.
 func Breakeven(c *Calculation) report.Document {
-	t := report.Table{Columns: []report.Column{
+	t := table(
 		textColumn(""), numberColumn("cost"), extraColumn("writes"), extraColumn("reads"),
 		textColumn("pays from"), textColumn("pays at gaps"),
-		textColumn("beats " + c.Plans[1].Name + " at gaps"),
-	}}
+		textColumn("beats "+c.Plans[1].Name+" at gaps"),
+	)
 	for i, p := range c.Plans {
 		row := []report.Cell{
 			text(planName(c, p)), dollars(summary.USD(p.CostUSD)), count(p.Writes), count(p.Reads + p.KeepAlives), {}, {}, {},
@@ -43,7 +43,7 @@ func Breakeven(c *Calculation) report.Document {
 		if p.Name == c.Cheapest {
 			strong(row...)
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	var points report.List
 	if c.Padding != nil {

@@ -25,6 +25,55 @@ func extraColumn(title string) report.Column {
 }
 func barColumn() report.Column { return report.Column{Bar: true, Optional: true} }
 
+func table(columns ...report.Column) report.Table { return report.Table{Columns: columns} }
+
+// factTable is for names, each with a line of text.
+func factTable() report.Table { return table(textColumn(""), textColumn("")) }
+
+func addFact(t *report.Table, name, format string, args ...any) {
+	t.Add(text(name), text(fmt.Sprintf(format, args...)))
+}
+
+// ifRows returns a table, or nothing if it has no rows.
+func ifRows(t report.Table) report.Document {
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	return report.Document{t}
+}
+
+// section puts a heading over some blocks, if there are any.
+func section(heading report.Heading, blocks ...report.Block) report.Document {
+	if len(report.Document(blocks).Select(true)) == 0 {
+		return nil
+	}
+	return report.Document{heading, report.Document(blocks)}
+}
+
+// widePanel puts some blocks in a panel with a row to itself, if there are any.
+func widePanel(title string, body report.Document) report.Document {
+	if len(body) == 0 {
+		return nil
+	}
+	return report.Document{report.Panel{Title: title, Body: body, Wide: true}}
+}
+
+// list returns some points, or nothing if there are none.
+func list(points ...string) report.Document {
+	if len(points) == 0 {
+		return nil
+	}
+	return report.Document{report.List(points)}
+}
+
+// paragraph returns some text, or nothing if it is "".
+func paragraph(text string) report.Document {
+	if text == "" {
+		return nil
+	}
+	return report.Document{report.Paragraph(text)}
+}
+
 func strong(row ...report.Cell) []report.Cell {
 	for i := range row {
 		row[i].Strong = true

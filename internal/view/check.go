@@ -39,27 +39,27 @@ func Check(c Checked, all bool) report.Document {
 	doc := report.Document{report.Lead(CheckVerdict(c))}
 	brief := !all && len(c.Scenarios) > detailedScenarios
 	if brief {
-		doc = append(doc, scenarioTable(c.Scenarios))
+		doc.Add(scenarioTable(c.Scenarios))
 	}
 	for _, r := range c.Scenarios {
 		if !brief || !r.Passed {
-			doc = append(doc, scenarioDetails(r)...)
+			doc.Add(scenarioDetails(r))
 		}
 	}
 	if brief {
-		doc = append(doc, report.Paragraph("--verbose shows the assertions of the scenarios that passed."))
+		doc.Add(report.Paragraph("--verbose shows the assertions of the scenarios that passed."))
 	}
 	if slices.ContainsFunc(c.Scenarios, func(r *scenarios.Result) bool { return !r.Passed && r.Logs != nil }) {
-		doc = append(doc, report.Paragraph("Next: the explain command gives the cause of each miss in a log, and a fix to try."))
+		doc.Add(report.Paragraph("Next: the explain command gives the cause of each miss in a log, and a fix to try."))
 	}
 	return doc
 }
 
 // ScenarioList lists scenarios with what each shows.
 func ScenarioList(all []*scenarios.Scenario) report.Document {
-	t := report.Table{Columns: []report.Column{textColumn("Scenario"), textColumn("What it shows")}}
+	t := table(textColumn("Scenario"), textColumn("What it shows"))
 	for _, s := range all {
-		t.Rows = append(t.Rows, []report.Cell{text(s.Name), text(s.Description)})
+		t.Add(text(s.Name), text(s.Description))
 	}
 	const next = "Run one with cachecast check --built-in NAME, or print it with cachecast check --show NAME."
 	return report.Document{t, report.Paragraph(next)}
@@ -90,29 +90,25 @@ func passCell(passed bool) report.Cell {
 }
 
 func scenarioTable(results []*scenarios.Result) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn("Result"), textColumn("Scenario"), numberColumn("Held"), numberColumn("Failed")}}
+	t := table(textColumn("Result"), textColumn("Scenario"), numberColumn("Held"), numberColumn("Failed"))
 	for _, r := range results {
-		t.Rows = append(t.Rows, []report.Cell{passCell(r.Passed), text(r.Name), count(len(r.Checks) - r.Failures()), count(r.Failures())})
+		t.Add(passCell(r.Passed), text(r.Name), count(len(r.Checks)-r.Failures()), count(r.Failures()))
 	}
 	return t
 }
 
 func scenarioDetails(r *scenarios.Result) (doc report.Document) {
 	if r.File != "" {
-		doc = append(doc, report.Heading(r.Name+" ("+r.File+")"))
+		doc.Add(report.Heading(r.Name + " (" + r.File + ")"))
 	}
-	if r.Description != "" {
-		doc = append(doc, report.Paragraph(r.Description))
-	}
-	doc = append(doc, Assertions(r), variantTotals(r.Variants))
-	return append(doc, noteBlocks(firstNotes(checkNotes(r)))...)
+	return append(doc, paragraph(r.Description), assertions(r, r.Checks), variantTotals(r.Variants), noteBlocks(firstNotes(checkNotes(r))))
 }
 
-// Assertions lists one scenario's assertions with their actual values.
-func Assertions(r *scenarios.Result) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn("Result"), textColumn("Assertion"), textColumn("Actual")}}
-	for _, c := range r.Checks {
-		t.Rows = append(t.Rows, []report.Cell{passCell(c.Passed), text(c.Assertion), text(actual(c, r))})
+// assertions lists some of a scenario's checks with their actual values.
+func assertions(r *scenarios.Result, checks []scenarios.Check) report.Table {
+	t := table(textColumn("Result"), textColumn("Assertion"), textColumn("Actual"))
+	for _, c := range checks {
+		t.Add(passCell(c.Passed), text(c.Assertion), text(actual(c, r)))
 	}
 	return t
 }
@@ -133,11 +129,9 @@ func actual(c scenarios.Check, r *scenarios.Result) string {
 }
 
 func variantTotals(variants []*summary.Summary) report.Table {
-	t := report.Table{Columns: []report.Column{
-		textColumn("Variant"), numberColumn("Requests"), numberColumn("Hit ratio"), numberColumn("Input cost"),
-	}}
+	t := table(textColumn("Variant"), numberColumn("Requests"), numberColumn("Hit ratio"), numberColumn("Input cost"))
 	for _, s := range variants {
-		t.Rows = append(t.Rows, []report.Cell{text(s.Name), count(s.Requests.Replayed), percent(s.HitRatio), dollars(s.Cost.Input)})
+		t.Add(text(s.Name), count(s.Requests.Replayed), percent(s.HitRatio), dollars(s.Cost.Input))
 	}
 	return t
 }

@@ -17,18 +17,16 @@ import (
 
 // Comparison returns a baseline and its variants side by side.
 func Comparison(r *compare.Result) report.Document {
-	d := report.Document{report.Lead(r.Verdict.Sentence), variantTable(r)}
-	if legend := variantLegend(r); len(legend) > 0 {
-		d = append(d, legend)
-	}
 	var waits []latencyRow
 	for _, v := range r.Variants {
 		if v.Requests.Replayed > 0 {
 			waits = append(waits, latencyRow{v.Label, v.Latency})
 		}
 	}
-	return slices.Concat(d, variantCharts(r), sweepCurves(r), variantGroups(r), alternativeTable(r), latencies(waits, r.Fit),
-		winnerSteps(r), noteBlocks(firstNotes(ComparisonNotes(r))))
+	return report.Document{
+		report.Lead(r.Verdict.Sentence), variantTable(r), list(variantLegend(r)...), variantCharts(r), sweepCurves(r), variantGroups(r),
+		alternativeTable(r), latencies(waits, r.Fit), winnerSteps(r), noteBlocks(firstNotes(ComparisonNotes(r))),
+	}
 }
 
 func variantTable(r *compare.Result) report.Table {
@@ -81,7 +79,7 @@ func variantTable(r *compare.Result) report.Table {
 			clear(row[1:])
 			row[1] = text("no requests")
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	return t
 }
@@ -135,7 +133,7 @@ func signedDollars(usd summary.USD) report.Cell {
 // variantGroups gives each variant's totals by the fields of --by.
 func variantGroups(r *compare.Result) (d report.Document) {
 	for _, v := range r.Variants {
-		d = append(d, section(report.Heading(v.Label+", by "+strings.Join(v.By, " and ")), groupRows(v.Summary, 0))...)
+		d.Add(section(report.Heading(v.Label+", by "+strings.Join(v.By, " and ")), groupRows(v.Summary, 0)))
 	}
 	return d
 }
@@ -143,21 +141,16 @@ func variantGroups(r *compare.Result) (d report.Document) {
 // alternativeTable gives the cheapest variant, beside its own baseline, if each assumption is wrong.
 func alternativeTable(r *compare.Result) report.Document {
 	alternatives := r.Verdict.Alternatives
-	if len(alternatives) == 0 {
-		return nil
-	}
-	t := report.Table{Columns: []report.Column{textColumn("if"), textColumn("cheapest"), numberColumn("cost"), numberColumn("baseline")}}
+	t := table(textColumn("if"), textColumn("cheapest"), numberColumn("cost"), numberColumn("baseline"))
 	for _, a := range alternatives {
 		cheapest := r.Variants[slices.IndexFunc(r.Variants, func(v *compare.Variant) bool { return v.Name == a.Cheapest })]
 		condition := a.Condition
 		if a.Name != plan.Logged.Name { // as a flag, that would move the baseline too
 			condition += " (" + flagOf(a.Name, a.Settings) + ")"
 		}
-		t.Rows = append(t.Rows, []report.Cell{
-			text(condition), text(cheapest.Label), dollars(a.Costs[a.Cheapest]), dollars(a.Costs[run.Baseline]),
-		})
+		t.Add(text(condition), text(cheapest.Label), dollars(a.Costs[a.Cheapest]), dollars(a.Costs[run.Baseline]))
 	}
-	d := report.Document{report.Heading("If an assumption is wrong"), t}
+	d := section("If an assumption is wrong", ifRows(t))
 	if slices.ContainsFunc(alternatives, func(a compare.Alternative) bool { return a.Matters }) {
 		return d
 	}

@@ -68,7 +68,7 @@ func sweepCurves(r *compare.Result) report.Document {
 		for _, v := range steps {
 			cells = append(cells, figure(v))
 		}
-		d = append(d, sweepSparkline(title, values, cells))
+		d.Add(sweepSparkline(title, values, cells))
 		return report.Chart{
 			Title: title, Caption: "At each value of " + r.Sweep + ".", Kind: report.Lines, Unit: unit, Axis: r.Sweep, Labels: values,
 			Series: []report.Series{series(title, report.ToneRead, cells, func(c report.Cell) float64 { return c.Value })},

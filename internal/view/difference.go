@@ -21,9 +21,7 @@ func Difference(d *compare.Difference) report.Document {
 	largest := slices.MaxFunc(compare.Factors(), func(a, b compare.Factor) int {
 		return cmp.Compare(math.Abs(float64(d.Parts[a])), math.Abs(float64(d.Parts[b])))
 	})
-	t := report.Table{Columns: []report.Column{
-		textColumn(""), numberColumn("change"), textColumn(d.Before.Name), textColumn(d.After.Name), barColumn(),
-	}}
+	t := table(textColumn(""), numberColumn("change"), textColumn(d.Before.Name), textColumn(d.After.Name), barColumn())
 	for _, f := range compare.Factors() {
 		part := signedDollars(d.Parts[f])
 		if f == compare.Output && d.InputOnly {
@@ -33,12 +31,11 @@ func Difference(d *compare.Difference) report.Document {
 		}
 		bar := report.Cell{Value: math.Abs(units.Ratio(d.Parts[f], d.Parts[largest]))}
 		before, after := text(factorValue(f, d.Before)), text(factorValue(f, d.After))
-		t.Rows = append(t.Rows, []report.Cell{text(factorName(f)), part, before, after, bar})
+		t.Add(text(factorName(f)), part, before, after, bar)
 	}
 	total := strong(text("total"), signedDollars(d.Change), dollars(d.Cost(d.Before)), dollars(d.Cost(d.After)))
-	t.Rows = append(t.Rows, append(total, report.Cell{}))
-	lead := report.Lead(differenceLead(d, largest))
-	return slices.Concat(report.Document{lead, t}, billCharts(d), noteBlocks(firstNotes(DifferenceNotes(d))))
+	t.Add(append(total, report.Cell{})...)
+	return report.Document{report.Lead(differenceLead(d, largest)), t, billCharts(d), noteBlocks(firstNotes(DifferenceNotes(d)))}
 }
 
 func factorName(f compare.Factor) string { return strings.ReplaceAll(string(f), "_", " ") }

@@ -74,36 +74,29 @@ func shellWords(words []string) string {
 // Explanation returns the causes of a replay's misses, ranked, with their fixes, and
 // where the input cost goes.
 func Explanation(e Explained, verbose bool) report.Document {
-	d := report.Document{report.Lead(explanationVerdict(e))}
+	causes, spend := briefCauses(e), briefSpend
 	if verbose {
-		d = append(d, Causes(e.Report, shownFindings))
-	} else {
-		d = append(d, briefCauses(e))
+		causes, spend = Causes(e.Report, shownFindings), Spend
 	}
+	d := report.Document{report.Lead(explanationVerdict(e)), causes}
 	for i := range first(e.Findings, shownFixes) {
-		f := &e.Findings[i]
-		switch {
+		switch f := &e.Findings[i]; {
 		case i == 0 && f.Cause != explain.FirstSeen, verbose && f.Avoidable > 0:
-			d = append(d, findingSection(f, e)...)
+			d.Add(report.Heading(findingTitle(f)+", from "+began(*f, e.Period)), findingFix(f, e))
 		case f == e.Best() && e.Findings[0].Saving == 0:
-			d = append(d, report.Heading(findingTitle(f)), report.Paragraph(f.Fix+" "+trialResult(f)))
-			d = append(d, e.Traffic.tryLine(f.Try)...)
+			d.Add(report.Heading(findingTitle(f)), report.Paragraph(f.Fix+" "+trialResult(f)), e.Traffic.tryLine(f.Try))
 		}
 	}
-	switch heading := (report.Document{report.Heading("Where the input cost goes")}); {
-	case len(e.Spend) < 2: // a block-hash trace shows no content
-	case verbose:
-		d = slices.Concat(d, heading, Spend(e))
-	default:
-		d = slices.Concat(d, heading, briefSpend(e))
+	if len(e.Spend) > 1 { // a block-hash trace shows no content
+		d.Add(report.Heading("Where the input cost goes"), spend(e))
 	}
 	// The verdict already holds a warning about the whole traffic.
-	if i := slices.IndexFunc(e.Warnings, func(w explain.Warning) bool { return w.Field != "" }); verbose && len(e.Warnings) > 0 {
-		d = append(d, report.Heading("Warnings"), warnings(e.Report))
+	if i := slices.IndexFunc(e.Warnings, func(w explain.Warning) bool { return w.Field != "" }); verbose {
+		d.Add(section("Warnings", warnings(e.Report)))
 	} else if i >= 0 {
-		d = append(d, report.Heading("Warning"), report.List{e.Warnings[i].Text})
+		d.Add(report.Heading("Warning"), report.List{e.Warnings[i].Text})
 	}
-	return append(d, noteBlocks(Notes(e.Summary))...)
+	return append(d, noteBlocks(Notes(e.Summary)))
 }
 
 func explanationVerdict(e Explained) string {
@@ -159,9 +152,9 @@ func addTotal(t *explain.Total, more explain.Total) {
 }
 
 func causeTable(findings []explain.Finding, most int, describe func(*explain.Finding) string) report.Table {
-	t := report.Table{Columns: []report.Column{
+	t := table(
 		textColumn("cause"), textColumn("what happened"), extraColumn("requests"), extraColumn("cost"), numberColumn("avoidable"),
-	}}
+	)
 	// New content comes last, and is never folded into the rest.
 	misses := len(findings)
 	if misses > 0 && findings[misses-1].Cause == explain.FirstSeen {
@@ -175,7 +168,7 @@ func causeTable(findings []explain.Finding, most int, describe func(*explain.Fin
 		if f.Tokens == 0 {
 			cost.Text = "hidden" // behind another cause
 		}
-		t.Rows = append(t.Rows, []report.Cell{text(f.Cause.String()), text(describe(f)), count(f.Requests), cost, dollars(f.Avoidable)})
+		t.Add(text(f.Cause.String()), text(describe(f)), count(f.Requests), cost, dollars(f.Avoidable))
 	}
 	for i := range most {
 		row(&findings[i])
@@ -185,8 +178,7 @@ func causeTable(findings []explain.Finding, most int, describe func(*explain.Fin
 		for _, f := range findings[most:misses] {
 			addTotal(&rest, f.Total)
 		}
-		t.Rows = append(t.Rows, []report.Cell{text(units.Count(misses-most) + " more"), {}, {}, dollars(rest.Cost),
-			dollars(rest.Avoidable)})
+		t.Add(text(units.Count(misses-most)+" more"), report.Cell{}, report.Cell{}, dollars(rest.Cost), dollars(rest.Avoidable))
 	}
 	if misses < len(findings) {
 		row(&findings[misses])
@@ -211,9 +203,8 @@ func findingTitle(f *explain.Finding) string {
 	return fmt.Sprintf("%s: up to %s avoidable in %s", f.Cause, units.USD(f.Avoidable), units.Plural(f.Requests, "request"))
 }
 
-// findingSection says what to do about a finding, and what that saved in a replay.
-func findingSection(f *explain.Finding, e Explained) report.Document {
-	d := report.Document{report.Heading(findingTitle(f) + ", from " + began(*f, e.Period))}
+// findingFix says what to do about a finding, and what that saved in a replay.
+func findingFix(f *explain.Finding, e Explained) report.Document {
 	points := report.List{example(*f), f.Fix}
 	if result := trialResult(f); result != "" {
 		points = append(points, result)
@@ -222,11 +213,7 @@ func findingSection(f *explain.Finding, e Explained) report.Document {
 	if f.Saving == 0 && len(caveats) > 0 { // the fix may need another before it saves anything
 		points, caveats = append(points, caveats[0]), caveats[1:]
 	}
-	d = slices.Concat(d, report.Document{points}, e.Traffic.tryLine(f.Try), excerpts(f.Reason.Text))
-	if len(caveats) > 0 {
-		d = append(d, report.Verbose{report.List(caveats)})
-	}
-	return d
+	return report.Document{points, e.Traffic.tryLine(f.Try), excerpts(f.Reason.Text), report.Verbose{list(caveats...)}}
 }
 
 // trialResult says what a replay of a finding's fix showed, or is "" if there was none.
@@ -300,11 +287,12 @@ func began(f explain.Finding, p summary.Period) string {
 	return "the start"
 }
 
-func warnings(r *explain.Report) (list report.List) {
+func warnings(r *explain.Report) report.Document {
+	var texts []string
 	for _, w := range r.Warnings {
-		list = append(list, w.Text)
+		texts = append(texts, w.Text)
 	}
-	return list
+	return list(texts...)
 }
 
 // against names the earlier request that a later one was compared with.

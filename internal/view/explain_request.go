@@ -22,17 +22,16 @@ func Request(s *explain.Details, r *explain.Report, t Traffic, verbose bool) rep
 	}
 	d := report.Document{report.Lead(fmt.Sprintf("%s read %s of its %s from the cache, and its input cost %s.",
 		s.Source, units.Count(s.Tokens.Cached), units.Plural(s.Tokens.Input, "token"), units.USD(s.Cost.Input)))}
-	d = append(d, reasons("Why the rest was not read", s, s.Causes, r, verbose)...)
+	d.Add(reasons("Why the rest was not read", s, s.Causes, r, verbose))
 	if findings := r.FindingsOf(s.Causes); len(findings) > 0 {
 		best := slices.MaxFunc(findings, func(a, b *explain.Finding) int { return cmp.Compare(a.Saving, b.Saving) })
 		if best.Saving > 0 {
-			d = append(d, report.Heading("To test the fix for "+best.Cause.String()), report.Paragraph(trialResult(best)))
-			d = append(d, t.tryLine(best.Try)...)
+			d.Add(report.Heading("To test the fix for "+best.Cause.String()), report.Paragraph(trialResult(best)), t.tryLine(best.Try))
 		}
 	}
-	d = append(d, report.Heading("In the cache"), report.Paragraph(route(s)))
+	d.Add(report.Heading("In the cache"), report.Paragraph(route(s)))
 	if len(s.Blocks) > 0 && s.Blocks[0].Path != explain.PathUnlogged {
-		d = append(d, blocks(s, verbose))
+		d.Add(blocks(s, verbose))
 	}
 	return append(d, report.Verbose{report.Heading("Bill"), bill(s.Figures)})
 }
@@ -57,9 +56,7 @@ func route(s *explain.Details) string {
 
 // blocks lists a prompt's blocks, and folds the stretches between those that matter.
 func blocks(s *explain.Details, verbose bool) report.Table {
-	t := report.Table{Columns: []report.Column{
-		textColumn("block"), {Title: "role", Optional: true}, extraColumn("tokens"), numberColumn("ends at"),
-	}}
+	t := table(textColumn("block"), report.Column{Title: "role", Optional: true}, extraColumn("tokens"), numberColumn("ends at"))
 	if s.Steps == 0 {
 		t.Columns = append(t.Columns,
 			report.Column{Title: "boundary", Optional: true}, textColumn("looked up"), textColumn("cache"), textColumn("write"))
@@ -79,7 +76,7 @@ func blocks(s *explain.Details, verbose bool) report.Table {
 		if b.LookedUp {
 			row[5].Text = "yes"
 		}
-		t.Rows = append(t.Rows, row[:len(t.Columns)])
+		t.Add(row[:len(t.Columns)]...)
 	}
 	return t
 }
@@ -100,12 +97,9 @@ func shownBlocks(s *explain.Details, verbose bool) []bool {
 }
 
 // reasons lists some reasons of a request. Unless verbose, only the first has its fix.
-func reasons(title string, s *explain.Details, all []explain.Reason, r *explain.Report, verbose bool) report.Document {
+func reasons(title report.Heading, s *explain.Details, all []explain.Reason, r *explain.Report, verbose bool) report.Document {
 	const promptEnding = 4 // the most tokens that close the last message and open the reply
-	if len(all) == 0 {
-		return nil
-	}
-	var points report.List
+	var points []string
 	var texts report.Document
 	for i, why := range all {
 		point := why.Cause.String()
@@ -128,7 +122,7 @@ func reasons(title string, s *explain.Details, all []explain.Reason, r *explain.
 		}
 		points, texts = append(points, point), append(texts, excerpts(why.Text)...)
 	}
-	return append(report.Document{report.Heading(title), points}, texts...)
+	return section(title, list(points...), texts)
 }
 
 // Pair returns how a second request fares after a first, and how the two differ.

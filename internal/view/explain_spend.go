@@ -19,11 +19,7 @@ func Spend(e Explained) report.Document {
 	if len(e.Spend) == 0 {
 		return nil
 	}
-	d := slices.Concat(report.Document{spendTable(e, e.Spend, mostLines)}, neverCalled(e))
-	if len(e.Largest) > 0 {
-		d = append(d, largestItems(e.Largest))
-	}
-	return d
+	return report.Document{spendTable(e, e.Spend, mostLines), neverCalled(e), ifRows(largestItems(e.Largest))}
 }
 
 // briefSpend is Spend in a few lines, with all the tools' definitions in one.
@@ -42,16 +38,14 @@ func briefSpend(e Explained) report.Document {
 		lines = append(lines, definitions)
 	}
 	slices.SortStableFunc(lines, func(a, b explain.Spend) int { return cmp.Compare(b.Cost, a.Cost) })
-	return append(report.Document{spendTable(e, lines, mostLines)}, neverCalled(e)...)
+	return report.Document{spendTable(e, lines, mostLines), neverCalled(e)}
 }
 
 func spendTable(e Explained, lines []explain.Spend, most int) report.Table {
-	t := report.Table{Columns: []report.Column{
-		textColumn("content"), extraColumn("tokens sent"), numberColumn("cost"), numberColumn("of input cost"), barColumn(),
-	}}
+	t := table(textColumn("content"), extraColumn("tokens sent"), numberColumn("cost"), numberColumn("of input cost"), barColumn())
 	row := func(name string, s explain.Spend) {
 		share := units.Ratio(s.Cost, e.Cost.Input)
-		t.Rows = append(t.Rows, []report.Cell{text(name), count(s.Tokens), dollars(s.Cost), percent(share), {Value: share}})
+		t.Add(text(name), count(s.Tokens), dollars(s.Cost), percent(share), report.Cell{Value: share})
 	}
 	if len(lines) <= most+1 {
 		most = len(lines)
@@ -94,18 +88,16 @@ func neverCalled(e Explained) report.Document {
 	if len(names) == 0 {
 		return nil
 	}
-	list := strings.Join(first(names, mostNames), ", ")
+	named := strings.Join(first(names, mostNames), ", ")
 	if len(names) > mostNames {
-		list += " and " + units.Count(len(names)-mostNames) + " more"
+		named += " and " + units.Count(len(names)-mostNames) + " more"
 	}
-	return report.Document{report.Paragraph(fmt.Sprintf("Tools that were never called cost %s to define: %s.", units.USD(cost), list))}
+	return report.Document{report.Paragraph(fmt.Sprintf("Tools that were never called cost %s to define: %s.", units.USD(cost), named))}
 }
 
 func largestItems(items []explain.LargeItem) report.Table {
 	const most = 5
-	t := report.Table{Columns: []report.Column{
-		textColumn("most expensive items"), textColumn("first sent"), extraColumn("tokens"), numberColumn("cost"),
-	}}
+	t := table(textColumn("most expensive items"), textColumn("first sent"), extraColumn("tokens"), numberColumn("cost"))
 	for _, it := range first(items, most) {
 		name, where := contentName(it.Spend), it.String()
 		if it.Text != "" {
@@ -114,7 +106,7 @@ func largestItems(items []explain.LargeItem) report.Table {
 		if it.Path != explain.PathUnlogged {
 			where += ", " + it.Path
 		}
-		t.Rows = append(t.Rows, []report.Cell{text(name), text(where), count(it.Size), dollars(it.Cost)})
+		t.Add(text(name), text(where), count(it.Size), dollars(it.Cost))
 	}
 	return t
 }

@@ -19,15 +19,8 @@ func Forecast(r *forecast.Result) report.Document {
 	if r.Log.Requests.OutputUnknown == r.Log.Requests.Replayed {
 		cost = "an input cost"
 	}
-	d := report.Document{report.Lead(fmt.Sprintf("Over %s, expect %s of %s on average (likely %s to %s) and a hit ratio of %s.",
-		r.Period, cost, units.USD(r.Cost.Mean), units.USD(r.Cost.P10), units.USD(r.Cost.P90),
-		units.Percent(r.HitRatio.Mean)))}
-	if r.TooShort != "" {
-		d = append(d, report.Paragraph(tooShort(r)))
-	}
-	if why := whySoWide(r); why != "" {
-		d = append(d, report.Paragraph(why))
-	}
+	lead := fmt.Sprintf("Over %s, expect %s of %s on average (likely %s to %s) and a hit ratio of %s.",
+		r.Period, cost, units.USD(r.Cost.Mean), units.USD(r.Cost.P10), units.USD(r.Cost.P90), units.Percent(r.HitRatio.Mean))
 	var waits []latencyRow
 	for _, l := range r.Latency {
 		waits = append(waits, latencyRow{l.Name, l.Estimate})
@@ -36,9 +29,10 @@ func Forecast(r *forecast.Result) report.Document {
 	for i := range notes {
 		notes[i].Text = "Not in the total: " + notes[i].Text
 	}
-	d = append(d, forecastRanges(r), forecastFacts(r))
-	return slices.Concat(d, forecastDrivers(r), calibration(r.Calibration), latencies(waits, r.Fit),
-		noteBlocks(firstNotes(slices.Concat(notes, r.Notes, Notes(r.Log)))))
+	return report.Document{
+		report.Lead(lead), paragraph(tooShort(r)), paragraph(whySoWide(r)), forecastRanges(r), forecastFacts(r), forecastDrivers(r),
+		calibration(r.Calibration), latencies(waits, r.Fit), noteBlocks(firstNotes(slices.Concat(notes, r.Notes, Notes(r.Log)))),
+	}
 }
 
 // openQuestions say what each unknown is.
@@ -65,6 +59,9 @@ func whySoWide(r *forecast.Result) string {
 }
 
 func tooShort(r *forecast.Result) string {
+	if r.TooShort == "" {
+		return ""
+	}
 	return "The log is too short to support " + r.Period + ": " + r.TooShort + "."
 }
 
@@ -76,28 +73,22 @@ func forecastRanges(r *forecast.Result) report.Table {
 	if requests := r.Log.Requests; requests.OutputUnknown == requests.Replayed {
 		output = []report.Cell{text("Output"), text("unknown"), {}, {}, {}}
 	}
-	return report.Table{
-		Columns: []report.Column{
-			textColumn(""), numberColumn("mean"), numberColumn("low (p10)"), extraColumn("median"), numberColumn("high (p90)"),
-		},
-		Rows: [][]report.Cell{
-			money("Input", r.Input), output, strong(money("Total", r.Cost)...),
-			{text("Hit ratio"), percent(r.HitRatio.Mean), percent(r.HitRatio.P10), percent(r.HitRatio.P50), percent(r.HitRatio.P90)},
-		},
-	}
+	t := table(textColumn(""), numberColumn("mean"), numberColumn("low (p10)"), extraColumn("median"), numberColumn("high (p90)"))
+	t.Add(money("Input", r.Input)...)
+	t.Add(output...)
+	t.Add(strong(money("Total", r.Cost)...)...)
+	t.Add(text("Hit ratio"), percent(r.HitRatio.Mean), percent(r.HitRatio.P10), percent(r.HitRatio.P50), percent(r.HitRatio.P90))
+	return t
 }
 
 func forecastFacts(r *forecast.Result) report.Table {
-	t := report.Table{Columns: []report.Column{{}, {}}}
-	add := func(name, format string, args ...any) {
-		t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
-	}
+	t := factTable()
 	span := time.Duration(r.Traffic.Seconds * float64(time.Second)).Round(time.Second)
 	basis := "forecast by the cache's rules"
 	if r.Log.Logged.Followed {
 		basis = "starting from the logged bill"
 	}
-	add("Based on", "%s in %s, %s", units.Plural(r.Traffic.Conversations, "conversation"), units.Duration(span), basis)
+	addFact(&t, "Based on", "%s in %s, %s", units.Plural(r.Traffic.Conversations, "conversation"), units.Duration(span), basis)
 	rhythm := "none seen by time of day"
 	if r.Traffic.DailyRhythm {
 		rhythm = "by time of day"
@@ -105,18 +96,18 @@ func forecastFacts(r *forecast.Result) report.Table {
 	if weekend := r.Traffic.Weekend; weekend != nil {
 		rhythm += fmt.Sprintf("; a weekend day costs %.0f%% of a weekday", 100**weekend)
 	}
-	add("Rhythm", "%s", rhythm)
+	addFact(&t, "Rhythm", "%s", rhythm)
 	where := "in the log"
 	if g := r.Growth; g != nil {
-		add("Growth", "to %.3gx, %.3gx on average; replayed on %s, the cost of each changes by %s at the end",
+		addFact(&t, "Growth", "to %.3gx, %.3gx on average; replayed on %s, the cost of each changes by %s at the end",
 			g.End, g.Mean, units.Plural(g.Requests, "request"), change(g.UnitCost, 1).Text)
 		if r.PeakTokens > r.Log.Load.PeakTokens {
 			where = "once grown"
 		}
 	}
-	add("Peak minute", "%s %s; cached ones count toward rate limits too", units.Plural(r.PeakTokens, "token"), where)
+	addFact(&t, "Peak minute", "%s %s; cached ones count toward rate limits too", units.Plural(r.PeakTokens, "token"), where)
 	if len(r.Fixed) > 0 {
-		add("Held fixed", "%s", listSettings(r.Fixed))
+		addFact(&t, "Held fixed", "%s", listSettings(r.Fixed))
 	}
 	return t
 }
@@ -126,12 +117,10 @@ func listSettings(s plan.Text) string { return strings.ReplaceAll(s.String(), ",
 // forecastDrivers says what to narrow first. One driver alone only repeats the range.
 func forecastDrivers(r *forecast.Result) report.Document {
 	const notable = 0.05 // of the variance
-	t := report.Table{Columns: []report.Column{
-		textColumn(""), textColumn("varied"), extraColumn("low"), extraColumn("high"), numberColumn("of variance"), barColumn(),
-	}}
+	t := table(textColumn(""), textColumn("varied"), extraColumn("low"), extraColumn("high"), numberColumn("of variance"), barColumn())
 	for _, d := range r.Drivers {
 		bar := report.Cell{Value: d.Share}
-		t.Rows = append(t.Rows, []report.Cell{text(d.Name), text(d.Varied), dollars(d.Low), dollars(d.High), percent(d.Share), bar})
+		t.Add(text(d.Name), text(d.Varied), dollars(d.Low), dollars(d.High), percent(d.Share), bar)
 	}
 	d := report.Document{report.Heading("What drives the range"), t}
 	if len(r.Drivers) < 2 || r.Drivers[1].Share < notable {
@@ -144,16 +133,16 @@ func calibration(c *forecast.Calibration) report.Document {
 	if c == nil {
 		return nil
 	}
-	t := report.Table{Columns: []report.Column{
+	t := table(
 		textColumn("half"), extraColumn("requests"), numberColumn("logged input"),
 		extraColumn("uncalibrated"), numberColumn("off by"), extraColumn("calibrated"), numberColumn("off by"),
-	}}
+	)
 	for i, h := range []forecast.Half{c.Earlier, c.Later} {
-		t.Rows = append(t.Rows, []report.Cell{
+		t.Add(
 			text([...]string{"earlier, fitted", "later, held out"}[i]), count(h.Requests), dollars(h.Logged.InputUSD),
 			dollars(h.Uncalibrated.InputUSD), change(h.Uncalibrated.InputUSD, h.Logged.InputUSD),
 			dollars(h.Calibrated.InputUSD), change(h.Calibrated.InputUSD, h.Logged.InputUSD),
-		})
+		)
 	}
 	verdict := "No setting does better than the defaults on the later half."
 	if len(c.Settings) > 0 {

@@ -16,7 +16,7 @@ type latencyRow struct {
 // latencies tabulates some variants' latency. Without a usable fit, which may be
 // nil, there are only tokens, and those are for --verbose.
 func latencies(variants []latencyRow, fit *latency.Fit) report.Document {
-	t := report.Table{Columns: []report.Column{textColumn("variant"), numberColumn("p50 tokens"), numberColumn("p95 tokens")}}
+	t := table(textColumn("variant"), numberColumn("p50 tokens"), numberColumn("p95 tokens"))
 	timed := fit != nil && fit.Unusable == ""
 	if timed {
 		t.Columns = append(t.Columns, numberColumn("p50 ms"), numberColumn("p95 ms"))
@@ -30,7 +30,7 @@ func latencies(variants []latencyRow, fit *latency.Fit) report.Document {
 			row = append(row, text("unknown"), text("unknown"))
 			withheld = append(withheld, v.name+" has no milliseconds, because "+v.estimate.Withheld+".")
 		}
-		t.Rows = append(t.Rows, row)
+		t.Add(row...)
 	}
 	if timed {
 		line := fmt.Sprintf("Fitted to %s: %.0f ms, plus %.1f ms for each 1,000 uncached tokens (R² %.2f).",

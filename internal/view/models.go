@@ -162,14 +162,14 @@ func Models(list *PriceList, verbose bool) report.Document {
 		}
 		standard := m.Prices[slices.IndexFunc(m.Prices, func(p ListedPrice) bool { return p.Current })]
 		cells := slices.Concat([]report.Cell{text(m.Name)}, priceCells(standard), []report.Cell{text(m.marks()), text(list.citations(m))})
-		t.Rows = append(t.Rows, cells[:len(t.Columns)])
+		t.Add(cells[:len(t.Columns)]...)
 		if remark := m.remark(); remark != "" {
 			remarks = append(remarks, m.Name+": "+remark)
 		}
 	}
-	sources := report.Table{Columns: []report.Column{{Numeric: true}, {}}}
+	sources := table(report.Column{Numeric: true}, report.Column{})
 	for i, s := range list.Sources {
-		sources.Rows = append(sources.Rows, []report.Cell{count(i + 1), text(cmp.Or(s.Description, s.Key))})
+		sources.Add(count(i+1), text(cmp.Or(s.Description, s.Key)))
 	}
 	listed, next := units.Plural(len(list.Models), "model"), "For one model's tiers, dates, limits and sources, run: cachecast models NAME"
 	if len(t.Rows) < len(list.Models) {
@@ -258,12 +258,12 @@ func Model(list *PriceList, verbose bool) report.Document {
 				cells[i].Text = "*" + cells[i].Text
 			}
 		}
-		t.Rows = append(t.Rows, slices.Concat([]report.Cell{text(p.Tier.String())}, cells, []report.Cell{text(p.inForce())}))
+		t.Add(slices.Concat([]report.Cell{text(p.Tier.String())}, cells, []report.Cell{text(p.inForce())})...)
 	}
-	facts := report.Table{Columns: []report.Column{{}, {}}}
+	facts := factTable()
 	add := func(applies bool, name, value string) {
 		if applies {
-			facts.Rows = append(facts.Rows, []report.Cell{text(name), text(value)})
+			facts.Add(text(name), text(value))
 		}
 	}
 	add(len(m.Aliases) > 0, "Also called", strings.Join(m.Aliases, ", "))

@@ -66,44 +66,26 @@ func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
 func (p Page) Document() report.Document {
 	s := p.Summary
 	if err := s.Err(); err != nil {
-		return slices.Concat(p.First, report.Document{report.Lead("There is nothing to show yet."), report.Paragraph(err.Error())})
+		return report.Document{p.First, report.Lead("There is nothing to show yet."), report.Paragraph(err.Error())}
 	}
 	e := Explained{s, p.Report, p.Traffic}
 	if e.Report == nil {
 		e.Report = p.Survey.Report()
 	}
-	d := append(report.Document{p.byline()}, p.First...)
+	d := report.Document{p.byline(), p.First}
 	if len(p.First) > 0 {
-		d = append(d, report.Heading("Baseline"))
+		d.Add(report.Heading("Baseline"))
 	}
-	return slices.Concat(d, report.Document{report.Lead(verdict(s))}, nextStep(e), report.Document{keyFigures(e)}, overTime(e),
+	return append(d, report.Lead(verdict(s)), nextStep(e), keyFigures(e), overTime(e),
 		section("Causes", causePanels(e)),
 		section("Content", Spend(e)),
-		section("Bill", p.Survey.costPanels(s), p.groupPanel()),
+		section("Bill", p.Survey.costPanels(s), widePanel("By "+strings.Join(s.By, " and "), groupRows(s, p.droppedGroups))),
 		section("Reuse", p.Survey.reuseGaps()),
 		section("Load", p.Survey.loadChart(s), p.Survey.machinePanel(s)),
 		section("Prefixes", p.Survey.prefixPanels()),
 		section("Logged usage", p.Survey.loggedAgainstForecast(s)),
 		section("Assumptions", p.assumptions()),
 	)
-}
-
-// section puts a heading over some blocks, if there are any.
-func section(heading report.Heading, parts ...report.Document) report.Document {
-	body := slices.Concat(parts...)
-	if len(body) == 0 {
-		return nil
-	}
-	return append(report.Document{heading}, body...)
-}
-
-// groupPanel splits the bill as the user asked.
-func (p Page) groupPanel() report.Document {
-	if len(p.Summary.By) == 0 {
-		return nil
-	}
-	title := "By " + strings.Join(p.Summary.By, " and ")
-	return report.Document{report.Panel{Title: title, Body: groupRows(p.Summary, p.droppedGroups), Wide: true}}
 }
 
 func (p Page) byline() (b report.Byline) {
@@ -130,7 +112,7 @@ func (p Page) byline() (b report.Byline) {
 func nextStep(e Explained) report.Document {
 	if f := e.Best(); f != nil {
 		step := report.Paragraph(fmt.Sprintf("Start with %s. %s %s", findingTitle(f), f.Fix, trialResult(f)))
-		return append(report.Document{step}, e.Traffic.tryLine(f.Try)...)
+		return report.Document{step, e.Traffic.tryLine(f.Try)}
 	}
 	if e.Avoidable() == 0 {
 		return nil
@@ -172,30 +154,19 @@ func causePanels(e Explained) report.Document {
 	}
 	for i, f := range first(e.Findings, shownPanels) {
 		if f.Avoidable > 0 {
-			d = append(d, fixPanel(i+1, &f, e))
+			d.Add(report.Panel{Title: fmt.Sprintf("%d. %s", i+1, f.Cause), Aside: units.USD(f.Avoidable), Body: findingFix(&f, e)})
 		}
 	}
-	if len(e.Warnings) > 0 {
-		d = append(d, report.Panel{Title: "Warnings", Body: report.Document{warnings(e.Report)}, Wide: true})
-	}
-	return d
-}
-
-func fixPanel(rank int, f *explain.Finding, e Explained) report.Panel {
-	return report.Panel{Title: fmt.Sprintf("%d. %s", rank, f.Cause), Aside: units.USD(f.Avoidable), Body: findingSection(f, e)[1:]}
+	return append(d, widePanel("Warnings", warnings(e.Report)))
 }
 
 func (p Page) assumptions() report.Document {
-	var d report.Document
-	if other := assumptions(p.Summary); len(other) > 0 {
-		d = append(d, report.Panel{Title: "What could move this result", Body: other[1:], Wide: true})
-	}
-	if notes := Texts(Notes(p.Summary)); len(notes) > 0 {
-		d = append(d, report.Panel{Title: "Notes", Body: report.Document{report.List(notes)}, Wide: true})
-	}
-	return append(d,
+	return report.Document{
+		widePanel("What could move this result", assumptionTable(p.Summary)),
+		widePanel("Notes", list(Texts(Notes(p.Summary))...)),
 		report.Panel{Title: "The log", Body: report.Document{facts(p.Summary), details(p.Summary)}},
-		report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}})
+		report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}},
+	}
 }
 
 var ruleMeanings = [...]string{
@@ -218,17 +189,12 @@ func (s *Survey) model() report.Table {
 			routers = append(routers, router.Policy(policy).String()+": "+routerMeanings[policy])
 		}
 	}
-	c := s.config
-	t := report.Table{Columns: []report.Column{{}, {}}}
-	for _, row := range [][2]string{
-		{"--rules", c.Rules.String() + ": " + ruleMeanings[c.Rules]},
-		{"--routing", strings.Join(routers, "; ")},
-		{"--spill-rpm", units.Plural(c.SpillRate, "request") + " a minute fill a machine"},
-		{"--write-delay", units.Duration(c.WriteDelay) + " until a write can be read"},
-		{"--extra-life", units.Duration(c.ExtraLife) + " past an entry's TTL"},
-		{"--miss-rate", units.Percent(c.MissRate) + " of requests go to a cold machine"},
-	} {
-		t.Rows = append(t.Rows, []report.Cell{text(row[0]), text(row[1])})
-	}
+	c, t := s.config, factTable()
+	addFact(&t, "--rules", "%s: %s", c.Rules, ruleMeanings[c.Rules])
+	addFact(&t, "--routing", "%s", strings.Join(routers, "; "))
+	addFact(&t, "--spill-rpm", "%s a minute fill a machine", units.Plural(c.SpillRate, "request"))
+	addFact(&t, "--write-delay", "%s until a write can be read", units.Duration(c.WriteDelay))
+	addFact(&t, "--extra-life", "%s past an entry's TTL", units.Duration(c.ExtraLife))
+	addFact(&t, "--miss-rate", "%s of requests go to a cold machine", units.Percent(c.MissRate))
 	return t
 }

@@ -195,10 +195,10 @@ func (s *Survey) loggedAgainstForecast(sum *summary.Summary) report.Document {
 		},
 	}
 	if len(s.steps.Steps) > 1 {
-		d = append(d, s.loggedOverTime(sum)...)
+		d.Add(s.loggedOverTime(sum))
 	}
 	if len(l.Gaps) > 0 {
-		d = append(d, report.Panel{Title: "Where they part most", Body: report.Document{gapTable(first(l.Gaps, shownGaps))}})
+		d.Add(report.Panel{Title: "Where they part most", Body: report.Document{gapTable(first(l.Gaps, shownGaps))}})
 	}
 	return d
 }

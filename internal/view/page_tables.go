@@ -41,7 +41,7 @@ func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
 		}
 	}
 	byKind := report.Panel{Title: "By kind of token", Body: report.Document{bill(summary.Figures)}, Wide: len(d)%2 == 0}
-	return append(report.Document{byKind}, d...)
+	return report.Document{byKind, d}
 }
 
 // shareTable is a groupTable that says what its costs and bars are.
@@ -116,29 +116,29 @@ func (s *Survey) prefixPanels() report.Document {
 	if s.prefixes.overflowed() {
 		about += " " + overflowNote
 	}
-	return append(report.Document{about}, d...)
+	return report.Document{about, d}
 }
 
 // prefixPanel lists the prefixes with the highest scores above zero.
 func (s *Survey) prefixPanel(title string, about report.Paragraph, score func(*account) float64) report.Document {
-	t := report.Table{Columns: []report.Column{
+	t := table(
 		textColumn("prefix"), extraColumn("tokens"),
 		extraColumn("requests"), extraColumn("hit ratio"), numberColumn("caching saves"), numberColumn("avoidable"),
-	}}
+	)
 	ranked := s.prefixes.Ranked(score)
 	for _, group := range first(ranked, shownPrefixes) {
 		a := &group.Total
 		if f := a.totals.Figures(); score(a) > 0 {
-			t.Rows = append(t.Rows, []report.Cell{
+			t.Add(
 				text(a.prefix.String()), count(a.prefix.size),
 				count(f.Requests.Replayed), percent(f.HitRatio), dollars(f.Cost.Saving()), dollars(summary.USD(a.avoidable.USD())),
-			})
+			)
 		}
 	}
 	if len(t.Rows) == 0 {
 		return nil
 	}
-	return report.Document{report.Panel{Title: title, Body: report.Document{about, t}, Wide: true}}
+	return widePanel(title, report.Document{about, t})
 }
 
 // String names a prefix without its text.

@@ -27,10 +27,9 @@ func pageOf(t *testing.T, settings plan.Text, lines ...string) report.Document {
 	log, err := run.Input{Paths: []string{"-"}, Stdin: strings.NewReader(strings.Join(lines, "")), KeepText: true}.Open(t.Context(), plan.MustParse(settings))
 	require.NoError(t, err)
 	defer log.Close()
-	survey := NewSurvey(explain.New(explain.Options{}))
-	summary, err := log.Replay(t.Context(), survey.Observe)
+	page, err := NewPage(t.Context(), log, explain.Options{})
 	require.NoError(t, err)
-	return Page{Summary: summary, Survey: survey}.Document()
+	return page.Document().Select(true)
 }
 
 func chartTitled(t *testing.T, d report.Document, title string) report.Chart {

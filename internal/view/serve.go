@@ -17,14 +17,14 @@ func Served(gate report.Document, e Explained, log string) report.Document {
 	if len(gate) > 0 {
 		tokens = report.Verbose{tokens}
 	}
-	d := slices.Concat(gate, report.Document{report.Lead(verdict(s)), tokens, report.Verbose{facts(s)}}, groups(s))
+	d := report.Document{gate, report.Lead(verdict(s)), tokens, report.Verbose{facts(s)}, groups(s)}
 	if len(e.Findings) > 0 {
-		d = append(d, report.Heading("Top causes of misses"), Causes(e.Report, topCauses))
+		d.Add(report.Heading("Top causes of misses"), Causes(e.Report, topCauses))
 		if top := e.Findings[0]; top.Avoidable > 0 {
-			d = append(d, report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
+			d.Add(report.Paragraph(fmt.Sprintf("For %s, first at %s: %s", top.Cause, top.Example, top.Fix)))
 		}
 	}
-	d = append(append(d, noteBlocks(Notes(s))...), report.Verbose(assumptions(s)))
+	d.Add(noteBlocks(Notes(s)), report.Verbose(assumptions(s)))
 	switch {
 	case log != "":
 		return append(d, report.Paragraph("Next, find what would save money: cachecast advise "+shellQuote(log)))
@@ -37,21 +37,17 @@ func Served(gate report.Document, e Explained, log string) report.Document {
 // Gate lists the assertions of a run of serve. Among many, those that held are left to --verbose.
 func Gate(r *scenarios.Result) report.Document {
 	const shownChecks = 6
-	d := report.Document{Assertions(r)}
+	d := report.Document{assertions(r, r.Checks)}
 	if len(r.Checks) > shownChecks {
-		held, failed := *r, *r
-		held.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c scenarios.Check) bool { return !c.Passed })
-		failed.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c scenarios.Check) bool { return c.Passed })
-		d = report.Document{report.Verbose{Assertions(&held)}}
-		if len(failed.Checks) > 0 {
-			d = slices.Insert(d, 0, report.Block(Assertions(&failed)))
-		}
+		held := slices.DeleteFunc(slices.Clone(r.Checks), func(c scenarios.Check) bool { return !c.Passed })
+		failed := slices.DeleteFunc(slices.Clone(r.Checks), func(c scenarios.Check) bool { return c.Passed })
+		d = report.Document{ifRows(assertions(r, failed)), report.Verbose{assertions(r, held)}}
 	}
 	for _, note := range r.Notes {
-		d = append(d, report.Paragraph(note))
+		d.Add(report.Paragraph(note))
 	}
 	if slices.ContainsFunc(r.Checks, func(c scenarios.Check) bool { return c.Allowance != "" && !c.Passed }) {
-		d = append(d, report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
+		d.Add(report.Paragraph("If the tests send requests that are meant to be refused, add --allow-rejected N."))
 	}
 	return d
 }

@@ -23,13 +23,13 @@ const (
 func Summary(s *summary.Summary) report.Document {
 	d := report.Document{report.Lead(verdict(s)), bill(s.Figures)}
 	if s.Logged.Compared > 0 {
-		d = append(d, report.Paragraph(blindForecast(s.Logged)))
+		d.Add(report.Paragraph(blindForecast(s.Logged)))
 	}
 	if len(s.Timeline) > 1 {
-		d = append(d, hitRatioLine(s))
+		d.Add(hitRatioLine(s))
 	}
-	d = append(d, facts(s), report.Verbose{report.Heading("Details"), details(s)}, report.Verbose(gaps(s)))
-	return slices.Concat(d, groups(s), noteBlocks(Notes(s)), assumptions(s))
+	return append(d, facts(s), report.Verbose{report.Heading("Details"), details(s), gaps(s)},
+		groups(s), noteBlocks(Notes(s)), assumptions(s))
 }
 
 // NextStep says which commands go on from a summary.
@@ -85,7 +85,7 @@ func blindForecast(l summary.Logged) string {
 }
 
 func bill(s summary.Figures) report.Table {
-	t := report.Table{Columns: []report.Column{textColumn(""), numberColumn("tokens"), numberColumn("cost"), barColumn()}}
+	t := table(textColumn(""), numberColumn("tokens"), numberColumn("cost"), barColumn())
 	line := func(name string, tone report.Tone, tokens int, cost summary.USD) []report.Cell {
 		return []report.Cell{text(name), count(tokens), dollars(cost), {Value: units.Ratio(cost, s.Cost.Total), Tone: tone}}
 	}
@@ -93,15 +93,13 @@ func bill(s summary.Figures) report.Table {
 	if s.Requests.OutputUnknown == s.Requests.Replayed {
 		output = []report.Cell{text("Output"), text("not logged"), text("unknown"), {}}
 	}
-	t.Rows = [][]report.Cell{
-		line("Cache reads", report.ToneRead, s.Tokens.Cached, s.Cost.Cached),
-		line("Writes, 30m", report.ToneWrite30m, s.Tokens.Write30m, s.Cost.Write30m),
-		line("Writes, 12h", report.ToneWrite12h, s.Tokens.Write12h, s.Cost.Write12h),
-		line("Ordinary input", report.ToneOrdinary, s.Tokens.Ordinary, s.Cost.Ordinary),
-		output,
-		append(strong(text("Total"), count(s.Tokens.Input+s.Tokens.Output), dollars(s.Cost.Total)), report.Cell{}),
-		{text("With no caching"), {}, dollars(s.Cost.InputWithoutCache + s.Cost.Output), {}},
-	}
+	t.Add(line("Cache reads", report.ToneRead, s.Tokens.Cached, s.Cost.Cached)...)
+	t.Add(line("Writes, 30m", report.ToneWrite30m, s.Tokens.Write30m, s.Cost.Write30m)...)
+	t.Add(line("Writes, 12h", report.ToneWrite12h, s.Tokens.Write12h, s.Cost.Write12h)...)
+	t.Add(line("Ordinary input", report.ToneOrdinary, s.Tokens.Ordinary, s.Cost.Ordinary)...)
+	t.Add(output...)
+	t.Add(append(strong(text("Total"), count(s.Tokens.Input+s.Tokens.Output), dollars(s.Cost.Total)), report.Cell{})...)
+	t.Add(text("With no caching"), report.Cell{}, dollars(s.Cost.InputWithoutCache+s.Cost.Output), report.Cell{})
 	return t
 }
 
@@ -124,44 +122,35 @@ func period(p summary.Period) string {
 	return over
 }
 
-// A factTable is names, each with a line of text.
-type factTable report.Table
-
-func newFactTable() *factTable { return &factTable{Columns: []report.Column{{}, {}}} }
-
-func (t *factTable) add(name, format string, args ...any) {
-	t.Rows = append(t.Rows, []report.Cell{text(name), text(fmt.Sprintf(format, args...))})
-}
-
 // facts lists what a reader needs that is not a line of the bill.
 func facts(s *summary.Summary) report.Table {
-	t, r := newFactTable(), s.Requests
+	t, r := factTable(), s.Requests
 	others := listCounts("; ",
 		counted{r.Rejected, "rejected"}, counted{r.LeftOut, "left out"}, counted{r.Uncounted, "not counted (--where, --warmup)"})
-	t.add("Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"), others)
+	addFact(&t, "Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"), others)
 	for _, added := range s.Added {
-		t.add("Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
+		addFact(&t, "Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
 	}
-	t.add("Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
+	addFact(&t, "Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
 	if s.Tokens.Write30m+s.Tokens.Write12h > 0 {
-		t.add("Unread writes", "%s expired unread, %s still live at the end", units.USD(s.Unread.Expired), units.USD(s.Unread.Live))
+		addFact(&t, "Unread writes", "%s expired unread, %s still live at the end", units.USD(s.Unread.Expired), units.USD(s.Unread.Live))
 	}
-	t.add("Evidence", "%s", evidence(s))
-	return report.Table(*t)
+	t.Add(text("Evidence"), text(evidence(s)))
+	return t
 }
 
 // details lists the rest.
 func details(s *summary.Summary) report.Table {
-	t := newFactTable()
-	t.add("Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
-	t.add("Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
+	t := factTable()
+	addFact(&t, "Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
+	addFact(&t, "Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
 	if l := s.Logged; l.Compared > 0 {
-		t.add("Blind forecast", "hit ratio %s against %s logged, on %s; exact on %s of them",
+		addFact(&t, "Blind forecast", "hit ratio %s against %s logged, on %s; exact on %s of them",
 			units.Percent(l.ForecastHitRatio), units.Percent(l.HitRatio), units.Plural(l.Compared, "request"), units.Percent(l.ExactShare))
 	} else if l.Requests > 0 {
-		t.add("Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
+		addFact(&t, "Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
 	}
-	return report.Table(*t)
+	return t
 }
 
 // evidence says how much of the requests and their sizes the log gave.
@@ -207,7 +196,7 @@ func groupRows(s *summary.Summary, dropped int) report.Document {
 	}
 	d := report.Document{groupTable(s.By, first(s.Groups, shownGroups), s)}
 	if more := len(s.Groups) + dropped - shownGroups; more > 0 {
-		d = append(d, report.Paragraph(units.Count(more)+" more are in --format csv or json."))
+		d.Add(report.Paragraph(units.Count(more) + " more are in --format csv or json."))
 	}
 	return d
 }
@@ -235,7 +224,7 @@ func groupTable(by []string, groups []summary.Group, s *summary.Summary) report.
 			row = append(row, text(cmp.Or(value, "(none)")))
 		}
 		if g.Requests.Replayed == 0 {
-			t.Rows = append(t.Rows, append(row, count(0), text("-"), text("unknown")))
+			t.Add(append(row, count(0), text("-"), text("unknown"))...)
 			continue
 		}
 		row = append(row, count(g.Requests.Replayed), percent(g.HitRatio), dollars(g.Cost.Total), dollars(g.Cost.Saving()))
@@ -244,28 +233,22 @@ func groupTable(by []string, groups []summary.Group, s *summary.Summary) report.
 		} else if logged {
 			row = append(row, report.Cell{})
 		}
-		t.Rows = append(t.Rows, append(row, report.Cell{Value: units.Ratio(g.Cost.Total, total)}))
+		t.Add(append(row, report.Cell{Value: units.Ratio(g.Cost.Total, total)})...)
 	}
 	return t
 }
 
 func gaps(s *summary.Summary) report.Document {
-	if len(s.Logged.Gaps) == 0 {
-		return nil
-	}
-	shown := first(s.Logged.Gaps, shownGaps)
-	return report.Document{report.Heading("Where the blind forecast parts most from the log"), gapTable(shown)}
+	return section("Where the blind forecast parts most from the log", ifRows(gapTable(first(s.Logged.Gaps, shownGaps))))
 }
 
 func gapTable(gaps []summary.Gap) report.Table {
-	t := report.Table{Columns: []report.Column{
-		textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by"),
-	}}
+	t := table(textColumn(""), extraColumn("requests"), numberColumn("logged input"), numberColumn("forecast"), numberColumn("off by"))
 	for _, g := range gaps {
-		t.Rows = append(t.Rows, []report.Cell{
+		t.Add(
 			text(strings.TrimPrefix(g.Field+"="+g.Value, "=")), count(g.Compared),
 			dollars(g.InputUSD), dollars(g.ForecastInputUSD), change(g.ForecastInputUSD, g.InputUSD),
-		})
+		)
 	}
 	return t
 }
@@ -279,9 +262,7 @@ func Texts(notes []summary.Note) []string {
 	return texts
 }
 
-// noteBlocks lists notes under a heading. The minor ones are for --verbose.
-func noteBlocks(notes []summary.Note) report.Document {
-	var major, minor report.List
+func splitNotes(notes []summary.Note) (major, minor report.List) {
 	for _, note := range notes {
 		if note.Minor {
 			minor = append(minor, note.Text)
@@ -289,6 +270,12 @@ func noteBlocks(notes []summary.Note) report.Document {
 			major = append(major, note.Text)
 		}
 	}
+	return major, minor
+}
+
+// noteBlocks lists notes under a heading. The minor ones are for --verbose.
+func noteBlocks(notes []summary.Note) report.Document {
+	major, minor := splitNotes(notes)
 	switch {
 	case len(major) > 0:
 		return report.Document{report.Heading("Notes"), major, report.Verbose{minor}}
@@ -338,16 +325,17 @@ func editNotes(s *summary.Summary) []summary.Note {
 }
 
 func assumptions(s *summary.Summary) report.Document {
-	if len(s.Assumptions) == 0 {
-		return nil
-	}
-	t := report.Table{Columns: []report.Column{textColumn("if"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("change")}}
+	return section("Assumptions that could move this result", assumptionTable(s))
+}
+
+func assumptionTable(s *summary.Summary) report.Document {
+	t := table(textColumn("if"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("change"))
 	for _, a := range s.Assumptions {
-		reading := a.Reading
-		if value, ok := a.Settings[a.Name]; ok {
-			reading += fmt.Sprintf(" (--%s %s)", strings.ReplaceAll(a.Name, "_", "-"), value)
+		condition := a.Reading
+		if a.Settings[a.Name] != "" {
+			condition += " (" + flagOf(a.Name, a.Settings) + ")"
 		}
-		t.Rows = append(t.Rows, []report.Cell{text(reading), percent(a.HitRatio), dollars(a.TotalUSD), change(a.TotalUSD, s.Cost.Total)})
+		t.Add(text(condition), percent(a.HitRatio), dollars(a.TotalUSD), change(a.TotalUSD, s.Cost.Total))
 	}
-	return report.Document{report.Heading("Assumptions that could move this result"), t}
+	return ifRows(t)
 }
