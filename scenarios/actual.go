@@ -8,11 +8,11 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-// actual spells an assertion, which has compiled, with the value of each side
+// actual writes an assertion, which has compiled, with the value of each side
 // of its comparisons: "0.15 <= 0.16 (0.8 * 0.2)".
 func actual(source string, values map[string]any) string {
 	root, _, _ := parse(source)
-	s := speller{values: values}
+	s := formatter{values: values}
 	var sides []float64
 	ast.Walk(&root, visitor(func(node *ast.Node) {
 		if n, ok := (*node).(*ast.BinaryNode); ok && slices.Contains(comparisons, n.Operator) {
@@ -27,13 +27,13 @@ func actual(source string, values map[string]any) string {
 	return s.condition(root).String()
 }
 
-// A speller writes the values of an assertion's metrics to some significant digits.
-type speller struct {
+// A formatter writes the values of an assertion's metrics to some significant digits.
+type formatter struct {
 	values map[string]any
 	digits int
 }
 
-func (s speller) condition(node ast.Node) ast.Node {
+func (s formatter) condition(node ast.Node) ast.Node {
 	switch n := node.(type) {
 	case *ast.UnaryNode:
 		return &ast.UnaryNode{Operator: n.Operator, Node: s.condition(n.Node)}
@@ -65,7 +65,7 @@ func chained(n *ast.BinaryNode) (*ast.BinaryNode, bool) {
 
 // evaluate returns a side's value, or nil after a division by zero, which the other
 // side of an "or" made harmless.
-func (s speller) evaluate(side ast.Node) any {
+func (s formatter) evaluate(side ast.Node) any {
 	program, err := compileExpression(side.String(), s.values)
 	if err != nil {
 		return nil
@@ -78,19 +78,19 @@ func (s speller) evaluate(side ast.Node) any {
 }
 
 // side gives a side's value and, if that comes from arithmetic on metrics, theirs.
-func (s speller) side(side ast.Node) ast.Node {
+func (s formatter) side(side ast.Node) ast.Node {
 	working, value := s.substitute(side.String()), s.evaluate(side)
 	switch {
 	case value == nil:
 		return verbatim(working)
-	case len(identifiers(side)) == 0 || s.spell(value) == working:
-		return verbatim(s.spell(value))
+	case len(identifiers(side)) == 0 || s.format(value) == working:
+		return verbatim(s.format(value))
 	}
-	return verbatim(s.spell(value) + " (" + working + ")")
+	return verbatim(s.format(value) + " (" + working + ")")
 }
 
-// substitute spells an expression with values in place of its metrics.
-func (s speller) substitute(source string) string {
+// substitute writes an expression with values in place of its metrics.
+func (s formatter) substitute(source string) string {
 	root, _, err := parse(source)
 	if err != nil {
 		return source
@@ -101,14 +101,14 @@ func (s speller) substitute(source string) string {
 			*node = verbatim(number(n.Value))
 		case *ast.IdentifierNode:
 			if value, ok := s.values[n.Value]; ok {
-				*node = verbatim(s.spell(value))
+				*node = verbatim(s.format(value))
 			}
 		}
 	}))
 	return root.String()
 }
 
-func (s speller) spell(value any) string {
+func (s formatter) format(value any) string {
 	if x, ok := value.(float64); ok {
 		return significant(x, s.digits)
 	}

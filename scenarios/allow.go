@@ -41,10 +41,10 @@ func (a *Allowance) UnmarshalText(text []byte) (err error) {
 // MarshalText returns what String does.
 func (a Allowance) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
-// String spells the allowance as UnmarshalText reads it.
+// String writes the allowance as UnmarshalText reads it.
 func (a Allowance) String() string {
 	if a.Share > 0 {
-		return strconv.FormatFloat(settle(100*a.Share), 'f', -1, 64) + "%"
+		return strconv.FormatFloat(roundOff(100*a.Share), 'f', -1, 64) + "%"
 	}
 	return strconv.Itoa(a.Requests)
 }
@@ -52,7 +52,7 @@ func (a Allowance) String() string {
 // of returns how many of a total are allowed.
 func (a Allowance) of(total int) int {
 	if a.Share > 0 {
-		return int(settle(a.Share * float64(total)))
+		return int(roundOff(a.Share * float64(total)))
 	}
 	return a.Requests
 }

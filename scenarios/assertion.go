@@ -55,7 +55,7 @@ func (a *assertion) compile(source string, variants groupings) error {
 	if len(source) > maxAssertion {
 		return fmt.Errorf("an assertion may have at most %d bytes", maxAssertion)
 	}
-	if written := decorated.FindString(quoted.ReplaceAllString(source, "")); written != "" {
+	if written := withUnit.FindString(quoted.ReplaceAllString(source, "")); written != "" {
 		return fmt.Errorf("%.40s is not a plain number; want 0.8 for 80%%, and 5 for $5", written)
 	}
 	root, paths, err := parse(source)
@@ -89,7 +89,7 @@ func (a *assertion) compile(source string, variants groupings) error {
 var (
 	firstLine = regexp.MustCompile(`.*`)
 	quoted    = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-	decorated = regexp.MustCompile(`\$[\d.]+|[\d.]+ ?%`)
+	withUnit  = regexp.MustCompile(`\$[\d.]+|[\d.]+ ?%`)
 	// shareName matches the metrics that are from 0 to 1.
 	shareName = regexp.MustCompile(`(hit_ratio|_share|\.token_basis\.[a-z]+)$`)
 )
@@ -97,7 +97,7 @@ var (
 // compileExpression compiles source, whose metrics have the types of values.
 func compileExpression(source string, values map[string]any) (*vm.Program, error) {
 	return expr.Compile(source, expr.Env(values), expr.Patch(pathJoiner{}), expr.Patch(visitor(guardOperands)),
-		expr.Function(settleName, settleOperand, operandTypes...), expr.Function(finiteName, finiteOperand, operandTypes...),
+		expr.Function(roundOffName, roundOffOperand, operandTypes...), expr.Function(finiteName, finiteOperand, operandTypes...),
 		expr.Optimize(false))
 }
 

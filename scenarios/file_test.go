@@ -66,8 +66,8 @@ var refusals = map[string]string{
 	overLogs + "variants:\n  a:":                                    "3: a is empty; want settings",
 	overLogs + "variants:\n  a: {interval: 2s}":                     "3: variant a: interval: it is fixed when the log is read",
 	overLogs + "variants:\n  a: {workload: {rate: 1/s}}":            "3: the traffic is logs",
-	overLogs + "variants:\n  all-day: {ttl: 12h}":                   `3: an assertion cannot spell the variant name "all-day"`,
-	overLogs + "variants:\n  not: {ttl: 12h}":                       `3: an assertion cannot spell the variant name "not"`,
+	overLogs + "variants:\n  all-day: {ttl: 12h}":                   `3: an assertion cannot use the variant name "all-day"`,
+	overLogs + "variants:\n  not: {ttl: 12h}":                       `3: an assertion cannot use the variant name "not"`,
 	overLogs + "variants:\n  baseline: {ttl: 12h}":                  `3: the variant name "baseline" is taken`,
 	overWorkload + "variants:\n  a: {workload: {gapp: 1s}}":         `3: unknown workload field "gapp"; did you mean gap?`,
 

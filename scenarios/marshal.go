@@ -63,8 +63,8 @@ func relativeSettings(folder string, settings replay.Settings) settingsfile.Mapp
 	return settingsfile.Mapping(text)
 }
 
-// relativePaths spells paths from an absolute folder, the same on every system.
-func relativePaths(folder string, paths []string) (spelled []string) {
+// relativePaths writes paths from an absolute folder, the same on every system.
+func relativePaths(folder string, paths []string) (relative []string) {
 	for _, path := range paths {
 		if whole, err := filepath.Abs(path); err == nil {
 			path = whole
@@ -72,7 +72,7 @@ func relativePaths(folder string, paths []string) (spelled []string) {
 		if near, err := filepath.Rel(folder, path); err == nil { // there is none across drives
 			path = near
 		}
-		spelled = append(spelled, filepath.ToSlash(path))
+		relative = append(relative, filepath.ToSlash(path))
 	}
-	return spelled
+	return relative
 }

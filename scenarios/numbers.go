@@ -14,21 +14,21 @@ import (
 // coarser than the error of floating point, so that 0.1 + 0.2 == 0.3 holds.
 const decimals = 10
 
-// What a compiled assertion calls settleOperand and finiteOperand. No metric can have these names.
-const settleName, finiteName = "$settle", "$finite"
+// What a compiled assertion calls roundOffOperand and finiteOperand. No metric can have these names.
+const roundOffName, finiteName = "$roundOff", "$finite"
 
-func settle(x float64) float64 {
-	settled, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'f', decimals, 64), 64) // it reads what it wrote
-	return settled
+func roundOff(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'f', decimals, 64), 64) // it reads what it wrote
+	return rounded
 }
 
 // number writes a value in full, as comparisons see it.
-func number(x float64) string { return strconv.FormatFloat(settle(x), 'f', -1, 64) }
+func number(x float64) string { return strconv.FormatFloat(roundOff(x), 'f', -1, 64) }
 
 // significant writes a value to so many digits. It keeps the whole part, and the cents.
 func significant(x float64, digits int) string {
 	places := max(digits-1, digits-1-int(math.Floor(math.Log10(math.Abs(cmp.Or(x, 1))))))
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(settle(x), 'f', min(places, decimals), 64), 64) // it reads what it wrote
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(roundOff(x), 'f', min(places, decimals), 64), 64) // it reads what it wrote
 	return number(rounded)
 }
 
@@ -49,7 +49,7 @@ func digitsToTellApart(values ...float64) int {
 	return digits
 }
 
-// guardOperands passes whatever is compared or rounded through settleOperand,
+// guardOperands passes whatever is compared or rounded through roundOffOperand,
 // and every quotient through finiteOperand.
 func guardOperands(node *ast.Node) {
 	wrap := func(name string, operand *ast.Node) {
@@ -58,14 +58,14 @@ func guardOperands(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.BuiltinNode:
 		for i := range n.Arguments {
-			wrap(settleName, &n.Arguments[i])
+			wrap(roundOffName, &n.Arguments[i])
 		}
 	case *ast.BinaryNode:
 		if n.Operator == "/" {
 			wrap(finiteName, node)
 		} else if slices.Contains(comparisons, n.Operator) {
-			wrap(settleName, &n.Left)
-			wrap(settleName, &n.Right)
+			wrap(roundOffName, &n.Left)
+			wrap(roundOffName, &n.Right)
 		}
 	}
 }
@@ -81,11 +81,11 @@ func finiteOperand(args ...any) (any, error) {
 	return args[0], nil
 }
 
-// settleOperand settles a number. Whole numbers, true and false need nothing.
-func settleOperand(args ...any) (any, error) {
+// roundOffOperand rounds a number off. Whole numbers, true and false need nothing.
+func roundOffOperand(args ...any) (any, error) {
 	value, err := finiteOperand(args...)
 	if x, ok := value.(float64); ok {
-		return settle(x), nil
+		return roundOff(x), nil
 	}
 	return value, err
 }

@@ -111,12 +111,12 @@ func (r *Regression) judge(c comparison) Check {
 	now, saved := float64(c.now.InputPerRequest()), float64(c.saved.InputPerRequest())
 	check := Check{
 		Assertion: fmt.Sprintf("input cost a request <= saved + %s%%", number(100*r.Tolerance)),
-		Passed:    settle(now) <= settle((1+r.Tolerance)*saved),
+		Passed:    roundOff(now) <= roundOff((1+r.Tolerance)*saved),
 		Actual:    fmt.Sprintf("%s, was %s", units.USD(now), units.USD(saved)),
 		Values:    map[string]any{run.Baseline + "." + inputPerRequest: now, savedName + "." + inputPerRequest: saved},
 	}
 	if saved > 0 {
-		check.Actual += fmt.Sprintf(" (%+.1f%%)", 100*settle(now/saved-1)+0) // adding 0 drops the sign of -0
+		check.Actual += fmt.Sprintf(" (%+.1f%%)", 100*roundOff(now/saved-1)+0) // adding 0 drops the sign of -0
 	}
 	if c.now.Model != "" {
 		check.Assertion = routeName(c.now) + ": " + check.Assertion

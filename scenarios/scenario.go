@@ -27,7 +27,7 @@ type Scenario struct {
 	Logs []string
 	// Settings are those of the variant "baseline", and the base of the others.
 	Settings replay.Settings
-	// Variants each need a name that an assertion can spell, such as all_day.
+	// Variants each need a name that an assertion can use, such as all_day.
 	Variants []replay.Variant
 	// Assert holds conditions such as "all_day.hit_ratio >= 0.8".
 	Assert []string
@@ -107,7 +107,7 @@ func checkName(name string, taken groupings) error {
 		return fmt.Errorf("the variant name %q is taken; want another", name)
 	}
 	if !isVariantName(name) {
-		return fmt.Errorf("an assertion cannot spell the variant name %.80q; want a word that starts with a letter "+
+		return fmt.Errorf("an assertion cannot use the variant name %.80q; want a word that starts with a letter "+
 			"and is not an operator, such as all_day (in --try, add name=all_day)", name)
 	}
 	return nil

@@ -59,7 +59,7 @@ func (c *command) redact(log *run.Log, options redact.Options) error {
 	if given := log.GivenSharedPrefixes(); len(given) > 0 {
 		options.SharedPrefix = prompt.Known(given[0])
 	}
-	notes, err := survey(c.Context(), log, &options)
+	notes, err := scanForRedaction(c.Context(), log, &options)
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func redactionKey(path string) (*redact.Key, error) {
 	return key, nil
 }
 
-// survey finds the log's cuts and dropped lines, and checks that it has the labels to keep.
-func survey(ctx context.Context, log *run.Log, o *redact.Options) (notes []string, err error) {
+// scanForRedaction finds the log's cuts and dropped lines, and checks that it has the labels to keep.
+func scanForRedaction(ctx context.Context, log *run.Log, o *redact.Options) (notes []string, err error) {
 	config := log.Plan().Engine
 	repeats, unknown, labels := log.Facts().Requests, 0, map[string]bool{}
 	err = log.Scan(ctx, func(r *prompt.Request) error {

@@ -10,14 +10,14 @@ import (
 	"github.com/cachecast/cachecast/internal/atomicfile"
 )
 
-// patience is how long a command has to end by itself after a signal. One that
+// signalGrace is how long a command has to end by itself after a signal. One that
 // waits on a pipe never sees its context end.
-const patience = 500 * time.Millisecond
+const signalGrace = 500 * time.Millisecond
 
 // untilSignal returns a context that Ctrl-C, SIGTERM or a closed terminal ends.
-// The process then exits after patience, or on a second signal, and leaves no
-// temporary file. A command that windsDown has work left, and no time limit.
-func untilSignal(windsDown bool) context.Context {
+// The process then exits after signalGrace, or on a second signal, and leaves no
+// temporary file. A command that hasCleanup has work left, and no time limit.
+func untilSignal(hasCleanup bool) context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
@@ -31,8 +31,8 @@ func untilSignal(windsDown bool) context.Context {
 		<-signals
 		cancel()
 		var late <-chan time.Time
-		if !windsDown {
-			late = time.After(patience)
+		if !hasCleanup {
+			late = time.After(signalGrace)
 		}
 		select {
 		case <-signals:

@@ -19,15 +19,15 @@ import (
 const draws = 100 * designRuns
 
 // A bootstrap draws the weights that turn a window's blocks into a period. It is
-// Bayesian: weights follow a Dirichlet law in place of whole counts, so its
+// Bayesian: weights follow a Dirichlet distribution in place of whole counts, so its
 // variance can be set to that of the estimated rate and the period's own luck together.
 type bootstrap struct {
-	*rhythm
+	*seasonality
 	source rand.Source
 	alpha  []float64 // by block
 }
 
-func newBootstrap(r *rhythm, blocks []amounts, source rand.Source) *bootstrap {
+func newBootstrap(r *seasonality, blocks []amounts, source rand.Source) *bootstrap {
 	const least = 0.1 // concentration, at which a draw is nearly one block
 	var concentration [kinds]float64
 	independence, ahead := r.independence(), r.ahead(r.weekend.likeliest)
@@ -63,7 +63,7 @@ func (b *bootstrap) resample(shares []float64) {
 }
 
 // weights returns how many times each block occurs in the period.
-func (r *rhythm) weights(dst, shares []float64, weekendShare float64) []float64 {
+func (r *seasonality) weights(dst, shares []float64, weekendShare float64) []float64 {
 	var sums [kinds]float64
 	for i, share := range shares {
 		sums[r.kind[i]] += share
@@ -76,25 +76,25 @@ func (r *rhythm) weights(dst, shares []float64, weekendShare float64) []float64 
 }
 
 // draw fills in the ranges and their drivers.
-func (r *Result) draw(d *design, rhythm *rhythm, seed uint64) {
+func (r *Result) draw(d *design, season *seasonality, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 2))
-	b, order := newBootstrap(rhythm, d.central.blocks, random), random.Perm(draws)
+	b, order := newBootstrap(season, d.central.blocks, random), random.Perm(draws)
 	periods, atDefaults, byTraffic := make([]amounts, draws), make([]amounts, draws), make([]amounts, draws)
 	shares := make([]float64, len(b.alpha))
 	var weights []float64
 	for i := range periods {
 		b.resample(shares)
-		weights = rhythm.weights(weights, shares, rhythm.weekend.quantile((float64(order[i])+0.5)/draws))
+		weights = season.weights(weights, shares, season.weekend.quantile((float64(order[i])+0.5)/draws))
 		periods[i], atDefaults[i] = d.runs[i%len(d.runs)].weigh(weights), d.central.weigh(weights)
-		weights = rhythm.weights(weights, shares, rhythm.weekend.likeliest)
+		weights = season.weights(weights, shares, season.weekend.likeliest)
 		byTraffic[i] = d.central.weigh(weights)
 	}
-	mean := d.central.weigh(rhythm.weights(nil, rhythm.exposure, rhythm.weekend.likeliest))
+	mean := d.central.weigh(season.weights(nil, season.exposure, season.weekend.likeliest))
 	r.Cost, r.AtDefaults = rangeOf[summary.USD](mean, periods, amounts.cost), rangeOf[summary.USD](mean, atDefaults, amounts.cost)
 	r.HitRatio = rangeOf[float64](mean, periods, amounts.hitRatio)
 	r.Input = rangeOf[summary.USD](mean, periods, func(a amounts) float64 { return a.input })
 	r.Output = rangeOf[summary.USD](mean, periods, func(a amounts) float64 { return a.output })
-	r.Drivers = drivers(d, rhythm, byTraffic)
+	r.Drivers = drivers(d, season, byTraffic)
 }
 
 func column[T any](rows []T, value func(T) float64) []float64 {
@@ -117,7 +117,7 @@ func rounded(x float64) float64 { return math.Round(x*1e6) / 1e6 }
 // drivers splits the cost's variance. The traffic, the weekend and the unknowns
 // each get the variance that they give alone. The unknowns share theirs out as
 // if the cost were linear between each one's ends.
-func drivers(d *design, r *rhythm, byTraffic []amounts) []Driver {
+func drivers(d *design, r *seasonality, byTraffic []amounts) []Driver {
 	costAt := func(run *sampleRun, weekendShare float64) float64 {
 		return run.weigh(r.weights(nil, r.exposure, weekendShare)).cost()
 	}
@@ -128,16 +128,16 @@ func drivers(d *design, r *rhythm, byTraffic []amounts) []Driver {
 	}
 	traffic := rangeOf[float64](amounts{}, byTraffic, amounts.cost)
 	add("traffic", "resampled", stat.PopVariance(column(byTraffic, amounts.cost), nil), traffic.P10, traffic.P90)
-	if w := r.weekend; r.guesses() && !w.certain() {
+	if w := r.weekend; r.needsPrior() && !w.certain() {
 		costs := column(floats.Span(make([]float64, 50), 0.01, 0.99), func(p float64) float64 { return costAt(d.central, w.quantile(p)) })
 		add("weekend", w.String(), stat.PopVariance(costs, nil), costAt(d.central, w.least), costAt(d.central, w.most))
 	}
-	alone := column(d.swings, func(s swing) float64 {
+	alone := column(d.sensitivities, func(s sensitivity) float64 {
 		return math.Pow((cost(s.high)-cost(s.low))/(s.highest()-s.lowest()), 2) * stat.PopVariance(s.levels, nil)
 	})
 	together := stat.PopVariance(column(d.runs, cost), nil)
-	for i, s := range d.swings {
-		varied := s.spell(s.lowest()) + " to " + s.spell(s.highest())
+	for i, s := range d.sensitivities {
+		varied := s.format(s.lowest()) + " to " + s.format(s.highest())
 		add(s.setting.Name, varied, together*units.Ratio(alone[i], floats.Sum(alone)), cost(s.low), cost(s.high))
 	}
 	total := floats.Sum(column(all, func(d Driver) float64 { return d.Share }))

@@ -1,9 +1,9 @@
 // Package forecast says what a period of traffic like a log's will cost, as a
 // range, and fits what OpenAI does not publish to a log's own cached counts.
 //
-// A forecast surveys the log (survey.go), replays it under a few values of those
+// A forecast replays the log once (firstpass.go), and again under a few values of those
 // unknowns (unknowns.go), totals each replay by block of time (blocks.go), finds
-// the traffic's rhythm (rhythm.go), and then draws thousands of periods from the
+// the traffic's seasonality (seasonality.go), and then draws thousands of periods from the
 // totals (draw.go).
 package forecast
 
@@ -119,7 +119,7 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 		}
 		f.base = f.base.With(calibration.change)
 	}
-	s, err := f.takeSurvey(ctx)
+	s, err := f.runFirstPass(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -130,14 +130,14 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.grown, err = f.grow(ctx, unknowns, s); err != nil {
+	if f.growth, err = f.grow(ctx, unknowns, s); err != nil {
 		return nil, err
 	}
 	d, err := f.replayDesign(ctx, unknowns)
 	if err != nil {
 		return nil, err
 	}
-	rhythm, err := fitRhythm(f.window, column(d.central.blocks, amounts.cost), o)
+	season, err := fitSeasonality(f.window, column(d.central.blocks, amounts.cost), o)
 	if err != nil {
 		return nil, err
 	}
@@ -146,15 +146,15 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 		PeakTokens: s.summary.Load.PeakTokens, Latency: s.latency, Fit: s.fit, LeftOut: s.leftOut(),
 		Traffic: Traffic{
 			Seconds: f.window.covers.Seconds(), WarmupSeconds: f.window.warmup.Seconds(), Conversations: d.central.summary.Conversations,
-			DailyRhythm: rhythm.daily, Weekend: rhythm.seenWeekend(),
+			DailyRhythm: season.daily, Weekend: season.seenWeekend(),
 		},
 	}
-	if g := f.grown; g != nil {
+	if g := f.growth; g != nil {
 		r.Growth, r.PeakTokens, r.Latency = &g.Growth, max(r.PeakTokens, g.peak), append(r.Latency, g.latency)
 	}
-	r.draw(d, rhythm, log.Plan().Engine.Seed)
+	r.draw(d, season, log.Plan().Engine.Seed)
 	r.TooShort = tooShort(f.window, r.Traffic.Conversations, o.Period)
-	r.Notes = slices.Concat(coldStartNotes(f.window, d.central), f.weekendNotes(rhythm), trendNotes(f.window, rhythm))
+	r.Notes = slices.Concat(coldStartNotes(f.window, d.central), f.weekendNotes(season), trendNotes(f.window, season))
 	if !log.TodaysPrices().IsZero() {
 		r.Notes = append(r.Notes, s.prices.Notes()...)
 	}
@@ -167,7 +167,7 @@ type forecaster struct {
 	log    *run.Log
 	base   plan.Change // of every replay, over the log's own plan
 	window window
-	grown  *grown // nil without growth
+	growth *growthModel // nil without growth
 }
 
 func (o Options) grows() bool { return o.Growth != 0 && o.Growth != 1 }

@@ -33,8 +33,8 @@ type Growth struct {
 	Requests int `json:"sampled_requests"`
 }
 
-// grown is the effect of growth under each value of the unknowns that load bears on most.
-type grown struct {
+// A growthModel is the effect of growth under each value of the unknowns that load bears on most.
+type growthModel struct {
 	Growth
 	curves  map[loadSettings]curve
 	peak    int     // tokens a minute, at the end
@@ -69,7 +69,7 @@ func (o *loadObserver) Observe(c *run.Call) error {
 }
 
 // grow replays the traffic at the loads that growth takes it through.
-func (f *forecaster) grow(ctx context.Context, unknowns []unknown, s *survey) (*grown, error) {
+func (f *forecaster) grow(ctx context.Context, unknowns []unknown, s *firstPass) (*growthModel, error) {
 	if !f.grows() {
 		return nil, nil
 	}
@@ -98,7 +98,7 @@ func (f *forecaster) grow(ctx context.Context, unknowns []unknown, s *survey) (*
 		return nil, err
 	}
 	first, last := done[0], done[stages]
-	g := &grown{curves: map[loadSettings]curve{}, latency: Latency{"grown", last.Observer.latency.Estimate(s.fit)}}
+	g := &growthModel{curves: map[loadSettings]curve{}, latency: Latency{"grown", last.Observer.latency.Estimate(s.fit)}}
 	for i, change := range combinations {
 		var c curve
 		for stage, trial := range done[i*len(c):][:len(c)] {
@@ -137,7 +137,7 @@ func (f *forecaster) loadCombinations(base plan.Change, unknowns []unknown) []pl
 // effect returns what growth does to a period under some settings, as
 // [sampleRun.adjust] takes it. Between stages, the totals of a like amount of traffic
 // are taken to change evenly.
-func (g *grown) effect(s loadSettings) (by amounts, gain float64) {
+func (g *growthModel) effect(s loadSettings) (by amounts, gain float64) {
 	const steps = 100 * stages
 	c := g.curves[s]
 	var mean amounts

@@ -54,8 +54,8 @@ func coldStartNotes(w window, central *sampleRun) (notes []summary.Note) {
 	return notes
 }
 
-func (f *forecaster) weekendNotes(r *rhythm) []summary.Note {
-	if !r.guesses() || f.Weekend != nil {
+func (f *forecaster) weekendNotes(r *seasonality) []summary.Note {
+	if !r.needsPrior() || f.Weekend != nil {
 		return nil
 	}
 	lacks, allowance := "weekend", ""
@@ -68,7 +68,7 @@ func (f *forecaster) weekendNotes(r *rhythm) []summary.Note {
 	return []summary.Note{summary.Notef("The log shows no %s, so every day is taken to be alike%s; --weekend sets it.", lacks, allowance)}
 }
 
-func trendNotes(w window, r *rhythm) []summary.Note {
+func trendNotes(w window, r *seasonality) []summary.Note {
 	expected, half := r.expected(), len(r.costs)/2
 	earlier := units.Ratio(floats.Sum(r.costs[:half]), floats.Sum(expected[:half]))
 	later := units.Ratio(floats.Sum(r.costs[half:]), floats.Sum(expected[half:]))

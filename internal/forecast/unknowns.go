@@ -42,7 +42,7 @@ type unknown struct {
 
 // priors returns the unknowns that could move the cost and that nothing has settled,
 // and the values that the user or a calibration gave.
-func (f *forecaster) priors(ctx context.Context, s *survey) (open []unknown, fixed plan.Text, err error) {
+func (f *forecaster) priors(ctx context.Context, s *firstPass) (open []unknown, fixed plan.Text, err error) {
 	fitted, err := f.log.Fitted(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -62,7 +62,7 @@ func (f *forecaster) priors(ctx context.Context, s *survey) (open []unknown, fix
 	return open, fixed, nil
 }
 
-func (f *forecaster) unknowns(s *survey) []unknown {
+func (f *forecaster) unknowns(s *firstPass) []unknown {
 	rate := 0.0
 	if s.unbilled > 0 { // a bill has its misses already
 		older := units.Ratio(s.olderTokens, s.summary.Tokens.Input)
@@ -120,7 +120,7 @@ func roundedRate(rate float64) float64 { return math.Round(rate*1e5) / 1e5 }
 func (u unknown) lowest() float64  { return u.levels[0] }
 func (u unknown) highest() float64 { return u.levels[len(u.levels)-1] }
 
-func (u unknown) spell(level float64) string { return u.to(level).Text()[u.setting.Name] }
+func (u unknown) format(level float64) string { return u.to(level).Text()[u.setting.Name] }
 
 // at returns the change that gives the unknown a level: none for its default.
 func (u unknown) at(level float64) plan.Change {
@@ -132,13 +132,13 @@ func (u unknown) at(level float64) plan.Change {
 
 // A design is the replays that stand for the unknowns.
 type design struct {
-	central *sampleRun   // with every unknown at its default
-	swings  []swing      // of the unknowns that matter
-	runs    []*sampleRun // equally likely
+	central       *sampleRun    // with every unknown at its default
+	sensitivities []sensitivity // of the unknowns that matter
+	runs          []*sampleRun  // equally likely
 }
 
-// A swing is the two ends of one unknown, with the others at their defaults.
-type swing struct {
+// A sensitivity is the two ends of one unknown, with the others at their defaults.
+type sensitivity struct {
 	unknown
 	low, high *sampleRun
 }
@@ -161,11 +161,11 @@ func (f *forecaster) replayDesign(ctx context.Context, unknowns []unknown) (*des
 	random := rand.New(rand.NewPCG(f.log.Plan().Engine.Seed, 1))
 	changes = make([]plan.Change, designRuns)
 	for i, u := range unknowns {
-		s, order := swing{u, ends[1+2*i], ends[2+2*i]}, random.Perm(designRuns)
+		s, order := sensitivity{u, ends[1+2*i], ends[2+2*i]}, random.Perm(designRuns)
 		if !differ(s.low, d.central) && !differ(s.high, d.central) {
 			continue
 		}
-		d.swings = append(d.swings, s)
+		d.sensitivities = append(d.sensitivities, s)
 		for j, rank := range order {
 			changes[j] = changes[j].With(u.at(u.levels[rank%len(u.levels)]))
 		}
@@ -189,8 +189,8 @@ func (f *forecaster) sampleRuns(ctx context.Context, trials *run.Trials[*blockTo
 	runs := make([]*sampleRun, len(done))
 	for i, trial := range done {
 		runs[i] = newSampleRun(trial)
-		if f.grown != nil {
-			runs[i].adjust(f.grown.effect(f.underLoad(whole[i])))
+		if f.growth != nil {
+			runs[i].adjust(f.growth.effect(f.underLoad(whole[i])))
 		}
 	}
 	return runs, err

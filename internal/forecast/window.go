@@ -43,8 +43,8 @@ type window struct {
 	isJob bool
 }
 
-// newWindow chooses the window of a log, given its survey.
-func newWindow(log *run.Log, s *survey, o Options) (window, error) {
+// newWindow chooses the window of a log, given its first pass.
+func newWindow(log *run.Log, s *firstPass, o Options) (window, error) {
 	facts, whole, given := log.Facts(), s.summary, log.Plan().Given
 	if r := whole.Requests; 2*r.Untimed > min(r.Replayed, facts.Requests) && !plan.Interval.In(given) && o.Covers == 0 {
 		return window{}, fmt.Errorf("the log gives no time for %s, so its rate is unknown; say how much time it is all the traffic of "+

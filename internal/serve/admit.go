@@ -32,7 +32,7 @@ type simulator struct {
 	resolver                 *history.Resolver
 	session                  *run.Session
 	explainer                *explain.Explainer
-	survey                   *view.Survey // passes each call to the explainer
+	collector                *view.Collector // passes each call to the explainer
 	responses, conversations store
 	log                      logWriter
 	closed                   bool
@@ -42,11 +42,11 @@ type simulator struct {
 	resets       int
 	sinceReset   totals.Totals
 	late         int // requests that asked for a time gone by
-	strays       int // calls to endpoints that are not served
+	notFound     int // calls to endpoints that are not served
 	cutOff       int // bodies that did not arrive whole
 	embeddings   int // calls for them
 	withoutUsage int // real calls whose reply had none
-	overtaken    int // real calls that were simulated after later ones
+	outOfOrder   int // real calls that were simulated after later ones
 }
 
 func newSimulator(o Options, parser parser) (*simulator, error) {
@@ -57,7 +57,7 @@ func newSimulator(o Options, parser parser) (*simulator, error) {
 		resolver:  history.New(history.Options{Catalog: config.Catalog, Chains: true}),
 		explainer: explain.New(explain.Options{}), source: prompt.Source{File: "request"},
 	}
-	s.survey = view.NewSurvey(s.explainer)
+	s.collector = view.NewCollector(s.explainer)
 	s.responses = store{byID: map[string]*stored{}, forget: s.resolver.Forget}
 	s.conversations = store{byID: map[string]*stored{}, forget: func(string) {}}
 	var err error
@@ -70,7 +70,7 @@ func (s *simulator) observe(c *run.Call) error {
 	if c.Counted {
 		s.sinceReset.Add(c.Result)
 	}
-	return s.survey.Observe(c)
+	return s.collector.Observe(c)
 }
 
 // admit settles everything about an exchange, whether or not it is already
@@ -89,7 +89,7 @@ func (s *simulator) admit(x *exchange) {
 	r := &x.request
 	s.stamp(x)
 	if x.refusal == nil {
-		x.refusal = s.prependUnsent(x)
+		x.refusal = s.prependInitialItems(x)
 	}
 	if x.refusal == nil {
 		x.refusal = cmp.Or(s.check(r), s.retimer.checkRoom())
@@ -187,8 +187,6 @@ func (s *simulator) reset() {
 
 // close ends admission, and returns what left the log or the totals incomplete, if anything.
 func (s *simulator) close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
+	s.locked(func() { s.closed = true })
 	return s.failure.get()
 }

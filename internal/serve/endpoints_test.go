@@ -163,3 +163,12 @@ func TestLargeBodiesTakeTurnsAndSmallOnesDoNot(t *testing.T) {
 	require.NoError(t, second.Close())
 	r.ok("POST /v1/responses", longBody+strings.Repeat(" ", 2<<20))
 }
+
+func TestAResponseToAPromptOverTheContextWindowIsNotStored(t *testing.T) {
+	r := start(t, serve.Options{})
+	for tokens, want := range map[int]int{100_000: http.StatusOK, 130_000: http.StatusNotFound} { // gpt-4o takes 128,000
+		id := r.ok("POST /v1/responses", fmt.Sprintf(`{"model":"gpt-4o","input":%q}`, words(tokens))).Get("id").Str
+		status, _ := r.call("GET /v1/responses/"+id, "")
+		assert.Equal(t, want, status, tokens)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -62,9 +63,9 @@ type call struct {
 	organization      string // as the reply names it
 
 	// These are set under the simulator's lock.
-	done, overtaken bool
-	parsed          *prompt.Request // nil if there is nothing to simulate
-	bytes           int
+	done, outOfOrder bool
+	parsed           *prompt.Request // nil if there is nothing to simulate
+	bytes            int
 }
 
 func newRecorder(parser parser, s *simulator) *recorder {
@@ -237,7 +238,7 @@ func (rec *recorder) dequeue(c *call) (ready []*prompt.Request) {
 	}
 	c.done = true
 	rec.queued += c.bytes
-	if c.overtaken {
+	if c.outOfOrder {
 		take(c)
 	}
 	for len(rec.queue) > 0 && (rec.queue[0].done || rec.queued > queuedBytes) {
@@ -246,7 +247,7 @@ func (rec *recorder) dequeue(c *call) (ready []*prompt.Request) {
 		if head.done {
 			take(head)
 		} else {
-			head.overtaken = true
+			head.outOfOrder = true
 		}
 	}
 	return ready
@@ -277,7 +278,7 @@ func (s *simulator) logRecorded(x *exchange) {
 // addRecorded takes a real call through the engine.
 func (s *simulator) addRecorded(r *prompt.Request) {
 	if r.Time < s.clock.floor {
-		s.overtaken++
+		s.outOfOrder++
 	}
 	r.Time = s.clock.arrive(r.Time)
 	if r.Failure == "" && !r.Response.Usage.Input.Known {
@@ -290,22 +291,14 @@ func (s *simulator) addRecorded(r *prompt.Request) {
 // A failure is the first error that left a run's log or totals incomplete. It is
 // safe for concurrent use.
 type failure struct {
-	warn func(error)
-	mu   sync.Mutex
-	err  error
+	warn  func(error)
+	first atomic.Pointer[error]
 }
 
 func (f *failure) set(err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err != nil && f.err == nil {
-		f.err = err
+	if err != nil && f.first.CompareAndSwap(nil, new(err)) {
 		f.warn(err)
 	}
 }
 
-func (f *failure) get() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err
-}
+func (f *failure) get() error { return *cmp.Or(f.first.Load(), new(error)) }

@@ -28,8 +28,8 @@ type reply struct {
 
 type toolCall struct{ id, name, arguments string }
 
-// An author makes up replies. It is safe for concurrent use.
-type author struct {
+// A replier makes up replies. It is safe for concurrent use.
+type replier struct {
 	script                 *Script
 	parser                 *openai.Parser
 	catalog                *catalog.Catalog
@@ -42,7 +42,7 @@ type author struct {
 	called map[prompt.Hash]string
 }
 
-// A filler reply opens with its number, since real replies differ and so part
+// A filler reply opens with its number, since real replies differ and so separate
 // the conversations that resend them. Three digits are a token, and so is each word.
 const (
 	numberFormat = "%09d"
@@ -57,21 +57,21 @@ const (
 	MaxReplyTokens = 128_000
 )
 
-func newAuthor(o Options, parser *openai.Parser, models *catalog.Catalog, start ttl.Time) *author {
+func newReplier(o Options, parser *openai.Parser, models *catalog.Catalog, start ttl.Time) *replier {
 	var filler strings.Builder
 	cycle, words := strings.Fields(fillerWords), []string{""}
 	for i := range o.ReplyTokens - numberTokens {
 		filler.WriteString(" " + cycle[i%len(cycle)])
 		words = append(words, filler.String())
 	}
-	return &author{
+	return &replier{
 		script: o.Script, parser: parser, catalog: models, words: words, run: uint32(prompt.Hash(0).Then(prompt.Hash(start))),
 		called: map[prompt.Hash]string{},
 	}
 }
 
 // answer gives an exchange its reply, and the request what a log would say of it.
-func (a *author) answer(x *exchange) {
+func (a *replier) answer(x *exchange) {
 	r := &x.request
 	x.reply = a.write(x)
 	if x.api == prompt.Responses {
@@ -89,11 +89,11 @@ func (a *author) answer(x *exchange) {
 	r.Response.ID, r.Response.Usage.Output = x.reply.id, prompt.Known(min(x.reply.tokens*x.choices, prompt.MaxTokens))
 }
 
-func (a *author) serial(number int64) string { return fmt.Sprintf("%08x%012x", a.run, number) }
+func (a *replier) serial(number int64) string { return fmt.Sprintf("%08x%012x", a.run, number) }
 
 // write returns the script's reply to a request or, failing that, the least that
 // the request demands: a call, JSON, or filler.
-func (a *author) write(x *exchange) reply {
+func (a *replier) write(x *exchange) reply {
 	r, number := &x.request, a.replies.Add(1)
 	p := reply{serial: a.serial(number)}
 	p.id = [...]string{prompt.Responses: "resp_", prompt.Chat: "chatcmpl-"}[x.api] + p.serial
@@ -101,7 +101,7 @@ func (a *author) write(x *exchange) reply {
 		return p
 	}
 	if !x.endpoint.compacts() {
-		p.text, p.calls = a.demanded(x)
+		p.text, p.calls = a.required(x)
 	}
 	if p.text == "" && len(p.calls) == 0 {
 		words := min(len(a.words)-1, max(0, x.outputLimit()-numberTokens))
@@ -120,19 +120,19 @@ func (a *author) write(x *exchange) reply {
 	return p
 }
 
-// demanded returns the reply that the script or the request calls for, if any.
-func (a *author) demanded(x *exchange) (text string, calls []toolCall) {
+// required returns the reply that the script or the request calls for, if any.
+func (a *replier) required(x *exchange) (text string, calls []toolCall) {
 	if scripted := a.scripted(&x.request); scripted != nil {
-		return scripted.text, slices.Clone(scripted.calls)
+		return scripted.Text, slices.Clone(scripted.Calls)
 	}
 	if calls := x.forcedCall(); calls != nil {
 		return "", calls
 	}
-	return x.demandedJSON(), nil
+	return x.requiredJSON(), nil
 }
 
 // scripted returns the script's rule for a request, or nil.
-func (a *author) scripted(r *prompt.Request) *rule {
+func (a *replier) scripted(r *prompt.Request) *rule {
 	if a.script == nil {
 		return nil
 	}
@@ -140,8 +140,8 @@ func (a *author) scripted(r *prompt.Request) *rule {
 	return a.script.find(field.Subject{Request: r, Model: model}, a.answeredTools(r))
 }
 
-// demandedJSON returns a text in the format that the request asks for, or "" if any will do.
-func (x *exchange) demandedJSON() string {
+// requiredJSON returns a text in the format that the request asks for, or "" if any will do.
+func (x *exchange) requiredJSON() string {
 	switch r := &x.request; {
 	case r.Schema != nil && x.api == prompt.Chat:
 		return sample(gjson.GetBytes(x.fields["response_format"], "json_schema.schema"))
@@ -165,7 +165,7 @@ func (x *exchange) outputLimit() int {
 
 // answeredTools returns the tools whose results end a request. A name is "" if
 // the call is neither a recent one nor in the request.
-func (a *author) answeredTools(r *prompt.Request) []string {
+func (a *replier) answeredTools(r *prompt.Request) []string {
 	first := len(r.Input)
 	for first > 0 && r.Input[first-1].Role == prompt.Tool {
 		first--

@@ -83,7 +83,7 @@ func (x *exchange) response(status string) []byte {
 	}
 	x.scratch = append(b, '}')
 	if x.stream {
-		flatten(x.scratch) // an event is one line, and an echo is as the client spelled it
+		flatten(x.scratch) // an event is one line, and an echo is as the client wrote it
 	}
 	return x.scratch
 }

@@ -36,7 +36,7 @@ func (s *Server) Page(first report.Document) (page report.Document) {
 			page = append(first, s.emptyPage(sum)...)
 			return
 		}
-		page = view.Page{First: first, Summary: sum, Survey: m.survey, Traffic: view.Traffic{Settings: s.options.Plan.Given.Text()}}.Document()
+		page = view.Page{First: first, Summary: sum, Collector: m.collector, Traffic: view.Traffic{Settings: s.options.Plan.Given.Text()}}.Document()
 	})
 	return page
 }
@@ -80,17 +80,17 @@ func (s *Server) summarize() *summary.Summary {
 		count(major, passed.unreadable, "call", "Not recorded: %s redirected, or with neither a readable prompt nor usage.")
 		count(major, m.withoutUsage, "call", "%s ended without usage, so the input is forecast: "+
 			"cancelled, broken off, in the background, or a Chat stream without stream_options.include_usage.")
-		count(major, m.overtaken, "slow call", "%s counted after later ones; a replay of --log has the true order.")
+		count(major, m.outOfOrder, "slow call", "%s counted after later ones; a replay of --log has the true order.")
 		return sum
 	}
 	for i := range sum.Skipped {
 		reason := &sum.Skipped[i].Reason
 		*reason = strings.TrimPrefix(*reason, "logged failure: ") // as the engine takes a refusal
 	}
-	count(major, m.retimer.requests, "request", "%s spelled the present time, which was made to follow the simulated clock.")
+	count(major, m.retimer.requests, "request", "%s held the present time, which was made to follow the simulated clock.")
 	count(minor, m.resets, "reset", "The totals run on through %s of the cache.")
 	count(major, m.late, "request", "%s asked for a time that had passed, and arrived at the latest time so far.")
-	count(major, m.strays, "call", "%s to other endpoints got a 404.")
+	count(major, m.notFound, "call", "%s to other endpoints got a 404.")
 	count(minor, m.embeddings, "call", "The cost leaves out %s for embeddings.")
 	count(major, m.cutOff, "call", "%s broke off before the end of the body, and did not count.")
 	if sum.Load.SpilledShare > 0 && m.clock.step == 0 {

@@ -11,11 +11,11 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// A retimer makes text that spells the present time follow the simulated clock.
+// A retimer makes text that gives the present time follow the simulated clock.
 // Tests end within a minute, so a prompt that starts with the minute would
 // otherwise hit in them and miss in production. It is not safe for concurrent use.
 type retimer struct {
-	finder presentFinder
+	finder timestampFinder
 	wall   func() time.Time
 	// phases holds how far ahead of the clock each timestamp runs, by the words ahead
 	// of it. It starts at the end of a minute, so that any second request has the next.
@@ -31,7 +31,7 @@ const maxTimes = 2_000_000
 
 func newRetimer(wall func() time.Time, limit int) *retimer {
 	return &retimer{
-		finder: presentFinder{started: wall(), seen: map[prompt.Hash]verdict{}}, wall: wall, limit: limit,
+		finder: timestampFinder{started: wall(), seen: map[prompt.Hash]match{}}, wall: wall, limit: limit,
 		phases: map[string]time.Duration{}, sentAt: map[prompt.Hash]time.Time{},
 	}
 }
@@ -65,7 +65,7 @@ func (t *retimer) retime(body []byte, arrival time.Time) []byte {
 			if !s.isDate {
 				at = at.Add(t.phase(out, at))
 			}
-			out = append(out, s.spell(at)...)
+			out = append(out, s.format(at)...)
 		}
 	}
 	if out == nil {
@@ -76,7 +76,7 @@ func (t *retimer) retime(body []byte, arrival time.Time) []byte {
 }
 
 func (t *retimer) phase(before []byte, at time.Time) time.Duration {
-	words := leadIn(before)
+	words := precedingText(before)
 	words = words[strings.LastIndexByte(words, '"')+1:] // within its string, however the message is wrapped
 	phase, ok := t.phases[words]
 	if !ok {

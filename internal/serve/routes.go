@@ -48,7 +48,7 @@ type endpointKey struct{}
 
 // ServeHTTP answers a request, unless it comes from a web page on another origin.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if why := s.foreign(r); why != "" {
+	if why := s.checkOrigin(r); why != "" {
 		(&refusal{status: http.StatusForbidden, message: why}).send(w)
 		return
 	}
@@ -111,9 +111,9 @@ func (s *Server) countTokens(w http.ResponseWriter, x *exchange, _ gjson.Result)
 	return refused
 }
 
-// foreign says why a request may come from another site's page, or returns "".
+// checkOrigin says why a request may come from another site's page, or returns "".
 // A page that rebinds its own name to this address still sends that name as Host.
-func (s *Server) foreign(r *http.Request) string {
+func (s *Server) checkOrigin(r *http.Request) string {
 	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 	allowed := func(name string) bool { return strings.EqualFold(name, host) }
 	if _, err := netip.ParseAddr(host); err != nil && host != "localhost" && !slices.ContainsFunc(s.options.Hosts, allowed) {
@@ -134,7 +134,7 @@ func (s *Server) generate(send func(*exchange, http.ResponseWriter)) http.Handle
 		defer x.release()
 		x.refusal = x.read(s.parser, w, r)
 		if x.refusal == nil {
-			s.author.answer(x)
+			s.replier.answer(x)
 		}
 		s.simulator.admit(x)
 		if x.refusal != nil {
@@ -220,7 +220,7 @@ func setPrivate(w http.ResponseWriter, contentType string) {
 }
 
 func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
-	s.simulator.locked(func() { s.simulator.strays++ })
+	s.simulator.locked(func() { s.simulator.notFound++ })
 	message := fmt.Sprintf("cachecast does not serve %.16s %.64q; under /v1 it has responses, chat/completions, conversations, "+
 		"embeddings, models and cachecast/{advance,reset,summary}, and --upstream passes on the rest", r.Method, r.URL.Path)
 	(&refusal{status: http.StatusNotFound, message: message, code: "unknown_url"}).send(w)

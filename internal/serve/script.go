@@ -16,59 +16,42 @@ import (
 type Script struct{ rules []rule }
 
 type rule struct {
-	after, contains string
-	where           field.Filter
+	After    string     `yaml:"after"`
+	Contains string     `yaml:"contains"`
+	Where    string     `yaml:"where"`
+	Text     string     `yaml:"text"`
+	Calls    []toolCall `yaml:"calls"`
 
-	text  string
-	calls []toolCall
+	filter field.Filter // Where, parsed
 }
 
 // ParseScript reads a script in the format of docs/serve.md. The catalog is for
 // the models that it names.
-func ParseScript(file string, data []byte, models *catalog.Catalog) (*Script, error) {
-	root, err := strictyaml.Parse(file, data)
+func ParseScript(path string, data []byte, models *catalog.Catalog) (*Script, error) {
+	root, err := strictyaml.Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
-	var written struct {
-		Replies []*strictyaml.Node `yaml:"replies"`
+	var file struct {
+		Replies []rule `yaml:"replies"`
 	}
-	if err := root.Decode(&written); err != nil {
+	if err := root.Decode(&file); err != nil {
 		return nil, err
 	}
-	if len(written.Replies) == 0 {
+	if len(file.Replies) == 0 {
 		return nil, root.Errorf("the script is empty; want a list under replies")
 	}
-	s := &Script{make([]rule, len(written.Replies))}
-	for i, node := range written.Replies {
-		if s.rules[i], err = parseRule(node, models); err != nil {
-			return nil, err
+	for i, node := range root.Get("replies").Items {
+		switch r := &file.Replies[i]; {
+		case r.Text == "" && len(r.Calls) == 0:
+			return nil, node.Errorf("the reply is empty; want text, calls or both")
+		case r.Where != "":
+			if r.filter, err = field.ParseFilter(r.Where, models); err != nil {
+				return nil, node.Get("where").Errorf("where: %v", err)
+			}
 		}
 	}
-	return s, nil
-}
-
-func parseRule(node *strictyaml.Node, models *catalog.Catalog) (r rule, err error) {
-	var written struct {
-		After    string     `yaml:"after"`
-		Contains string     `yaml:"contains"`
-		Where    string     `yaml:"where"`
-		Text     string     `yaml:"text"`
-		Calls    []toolCall `yaml:"calls"`
-	}
-	if err := node.Decode(&written); err != nil {
-		return r, err
-	}
-	r = rule{after: written.After, contains: written.Contains, text: written.Text, calls: written.Calls}
-	if r.text == "" && len(r.calls) == 0 {
-		return r, node.Errorf("the reply is empty; want text, calls or both")
-	}
-	if written.Where != "" {
-		if r.where, err = field.ParseFilter(written.Where, models); err != nil {
-			return r, node.Get("where").Errorf("where: %v", err)
-		}
-	}
-	return r, nil
+	return &Script{file.Replies}, nil
 }
 
 // UnmarshalNode reads one of a reply's calls.
@@ -99,9 +82,9 @@ func (s *Script) find(subject field.Subject, answered []string) *rule {
 	r := subject.Request
 	for i := range s.rules {
 		switch rule := &s.rules[i]; {
-		case rule.after == "" && len(answered) > 0, rule.after != "" && !slices.Contains(answered, rule.after):
-		case len(rule.calls) > 0 && r.Options.ToolChoice == prompt.ChooseNone:
-		case rule.where.Matches(subject) && endsWith(r, rule.contains):
+		case rule.After == "" && len(answered) > 0, rule.After != "" && !slices.Contains(answered, rule.After):
+		case len(rule.Calls) > 0 && r.Options.ToolChoice == prompt.ChooseNone:
+		case rule.filter.Matches(subject) && endsWith(r, rule.Contains):
 			return rule
 		}
 	}

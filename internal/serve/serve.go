@@ -72,7 +72,7 @@ type Options struct {
 type Server struct {
 	options     Options
 	parser      parser
-	author      *author
+	replier     *replier
 	simulator   *simulator
 	routes      *http.ServeMux
 	proxy       *proxy // nil for the mock
@@ -101,7 +101,7 @@ func New(o Options) (*Server, error) {
 	if s.simulator, err = newSimulator(o, s.parser); err != nil {
 		return nil, err
 	}
-	s.author = newAuthor(o, s.parser.Parser, s.simulator.catalog, s.simulator.clock.now())
+	s.replier = newReplier(o, s.parser.Parser, s.simulator.catalog, s.simulator.clock.now())
 	s.routes = s.newRoutes()
 	if o.Upstream != nil {
 		s.proxy = newProxy(o.Upstream, newRecorder(s.parser, s.simulator))

@@ -28,9 +28,9 @@ type stored struct {
 	turn *turn
 	// compared is set for a response.
 	compared *comparedResponse
-	// unsent holds the items that a conversation was created with, as a JSON
+	// initialItems holds the items that a conversation was created with, as a JSON
 	// array, until its first response.
-	unsent string
+	initialItems string
 }
 
 // A turn is the input and output of one response.
@@ -69,7 +69,7 @@ func (s *store) get(id string) *stored {
 
 // add stores an object, in place of any with the same id.
 func (s *store) add(o *stored) {
-	o.bytes += len(o.object) + len(o.unsent)
+	o.bytes += len(o.object) + len(o.initialItems)
 	s.byID[o.id], s.oldest, s.bytes = o, append(s.oldest, o), s.bytes+o.bytes
 	for len(s.oldest) > maxStored || s.bytes > maxStoredBytes {
 		old := s.oldest[0]
@@ -105,12 +105,11 @@ func (s *simulator) store(x *exchange) {
 	if id := r.ServerConversation; id != "" {
 		s.conversations.add(&stored{id: id, object: s.conversations.get(id).object, turn: latest})
 	}
-	if !r.NoStore {
-		response.object, response.turn = bytes.Clone(x.response(completed)), latest
-	}
-	// No request can go on from a prompt that is over the context window, so its text is let go.
+	// No request can go on from a prompt that is over the context window, so it is not kept.
 	if limit := s.call.Result.Model.Limits.MaxInput; limit > 0 && x.tokens.Input() > limit {
-		response = &stored{id: response.id, object: response.object}
+		response = &stored{id: response.id}
+	} else if !r.NoStore {
+		response.object, response.turn = bytes.Clone(x.response(completed)), latest
 	}
 	if response.turn == nil {
 		s.resolver.Forget(response.id)
@@ -119,7 +118,7 @@ func (s *simulator) store(x *exchange) {
 }
 
 func (s *Server) createConversation(w http.ResponseWriter, _ *exchange, body gjson.Result) *refusal {
-	c, metadata := &stored{id: "conv_" + s.author.serial(s.author.conversations.Add(1))}, "{}"
+	c, metadata := &stored{id: "conv_" + s.replier.serial(s.replier.conversations.Add(1))}, "{}"
 	if given := body.Get("metadata"); given.IsObject() {
 		metadata = given.Raw
 	}
@@ -130,7 +129,7 @@ func (s *Server) createConversation(w http.ResponseWriter, _ *exchange, body gjs
 		if _, _, err := s.parser.Field([]byte("input"), []byte(items.Raw), new(prompt.Request)); err != nil {
 			return badRequest("items: %v", err)
 		}
-		c.unsent = items.Raw
+		c.initialItems = items.Raw
 	}
 	m := s.simulator
 	m.locked(func() {
@@ -142,15 +141,15 @@ func (s *Server) createConversation(w http.ResponseWriter, _ *exchange, body gjs
 	return nil
 }
 
-// prependUnsent puts the items that a conversation was created with ahead of the
+// prependInitialItems puts the items that a conversation was created with ahead of the
 // input of its first request, so that the log holds them too.
-func (s *simulator) prependUnsent(x *exchange) *refusal {
-	unsent := s.conversations.get(x.request.ServerConversation).unsent
-	if unsent == "" {
+func (s *simulator) prependInitialItems(x *exchange) *refusal {
+	initialItems := s.conversations.get(x.request.ServerConversation).initialItems
+	if initialItems == "" {
 		return nil
 	}
 	input := []byte{'['}
-	for _, item := range slices.Concat(gjson.Parse(unsent).Array(), inputItems(x.fields["input"])) {
+	for _, item := range slices.Concat(gjson.Parse(initialItems).Array(), inputItems(x.fields["input"])) {
 		input = append(comma(input), item.Raw...)
 	}
 	body := appendMember([]byte{'{'}, "input", append(input, ']'))
@@ -200,7 +199,7 @@ func (s *Server) retrieve(from *store, deleted string) http.HandlerFunc {
 func (s *simulator) countTokens(x *exchange) (int, *refusal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if refused := s.prependUnsent(x); refused != nil {
+	if refused := s.prependInitialItems(x); refused != nil {
 		return 0, refused
 	}
 	r := &x.request

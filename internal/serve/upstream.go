@@ -32,7 +32,7 @@ func ParseUpstream(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// IsLoopback reports whether a host is this machine by its spelling alone.
+// IsLoopback reports whether a host is this machine by its name alone.
 func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()

@@ -74,7 +74,7 @@ func (m *Mapping) UnmarshalNode(n *strictyaml.Node) error {
 	return nil
 }
 
-// ValueOf returns where a mapping gives a setting, however it spells the name, or nil.
+// ValueOf returns where a mapping gives a setting, under any of its names, or nil.
 func ValueOf(mapping *strictyaml.Node, name string) *strictyaml.Node {
 	for _, pair := range mapping.Pairs {
 		if d, _ := plan.DefinitionOf(pair.Key.Text); d.Name == name {

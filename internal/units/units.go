@@ -20,18 +20,19 @@ const longest = 3660 * Day
 // ParseDuration reads a duration such as 500ms, 25m, 1h30m or 30d, from zero to
 // ten years.
 func ParseDuration(s string) (time.Duration, error) {
-	errSpelling := errors.New("want a duration such as 500ms, 25m, 12h or 30d, of at most ten years")
+	errSyntax := errors.New("want a duration such as 500ms, 25m, 12h or 30d, of at most ten years")
 	rest, days := strings.ToLower(strings.ReplaceAll(s, " ", "")), 0.0
 	if number, after, ok := strings.Cut(rest, "d"); ok {
 		var err error
-		if days, err = strconv.ParseFloat(number, 64); err != nil || !(days >= 0 && days <= float64(longest/Day)) {
-			return 0, errSpelling
+		days, err = strconv.ParseFloat(number, 64)
+		if err != nil || !(days >= 0 && days <= float64(longest/Day)) {
+			return 0, errSyntax
 		}
 		rest = "0s" + after
 	}
 	d, err := time.ParseDuration(rest)
 	if err != nil || d < 0 || d > longest-time.Duration(days*float64(Day)) {
-		return 0, errSpelling
+		return 0, errSyntax
 	}
 	return d + time.Duration(days*float64(Day)), nil
 }

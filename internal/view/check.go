@@ -101,7 +101,8 @@ func scenarioDetails(r *scenarios.Result) (doc report.Document) {
 	if r.File != "" {
 		doc.Add(report.Heading(r.Name + " (" + r.File + ")"))
 	}
-	return append(doc, paragraph(r.Description), assertions(r, r.Checks), variantTotals(r.Variants), noteBlocks(firstNotes(checkNotes(r))))
+	return append(doc, paragraph(r.Description), assertions(r, r.Checks), variantTotals(r.Variants),
+		noteBlocks(firstNotes(checkNotes(r))))
 }
 
 // assertions lists some of a scenario's checks with their actual values.

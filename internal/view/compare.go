@@ -94,7 +94,7 @@ func variantName(v *compare.Variant) string {
 	return v.Label
 }
 
-// variantLegend spells out the variants that go by their numbers.
+// variantLegend gives the settings of the variants that go by their numbers.
 func variantLegend(r *compare.Result) (legend report.List) {
 	for _, v := range r.Variants {
 		if v.Label != v.Name {

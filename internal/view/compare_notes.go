@@ -13,20 +13,20 @@ import (
 // ComparisonNotes returns what a reader must know to trust a comparison, the most important first.
 func ComparisonNotes(r *compare.Result) []summary.Note {
 	baseline := r.Variants[0]
-	var onRanking, onSubject, onOthers []remark
+	var onRanking, onSubject, onOthers []subjectNote
 	for _, v := range r.Variants[1:] {
-		onRanking = append(onRanking, rankingRemarks(r, v)...)
+		onRanking = append(onRanking, rankingNotes(r, v)...)
 		if v == r.Verdict.Subject {
-			onSubject = editRemarks(r, v)
+			onSubject = variantEditNotes(r, v)
 		} else {
-			onOthers = append(onOthers, editRemarks(r, v)...)
+			onOthers = append(onOthers, variantEditNotes(r, v)...)
 		}
 	}
-	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeRemarks(onRanking), Notes(baseline.Summary))
+	notes := slices.Concat(r.Verdict.Caveats, r.Notes, mergeBySubject(onRanking), Notes(baseline.Summary))
 	if baseline.Requests.OutputUnknown == baseline.Requests.Replayed {
 		notes = append(notes, summary.Notef("No output was logged, so its cost is unknown and not in any figure."))
 	}
-	notes = slices.Concat(notes, mergeRemarks(append(onSubject, onOthers...)), unpricedAssumptions(r))
+	notes = slices.Concat(notes, mergeBySubject(append(onSubject, onOthers...)), unpricedAssumptions(r))
 	if l := baseline.Logged; l.Followed && l.Compared > 0 {
 		const text = "Every variant starts from the logged bill, whose input cost a blind forecast misses by %s."
 		notes = append(notes, summary.MinorNotef(text, change(l.ForecastInputUSD, l.InputUSD).Text))
@@ -50,16 +50,16 @@ func firstNotes(notes []summary.Note) []summary.Note {
 	return notes
 }
 
-// A remark is a note that lacks its subject, such as a variant's label.
-type remark struct {
+// A subjectNote is a note that lacks its subject, such as a variant's label.
+type subjectNote struct {
 	subject string
 	rest    summary.Note
 }
 
-// mergeRemarks says each thing once, of all its subjects.
-func mergeRemarks(remarks []remark) (notes []summary.Note) {
+// mergeBySubject says each thing once, of all its subjects.
+func mergeBySubject(found []subjectNote) (notes []summary.Note) {
 	var subjects totals.Groups[summary.Note, []string]
-	for _, r := range remarks {
+	for _, r := range found {
 		if list := subjects.At(r.rest); !slices.Contains(*list, r.subject) {
 			*list = append(*list, r.subject)
 		}
@@ -71,9 +71,9 @@ func mergeRemarks(remarks []remark) (notes []summary.Note) {
 	return notes
 }
 
-func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
+func rankingNotes(r *compare.Result, v *compare.Variant) (found []subjectNote) {
 	baseline := r.Variants[0]
-	say := func(note summary.Note) { remarks = append(remarks, remark{v.Label, note}) }
+	say := func(note summary.Note) { found = append(found, subjectNote{v.Label, note}) }
 	if v.UnrankedReason != "" && v != r.Verdict.Subject {
 		say(summary.Notef("Not ranked, because %s.", v.UnrankedReason))
 	}
@@ -92,23 +92,23 @@ func rankingRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
 		others := units.Ratio(v.Tokens.Cached-added.Cached, v.Tokens.Input-added.Input)
 		say(summary.MinorNotef("The hit ratio counts the added requests. That of the others is %s.", units.Percent(others)))
 	}
-	return remarks
+	return found
 }
 
-func editRemarks(r *compare.Result, v *compare.Variant) (remarks []remark) {
+func variantEditNotes(r *compare.Result, v *compare.Variant) (found []subjectNote) {
 	for _, e := range v.EditsBeyond(r.Variants[0]) {
 		// In a sweep, the notes of the verdict's step stand for those of the others.
 		repeats := e.Setting == r.Sweep && r.Verdict.Subject != nil && r.Verdict.Subject != r.Variants[0] && v != r.Verdict.Subject
 		if e.Changed == 0 {
 			// The table says so of a variant that changed nothing at all.
-			remarks = append(remarks, remark{v.Label, summary.Note{Text: e.Setting + " changed no request.", Minor: v.Unchanged}})
+			found = append(found, subjectNote{v.Label, summary.Note{Text: e.Setting + " changed no request.", Minor: v.Unchanged}})
 		}
 		for _, note := range e.Notes {
 			note.Minor = note.Minor || repeats
-			remarks = append(remarks, remark{v.Label, note})
+			found = append(found, subjectNote{v.Label, note})
 		}
 	}
-	return remarks
+	return found
 }
 
 // unpricedAssumptions names those that only variants outside the ranking depend on.

@@ -114,13 +114,13 @@ func DifferenceNotes(d *compare.Difference) []summary.Note {
 	} else if d.Parts[compare.UnloggedOutput] != 0 {
 		notes = append(notes, summary.Notef("Unlogged output is a change in how much of the output the logs show, not in the bill."))
 	}
-	var remarks []remark
+	var found []subjectNote
 	for _, bill := range []*compare.Bill{before, after} {
 		for _, note := range Notes(bill.Replay) {
-			remarks = append(remarks, remark{bill.Name, note})
+			found = append(found, subjectNote{bill.Name, note})
 		}
 	}
-	return append(notes, mergeRemarks(remarks)...)
+	return append(notes, mergeBySubject(found)...)
 }
 
 func billBasis(b *compare.Bill) string {

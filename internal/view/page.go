@@ -24,9 +24,9 @@ type Page struct {
 	// First, if set, is a command's own result, which goes above the replay's.
 	First   report.Document
 	Summary *summary.Summary
-	// Survey must have observed the replay that gave Summary.
-	Survey *Survey
-	// Report, if set, is Survey's, with its fixes tried by explain.Verify.
+	// Collector must have observed the replay that gave Summary.
+	Collector *Collector
+	// Report, if set, is Collector's, with its fixes tried by explain.Verify.
 	Report *explain.Report
 	// Traffic, if set, says what was replayed and how.
 	Traffic Traffic
@@ -36,20 +36,20 @@ type Page struct {
 
 // NewPage replays a log for its page.
 func NewPage(ctx context.Context, log *run.Log, options explain.Options) (p Page, err error) {
-	p.Survey = NewSurvey(explain.New(options))
+	p.Collector = NewCollector(explain.New(options))
 	if len(log.Plan().By) == 0 {
-		p.Summary, err = log.Replay(ctx, p.Survey.Observe)
+		p.Summary, err = log.Replay(ctx, p.Collector.Observe)
 	} else {
 		err = p.replayGrouped(ctx, log)
 	}
 	if err != nil {
 		return p, err
 	}
-	p.Report = p.Survey.Report()
+	p.Report = p.Collector.Report()
 	return p, explain.Verify(ctx, log.Ungrouped(), p.Report)
 }
 
-// replayGrouped gives the groups and the survey a replay each. Either may take memory
+// replayGrouped gives the groups and the collector a replay each. Either may take memory
 // for every conversation, and a page shows only the first groups.
 func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
 	if p.Summary, err = log.Replay(ctx); err != nil {
@@ -57,7 +57,7 @@ func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
 	}
 	shown := slices.Clone(first(p.Summary.Groups, shownGroups))
 	p.Summary.Groups, p.droppedGroups = shown, len(p.Summary.Groups)-len(shown)
-	_, err = log.Ungrouped().Run(ctx, run.Variant{Observe: p.Survey.Observe})
+	_, err = log.Ungrouped().Run(ctx, run.Variant{Observe: p.Collector.Observe})
 	return err
 }
 
@@ -70,7 +70,7 @@ func (p Page) Document() report.Document {
 	}
 	e := Explained{s, p.Report, p.Traffic}
 	if e.Report == nil {
-		e.Report = p.Survey.Report()
+		e.Report = p.Collector.Report()
 	}
 	d := report.Document{p.byline(), p.First}
 	if len(p.First) > 0 {
@@ -79,11 +79,11 @@ func (p Page) Document() report.Document {
 	return append(d, report.Lead(verdict(s)), nextStep(e), keyFigures(e), overTime(e),
 		section("Causes", causePanels(e)),
 		section("Content", Spend(e)),
-		section("Bill", p.Survey.costPanels(s), widePanel("By "+strings.Join(s.By, " and "), groupRows(s, p.droppedGroups))),
-		section("Reuse", p.Survey.reuseGaps()),
-		section("Load", p.Survey.loadChart(s), p.Survey.machinePanel(s)),
-		section("Prefixes", p.Survey.prefixPanels()),
-		section("Logged usage", p.Survey.loggedAgainstForecast(s)),
+		section("Bill", p.Collector.costPanels(s), widePanel("By "+strings.Join(s.By, " and "), groupRows(s, p.droppedGroups))),
+		section("Reuse", p.Collector.reuseGaps()),
+		section("Load", p.Collector.loadChart(s), p.Collector.machinePanel(s)),
+		section("Prefixes", p.Collector.prefixPanels()),
+		section("Logged usage", p.Collector.loggedAgainstForecast(s)),
 		section("Assumptions", p.assumptions()),
 	)
 }
@@ -165,7 +165,7 @@ func (p Page) assumptions() report.Document {
 		widePanel("What could move this result", assumptionTable(p.Summary)),
 		widePanel("Notes", list(Texts(Notes(p.Summary))...)),
 		report.Panel{Title: "The log", Body: report.Document{facts(p.Summary), details(p.Summary)}},
-		report.Panel{Title: "The model", Body: report.Document{p.Survey.model()}},
+		report.Panel{Title: "The model", Body: report.Document{p.Collector.model()}},
 	}
 }
 
@@ -182,7 +182,7 @@ var routerMeanings = [...]string{
 }
 
 // model lists the engine's settings, which stand in for what OpenAI does not publish.
-func (s *Survey) model() report.Table {
+func (s *Collector) model() report.Table {
 	var routers []string
 	for policy, used := range s.routers {
 		if used {

@@ -93,9 +93,9 @@ func outputCaveat(bills []summary.Figures) string {
 	return ""
 }
 
-// onsets marks where each costly cause first appears, as after a deploy. A cause
+// onsetMarks marks where each costly cause first appears, as after a deploy. A cause
 // that was there from about the start is no news.
-func onsets(e Explained) (marks []report.Mark) {
+func onsetMarks(e Explained) (marks []report.Mark) {
 	const leastShare, firstSteps = 0.1, 2 // of what is avoidable; of the timeline
 	for i, f := range first(e.Findings, shownPanels) {
 		step := int(f.Began.Sub(e.Timeline[0].Start) / e.Timeline[0].Width)
@@ -118,7 +118,7 @@ func overTime(e Explained) report.Document {
 	ratio := timeChart(s, report.Lines, report.Shares, "Hit ratio", "The share of input tokens read from the cache"+eachStep(s),
 		series("Hit ratio", report.ToneRead, bills, hitRatio))
 	ratio.Overall, ratio.Series[0].Overall = "Overall", s.HitRatio
-	ratio.Wide, ratio.Marks = true, onsets(e)
+	ratio.Wide, ratio.Marks = true, onsetMarks(e)
 	if len(ratio.Marks) > 0 {
 		ratio.Caption += " A dashed line marks where a costly cause first appears."
 	}
@@ -129,7 +129,7 @@ func overTime(e Explained) report.Document {
 	}
 }
 
-func (s *Survey) reuseGaps() report.Document {
+func (s *Collector) reuseGaps() report.Document {
 	c := report.Chart{Title: "Time since the prefix was last sent", Kind: report.Columns, Unit: report.Counts, Axis: "gap"}
 	var sums [3]int // of tokens within 30m, within 12h, and later
 	for i, bin := range s.gaps {
@@ -159,11 +159,11 @@ func (s *Survey) reuseGaps() report.Document {
 	return report.Document{withTotals(c)}
 }
 
-func (s *Survey) loadChart(summary *summary.Summary) report.Document {
+func (s *Collector) loadChart(summary *summary.Summary) report.Document {
 	if len(summary.Timeline) < 2 {
 		return nil
 	}
-	peaks := series("Requests a minute", report.ToneRead, s.steps.Steps, func(step surveyStep) int { return step.peak })
+	peaks := series("Requests a minute", report.ToneRead, s.steps.Steps, func(step collectorStep) int { return step.peak })
 	load := timeChart(summary, report.Lines, report.Counts, "Requests a minute on the busiest prefix",
 		fmt.Sprintf("The peak%s Requests that share their first %d tokens share machines.", eachStep(summary), catalog.GroupPrefix), peaks)
 	load.Overall, load.Series[0].Overall = "Highest", slices.Max(peaks.Values)
@@ -171,7 +171,7 @@ func (s *Survey) loadChart(summary *summary.Summary) report.Document {
 		load.Marks = []report.Mark{{Label: "spill limit, " + units.Count(s.config.SpillRate), At: float64(s.config.SpillRate)}}
 	}
 	if s.routers[router.Affinity] {
-		load.Caption += " The limit is for each cached prefix, so those that part later can pass it."
+		load.Caption += " The limit is for each cached prefix, so those that diverge later can pass it."
 	}
 	if summary.Load.Machines < 2 {
 		load.Caption += " No request spilled."
@@ -179,7 +179,7 @@ func (s *Survey) loadChart(summary *summary.Summary) report.Document {
 	return report.Document{load}
 }
 
-func (s *Survey) loggedAgainstForecast(sum *summary.Summary) report.Document {
+func (s *Collector) loggedAgainstForecast(sum *summary.Summary) report.Document {
 	l := sum.Logged
 	if l.Compared == 0 {
 		return nil
@@ -198,12 +198,12 @@ func (s *Survey) loggedAgainstForecast(sum *summary.Summary) report.Document {
 		d.Add(s.loggedOverTime(sum))
 	}
 	if len(l.Gaps) > 0 {
-		d.Add(report.Panel{Title: "Where they part most", Body: report.Document{gapTable(first(l.Gaps, shownGaps))}})
+		d.Add(report.Panel{Title: "Where they differ most", Body: report.Document{gapTable(first(l.Gaps, shownGaps))}})
 	}
 	return d
 }
 
-func (s *Survey) loggedOverTime(sum *summary.Summary) report.Document {
+func (s *Collector) loggedOverTime(sum *summary.Summary) report.Document {
 	steps := make([]summary.Comparison, len(s.steps.Steps))
 	for i := range steps {
 		steps[i] = s.steps.Steps[i].logged.Figures()
@@ -233,5 +233,5 @@ func (s *Survey) loggedOverTime(sum *summary.Summary) report.Document {
 	}
 	slices.SortStableFunc(apart, func(a, b summary.Gap) int { return cmp.Compare(b.Gap(), a.Gap()) })
 	when := gapTable(first(apart, shownPrefixes))
-	return report.Document{ratios, costs, report.Panel{Title: "When they part most", Body: report.Document{when}}}
+	return report.Document{ratios, costs, report.Panel{Title: "When they differ most", Body: report.Document{when}}}
 }

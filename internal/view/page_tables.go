@@ -23,7 +23,7 @@ var overflowNote = report.Paragraph("There were more than " + units.Count(maxAcc
 	", so the cheapest were set aside as the log went on, and a row may lack its earliest requests.")
 
 // costPanels splits the bill by kind of token, model, key and label.
-func (s *Survey) costPanels(summary *summary.Summary) (d report.Document) {
+func (s *Collector) costPanels(summary *summary.Summary) (d report.Document) {
 	type split struct {
 		name string
 		*ledger[string]
@@ -73,7 +73,7 @@ func costPanel(name string, l *ledger[string], s *summary.Summary) report.Panel 
 	return report.Panel{Title: "By " + name, Body: append(notes, shareTable(name, rows, s))}
 }
 
-func (s *Survey) machinePanel(sum *summary.Summary) report.Document {
+func (s *Collector) machinePanel(sum *summary.Summary) report.Document {
 	load := sum.Load
 	if load.Machines < 2 {
 		return nil
@@ -101,7 +101,7 @@ func clip(name string) string {
 	return name
 }
 
-func (s *Survey) prefixPanels() report.Document {
+func (s *Collector) prefixPanels() report.Document {
 	saving := func(a *account) float64 { return float64(a.totals.Figures().Cost.Saving()) }
 	waste := func(a *account) float64 { return max(a.avoidable.USD(), -saving(a)) }
 	d := slices.Concat(
@@ -120,7 +120,7 @@ func (s *Survey) prefixPanels() report.Document {
 }
 
 // prefixPanel lists the prefixes with the highest scores above zero.
-func (s *Survey) prefixPanel(title string, about report.Paragraph, score func(*account) float64) report.Document {
+func (s *Collector) prefixPanel(title string, about report.Paragraph, score func(*account) float64) report.Document {
 	t := table(
 		textColumn("prefix"), extraColumn("tokens"),
 		extraColumn("requests"), extraColumn("hit ratio"), numberColumn("caching saves"), numberColumn("avoidable"),

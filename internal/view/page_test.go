@@ -155,7 +155,18 @@ func TestTheDaysOnWhichTheForecastPartsAreListed(t *testing.T) {
 		}
 	}
 	d := pageOf(t, plan.Text{"shared_prefix": "0"}, lines...)
-	assert.Equal(t, "2026-12-08", columnOf(t, d, "When they part most", "")[0])
+	assert.Equal(t, "2026-12-08", columnOf(t, d, "When they differ most", "")[0])
 	costs := chartTitled(t, d, "Input cost, logged and forecast")
 	assert.Greater(t, costs.Series[0].Values[7], 1.5*costs.Series[1].Values[7], "the forecast is blind")
+}
+
+func TestAPageCountsTheGroupsThatItLeavesOut(t *testing.T) {
+	var lines []string
+	for i := range shownGroups + 12 {
+		lines = append(lines, sent(time.Duration(i)*time.Minute, "Hi", fmt.Sprint(i)))
+	}
+	var page strings.Builder
+	require.NoError(t, pageOf(t, plan.Text{"by": "customer"}, lines...).HTML(&page))
+	assert.Contains(t, page.String(), "12 more are in --format csv or json.")
+	assert.Contains(t, page.String(), "By route", "the collector saw a replay too")
 }

@@ -129,7 +129,8 @@ func facts(s *summary.Summary) report.Table {
 		counted{r.Rejected, "rejected"}, counted{r.LeftOut, "left out"}, counted{r.Uncounted, "not counted (--where, --warmup)"})
 	addFact(&t, "Requests", "%s replayed in %s%s", units.Count(r.Replayed), units.Plural(s.Conversations, "conversation"), others)
 	for _, added := range s.Added {
-		addFact(&t, "Added", "%s by %s, costing %s", units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
+		addFact(&t, "Added", "%s by %s, costing %s",
+			units.Plural(added.Requests.Replayed, "request"), added.Kind, units.USD(added.Cost.Total))
 	}
 	addFact(&t, "Cost", "%s a request, %s a conversation", units.USD(s.CostPer.Request), units.USD(s.CostPer.Conversation))
 	if s.Tokens.Write30m+s.Tokens.Write12h > 0 {
@@ -142,13 +143,15 @@ func facts(s *summary.Summary) report.Table {
 // details lists the rest.
 func details(s *summary.Summary) report.Table {
 	t := factTable()
-	addFact(&t, "Machines", "%s for the busiest prefix, %s of requests spilled", units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
+	addFact(&t, "Machines", "%s for the busiest prefix, %s of requests spilled",
+		units.Count(s.Load.Machines), units.Percent(s.Load.SpilledShare))
 	addFact(&t, "Peak minute", "%s, %s", units.Plural(s.Load.PeakRequests, "request"), units.Plural(s.Load.PeakTokens, "token"))
 	if l := s.Logged; l.Compared > 0 {
 		addFact(&t, "Blind forecast", "hit ratio %s against %s logged, on %s; exact on %s of them",
 			units.Percent(l.ForecastHitRatio), units.Percent(l.HitRatio), units.Plural(l.Compared, "request"), units.Percent(l.ExactShare))
 	} else if l.Requests > 0 {
-		addFact(&t, "Logged usage", "%s on %s, with no cached counts", units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
+		addFact(&t, "Logged usage", "%s on %s, with no cached counts",
+			units.Plural(l.Input, "input token"), units.Plural(l.Requests, "request"))
 	}
 	return t
 }
@@ -239,7 +242,7 @@ func groupTable(by []string, groups []summary.Group, s *summary.Summary) report.
 }
 
 func gaps(s *summary.Summary) report.Document {
-	return section("Where the blind forecast parts most from the log", ifRows(gapTable(first(s.Logged.Gaps, shownGaps))))
+	return section("Where the blind forecast differs most from the log", ifRows(gapTable(first(s.Logged.Gaps, shownGaps))))
 }
 
 func gapTable(gaps []summary.Gap) report.Table {

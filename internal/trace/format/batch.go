@@ -41,8 +41,8 @@ type batch struct {
 const (
 	// maxBatch is the most requests that OpenAI takes in one batch.
 	maxBatch = 50_000
-	// maxNamesakes is how many results with one custom_id are weighed for a request.
-	maxNamesakes = 64
+	// maxCandidates is how many results with one custom_id are weighed for a request.
+	maxCandidates = 64
 )
 
 // A batchResult is what is needed of a row of an output or error file.
@@ -139,23 +139,23 @@ func (b *batch) readRequest(out *Sink, row *node, id string) error {
 // join gives r its result, and reports whether it has one.
 func (b *batch) join(out *Sink, r *prompt.Request) bool {
 	id := r.Label("custom_id")
-	namesakes := b.byID[id]
-	if len(namesakes) == 0 {
+	candidates := b.byID[id]
+	if len(candidates) == 0 {
 		return false
 	}
 	best := 0
-	if len(namesakes) > 1 {
+	if len(candidates) > 1 {
 		out.warn("several batches use the same custom_id; each request was joined to the result nearest in model and input size")
 		size, _ := countedTokens(r)
-		nearest := slices.MinFunc(namesakes[:min(len(namesakes), maxNamesakes)], func(a, b *batchResult) int {
+		nearest := slices.MinFunc(candidates[:min(len(candidates), maxCandidates)], func(a, b *batchResult) int {
 			return a.distance(r, size) - b.distance(r, size)
 		})
-		best = slices.Index(namesakes, nearest)
+		best = slices.Index(candidates, nearest)
 	}
-	namesakes[best].complete(r)
-	copy(namesakes[1:], namesakes[:best])
-	b.byID[id] = namesakes[1:]
-	if len(namesakes) == 1 {
+	candidates[best].complete(r)
+	copy(candidates[1:], candidates[:best])
+	b.byID[id] = candidates[1:]
+	if len(candidates) == 1 {
 		delete(b.byID, id)
 	}
 	return true

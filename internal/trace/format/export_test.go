@@ -7,7 +7,7 @@ var (
 	ParseTime                 = parseTime
 )
 
-const RepeatWindow = repeatWindow
+const RepeatWindow = duplicateWindow
 
 func Placeholders() (texts []string) {
 	for _, group := range placeholders {

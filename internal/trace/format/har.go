@@ -37,32 +37,11 @@ const (
 type har struct{}
 
 func (h har) Decode(out *Sink, record []byte) error {
-	return eachNested(record, []string{"log", "entries"}, func(rest []byte) (int, error) {
-		return out.readRow(rest, entryDepth, func(offset int, entry *node) error { return h.read(out, offset, entry) })
-	})
-}
-
-// eachNested calls read with the data from each element on, of the array at a
-// path in record. If nothing is at the start of that path, it is called for record.
-func eachNested(record []byte, path []string, read func(rest []byte) (int, error)) error {
-	found := false
-	var descend func(data []byte, path []string) (int, error)
-	descend = func(data []byte, path []string) (int, error) {
-		if len(path) == 0 {
-			return rawjson.Array(data, read)
-		}
-		return rawjson.Object(data, func(key, rest []byte) (int, error) {
-			if string(key) != path[0] {
-				return 0, nil
-			}
-			found = true
-			return descend(rest, path[1:])
-		})
+	read := func(offset int, entry *node) error { return h.read(out, offset, entry) }
+	if entries := out.record.tree.Get("log").Get("entries"); entries.Kind() == rawjson.KindArray {
+		return eachElement(out, entries, entryDepth, read)
 	}
-	_, err := descend(record, path)
-	if err == nil && !found {
-		_, err = read(record)
-	}
+	_, err := out.readRow(record, entryDepth, read)
 	return err
 }
 

@@ -40,7 +40,7 @@ const (
 )
 
 type langfuse struct {
-	repeats
+	deduplicator
 	transcript transcript
 }
 
@@ -52,7 +52,7 @@ func (l *langfuse) Decode(out *Sink, _ []byte) error {
 		if observations.Kind() != rawjson.KindArray || trace.Kind() != rawjson.KindObject || row.Kind() != rawjson.KindObject {
 			return l.read(out, r, row, nil)
 		}
-		return eachElement(out, observations, func(offset int, observation *node) error {
+		return eachElement(out, observations, 1, func(offset int, observation *node) error {
 			return l.read(out, out.begin(offset), observation, trace)
 		})
 	})

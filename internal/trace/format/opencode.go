@@ -30,7 +30,7 @@ func (o opencode) Decode(out *Sink, _ []byte) error {
 	}
 	s.template.Conversation = export.Get("info").Get("id").Text()
 	s.template.SetLabel("cwd", export.Get("info").Get("directory").Text())
-	return eachElement(out, export.Get("messages"), func(offset int, message *node) error { return o.read(out, &s, offset, message) })
+	return eachElement(out, export.Get("messages"), 1, func(offset int, message *node) error { return o.read(out, &s, offset, message) })
 }
 
 func (opencode) read(out *Sink, s *session, offset int, message *node) error {

@@ -42,7 +42,7 @@ const (
 )
 
 type spans struct {
-	repeats
+	deduplicator
 	transcript transcript
 	attributes []node // of the current span
 }

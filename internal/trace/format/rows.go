@@ -160,12 +160,13 @@ func eachRow(out *Sink, read func(r *prompt.Request, row *node) error) error {
 	if page.Kind() != rawjson.KindArray {
 		return read(out.begin(0), root)
 	}
-	return eachElement(out, page, func(offset int, row *node) error { return read(out.begin(offset), row) })
+	return eachElement(out, page, 1, func(offset int, row *node) error { return read(out.begin(offset), row) })
 }
 
-// eachElement calls read for each element of an array that lies in the record.
-func eachElement(out *Sink, array *node, read func(offset int, row *node) error) error {
-	_, err := rawjson.Array(array.JSON(), func(rest []byte) (int, error) { return out.readRow(rest, 1, read) })
+// eachElement calls read for each element of an array that lies in the record, with
+// depth levels of its tree found at once.
+func eachElement(out *Sink, array *node, depth int, read func(offset int, row *node) error) error {
+	_, err := rawjson.Array(array.JSON(), func(rest []byte) (int, error) { return out.readRow(rest, depth, read) })
 	return err
 }
 

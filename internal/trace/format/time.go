@@ -191,8 +191,6 @@ var (
 	remarks  = regexp.MustCompile(`(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\(.*\)|\[.*\]| m=[-+][\d.]+`)
 	zoneName = regexp.MustCompile(`\b[A-Za-z][A-Za-z/_]+\b`)
 	yearLast = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d),?$`)
-	// digitsAlone matches what is safe to quote.
-	digitsAlone = regexp.MustCompile(`^[-+\d/.:TZ ]+$`)
 	// dayLayouts are matched by a date's words, with a space between each two.
 	dayLayouts = []string{"2006 1 2", "20060102", "2 Jan 2006", "Jan 2 2006", "2 January 2006", "January 2 2006", "2006 Jan 2"}
 )
@@ -212,9 +210,7 @@ func parseWrittenDate(text string) (time.Time, error) {
 		return time.Time{}, Misread{fmt.Errorf("%q has the zone %s, which is ambiguous; want UTC, or an offset such as +01:00", text, name)}
 	}
 	day, err := parseDay(before + " " + zoneName.ReplaceAllString(after, ""))
-	if errors.Is(err, errNotATime) && digitsAlone.MatchString(text) {
-		return day, fmt.Errorf("%q is no date of the calendar", text)
-	} else if err != nil {
+	if err != nil {
 		return day, err
 	}
 	layout, offset := "15:04:05", cmp.Or(m[7], "+0")

@@ -44,7 +44,7 @@ func TestTimeSpellings(t *testing.T) {
 func TestTimesThatAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
 		`"01/02/2026 09:00"`: "ambiguous", `"1-2-26 9:00 AM"`: "ambiguous", `"2026-12-01 09:00:00 CST"`: "CST, which is ambiguous",
-		`"2026-12-01"`: "no time of day", `"2026-02-30 09:00:00"`: "calendar", `"2026-12-01 13:00:00 PM"`: "not a time",
+		`"2026-12-01"`: "no time of day", `"2026-02-30 09:00:00"`: "not a time", `"2026-12-01 13:00:00 PM"`: "not a time",
 		`-1`: "out of range", `1e30`: "out of range", `20261201090000`: "out of range", `7258118400`: "out of range",
 		`"0001-01-01T00:00:00Z"`: "out of range", `"2200-01-01T00:00:00Z"`: "out of range",
 		`"yesterday"`: "not a time", `true`: "not a time", `{}`: "not a time", `[2026,12,1]`: "not a time", `[1796115600,1e9]`: "not a time",

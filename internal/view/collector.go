@@ -27,14 +27,14 @@ var gapLimits = [...]time.Duration{
 	time.Hour, 4 * time.Hour, catalog.LongLife, units.Day,
 }
 
-// A Survey watches one replay, and gathers in bounded memory what a Page shows
+// A Collector watches one replay, and gathers in bounded memory what a Page shows
 // beyond the summary. It is not safe for concurrent use.
-type Survey struct {
+type Collector struct {
 	explainer *explain.Explainer
 	config    *sim.Config
 	routers   [router.Single + 1]bool // that some request went through
 
-	steps    totals.Timeline[surveyStep, *surveyStep] // the same as the summary's
+	steps    totals.Timeline[collectorStep, *collectorStep] // the same as the summary's
 	gaps     [len(gapLimits) + 1]reuse
 	machines [shownMachines]totals.Totals
 	cold     totals.Totals // what miss_rate sent to a cold machine
@@ -48,13 +48,13 @@ type Survey struct {
 	prefixes     ledger[prompt.Hash]
 }
 
-type surveyStep struct {
+type collectorStep struct {
 	peak   int // requests in a minute, of any one routing group
 	logged totals.Comparison
 }
 
 // Merge widens the step to cover another.
-func (s *surveyStep) Merge(o *surveyStep) {
+func (s *collectorStep) Merge(o *collectorStep) {
 	s.peak = max(s.peak, o.peak)
 	s.logged.Merge(&o.logged)
 }
@@ -79,17 +79,17 @@ type labelLedger struct {
 	ledger[string]
 }
 
-// NewSurvey returns a survey that passes each call to an explainer, which must
+// NewCollector returns a collector that passes each call to an explainer, which must
 // get them from nowhere else.
-func NewSurvey(x *explain.Explainer) *Survey {
-	return &Survey{explainer: x, recent: map[prompt.Hash]int{}}
+func NewCollector(x *explain.Explainer) *Collector {
+	return &Collector{explainer: x, recent: map[prompt.Hash]int{}}
 }
 
 // Report returns the causes of the misses so far.
-func (s *Survey) Report() *explain.Report { return s.explainer.Report() }
+func (s *Collector) Report() *explain.Report { return s.explainer.Report() }
 
 // Observe takes each call of a replay in turn. It never fails.
-func (s *Survey) Observe(c *run.Call) error {
+func (s *Collector) Observe(c *run.Call) error {
 	explanation := s.explainer.Explain(c)
 	var load int
 	if explanation != nil {
@@ -122,7 +122,7 @@ func (s *Survey) Observe(c *run.Call) error {
 
 // load counts a request in its routing group, and returns the group's requests
 // in the last minute.
-func (s *Survey) load(c *run.Call) int {
+func (s *Collector) load(c *run.Call) int {
 	now := c.Engine.Now()
 	for group, ok := s.minute.Leave(now); ok; group, ok = s.minute.Leave(now) {
 		s.recent[group]--
@@ -136,7 +136,7 @@ func (s *Survey) load(c *run.Call) int {
 }
 
 // enter adds a request to the accounts of its model, key, labels and prefix.
-func (s *Survey) enter(c *run.Call, e *explain.Explanation) {
+func (s *Collector) enter(c *run.Call, e *explain.Explanation) {
 	res := c.Result
 	var avoidable billing.Amount
 	for i := range e.Causes {
@@ -161,7 +161,7 @@ func (s *Survey) enter(c *run.Call, e *explain.Explanation) {
 	s.enterPrefix(c, e, avoidable)
 }
 
-func (s *Survey) enterPrefix(c *run.Call, e *explain.Explanation, avoidable billing.Amount) {
+func (s *Collector) enterPrefix(c *run.Call, e *explain.Explanation, avoidable billing.Amount) {
 	r, res := c.Request, c.Result
 	boundaries := res.Layout.Ends
 	if res.Plan.Dense {

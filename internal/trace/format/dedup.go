@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// repeatWindow is how many calls' spans apart two spans of one call may lie.
+	// duplicateWindow is how many calls' spans apart two spans of one call may lie.
 	// Exporters write at most a few thousand spans at a time.
-	repeatWindow = 4096
+	duplicateWindow = 4096
 	// maxCompared bounds the spans that are kept under one key, and so the work
 	// for a trace with very many calls alike.
 	maxCompared = 32
@@ -19,10 +19,10 @@ const (
 	maxLayers = 8
 )
 
-// repeats counts a call once where a framework and the SDK under it each made
+// A deduplicator counts a call once where a framework and the SDK under it each made
 // a span of it. It holds calls back for a window, and is the part of a sequence
 // that spans and Langfuse share.
-type repeats struct {
+type deduplicator struct {
 	inOrder
 	held  []*heldSpan // oldest first
 	byKey map[prompt.Hash][]*heldSpan
@@ -34,7 +34,7 @@ type heldSpan struct {
 	own  *heldCall
 }
 
-// call returns the call that s tells of, as far as is known.
+// call returns the call that s describes, as far as is known.
 func (s *heldSpan) call() *heldCall {
 	for s.own.into != nil {
 		s.own = s.own.into
@@ -42,46 +42,46 @@ func (s *heldSpan) call() *heldCall {
 	return s.own
 }
 
-// A heldCall is a call and the distinct spans that tell of it. It is emitted
+// A heldCall is a call and the distinct spans that describe it. It is emitted
 // when the first of them leaves the window.
 type heldCall struct {
 	request *prompt.Request
 	spans   []*heldSpan
 	emitted bool
-	into    *heldCall // the call that absorbed this one
+	into    *heldCall // the call that this one was merged into
 }
 
-func (p *repeats) EndLog(out *Sink) {
+func (p *deduplicator) EndLog(out *Sink) {
 	for len(p.held) > 0 {
 		p.release(out)
 	}
 }
 
-// add takes the call that a span tells of.
-func (p *repeats) add(out *Sink, r *prompt.Request, place spanPlace) {
+// add takes the call that a span describes.
+func (p *deduplicator) add(out *Sink, r *prompt.Request, place spanPlace) {
 	if p.byKey == nil {
 		p.byKey = map[prompt.Hash][]*heldSpan{}
 	}
-	s := &heldSpan{spanPlace: place, keys: repeatKeys(r, place)}
+	s := &heldSpan{spanPlace: place, keys: duplicateKeys(r, place)}
 	s.own = &heldCall{request: r.Clone(), spans: []*heldSpan{s}}
 	for _, key := range s.keys {
 		others := p.byKey[key]
 		for _, other := range slices.Backward(others) {
 			if sameCall(other, s) {
-				other.call().absorb(s.call())
+				other.call().merge(s.call())
 				out.Skip("spans that repeat a call")
 			}
 		}
 		p.byKey[key] = append(others[max(0, len(others)+1-maxCompared):], s)
 	}
 	p.held = append(p.held, s)
-	if len(p.held) > repeatWindow {
+	if len(p.held) > duplicateWindow {
 		p.release(out)
 	}
 }
 
-// repeatKeys returns hashes of which two spans of one call share at least one.
-func repeatKeys(r *prompt.Request, place spanPlace) []prompt.Hash {
+// duplicateKeys returns hashes of which two spans of one call share at least one.
+func duplicateKeys(r *prompt.Request, place spanPlace) []prompt.Hash {
 	keys := make([]prompt.Hash, 0, 4)
 	trace := prompt.HashString(place.trace)
 	for _, id := range [...]string{place.id, place.parent} {
@@ -99,7 +99,7 @@ func repeatKeys(r *prompt.Request, place spanPlace) []prompt.Hash {
 }
 
 // release forgets the oldest span, and emits its call unless another span did.
-func (p *repeats) release(out *Sink) {
+func (p *deduplicator) release(out *Sink) {
 	s := p.held[0]
 	p.held[0], p.held = nil, p.held[1:]
 	for _, key := range s.keys {
@@ -119,7 +119,7 @@ func (p *repeats) release(out *Sink) {
 	}
 }
 
-// sameCall reports whether two spans, so far of different calls, tell of one.
+// sameCall reports whether two spans, so far of different calls, describe one.
 func sameCall(a, b *heldSpan) bool {
 	c, d := a.call(), b.call()
 	if c == d || c.emitted && d.emitted {
@@ -171,9 +171,9 @@ func (c *heldCall) sharesLayer(other *heldCall) bool {
 	return false
 }
 
-// absorb makes other part of c. The account with the most text stands, or else
+// merge makes other part of c. The version with the most text stands, or else
 // the one nearest to the API, and the other fills its gaps.
-func (c *heldCall) absorb(other *heldCall) {
+func (c *heldCall) merge(other *heldCall) {
 	best, rest := c.request, other.request
 	if cmp.Or(cmp.Compare(rest.Grade, best.Grade), cmp.Compare(best.Time, rest.Time), cmp.Compare(rest.End, best.End)) < 0 {
 		best, rest = rest, best

@@ -172,7 +172,7 @@ func TestTheLogHasTheSimulatedTime(t *testing.T) {
 	assert.Equal(t, `["Thursday, December 31, 2026 at 7:00 PM","Thursday, December 31, 2026 at 7:01 PM"]`,
 		gjson.Get(r.log.String(), "..#.request.input").Raw)
 	assert.Contains(t, r.log.String(), "2027-03-09 14:37", "only the prompt changes")
-	assert.Contains(t, fmt.Sprint(r.Result().Notes), "2 requests spelled the present time")
+	assert.Contains(t, fmt.Sprint(r.Result().Notes), "2 requests held the present time")
 }
 
 // FuzzPresentTime checks that retiming any text leaves a request that is served.

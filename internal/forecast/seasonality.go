@@ -18,32 +18,32 @@ import (
 const (
 	// A day has slots of two hours, so that even one day has two blocks in each.
 	slots = 12
-	// A daily rhythm is believed if chance gives so strong a one this seldom.
-	rhythmChance = 0.01
+	// significance is the level of the test for a daily pattern.
+	significance = 0.01
 	// Weekdays are told from weekends in a log of bothKinds that has oneKind of
 	// each. In less, a quiet weekend looks like a quiet time of day.
 	bothKinds, oneKind = 35 * time.Hour, 12 * time.Hour
 )
 
-// A guess is a law of a weekend day's traffic over a weekday's. It is likeliest
+// A prior is a distribution of a weekend day's traffic over a weekday's. It is likeliest
 // most of the time, and otherwise spread evenly toward either end.
-type guess struct{ least, likeliest, most float64 }
+type prior struct{ least, likeliest, most float64 }
 
-// humanWeekend is assumed of traffic with a daily rhythm, which people drive. It
+// humanWeekend is assumed of traffic with a daily pattern, which people drive. It
 // widens the range, but leaves the mean to what the log shows.
-var humanWeekend = guess{0.1, 1, 1.3}
+var humanWeekend = prior{0.1, 1, 1.3}
 
-// The chances that a guess is below and above its likeliest value. Assumed.
+// The chances that a prior is below and above its likeliest value. Assumed.
 const quieterChance, busierChance = 0.3, 0.1
 
-func (g guess) certain() bool { return g.least == g.most }
+func (g prior) certain() bool { return g.least == g.most }
 
-func (g guess) quantile(p float64) float64 {
+func (g prior) quantile(p float64) float64 {
 	below, above := max(0, 1-p/quieterChance), max(0, 1-(1-p)/busierChance)
 	return g.likeliest + below*(g.least-g.likeliest) + above*(g.most-g.likeliest)
 }
 
-func (g guess) String() string { return fmt.Sprintf("%.0f%% to %.0f%%", 100*g.least, 100*g.most) }
+func (g prior) String() string { return fmt.Sprintf("%.0f%% to %.0f%%", 100*g.least, 100*g.most) }
 
 // The kinds of day, in UTC.
 const (
@@ -61,10 +61,10 @@ func kindOf(t ttl.Time) int {
 	return weekday
 }
 
-// A rhythm says what share of the traffic each block of the window, and the
+// A seasonality says what share of the traffic each block of the window, and the
 // period to come, can be expected to have. Exposure is hours, each weighted by
 // how busy its time of day is.
-type rhythm struct {
+type seasonality struct {
 	daily bool
 	shape [slots]float64 // 1 throughout unless daily
 
@@ -75,12 +75,12 @@ type rhythm struct {
 
 	seen    [kinds]float64 // exposure in the window; 0 for a kind that it lacks
 	future  [kinds]float64 // exposure in the period
-	weekend guess          // used if a kind is not seen
+	weekend prior          // used if a kind is not seen
 }
 
-// fitRhythm fits the cost of each block to its time of day and kind of day.
-func fitRhythm(w window, costs []float64, o Options) (*rhythm, error) {
-	r := &rhythm{costs: costs, slot: make([]int, w.blocks), exposure: make([]float64, w.blocks), weekend: guess{1, 1, 1}}
+// fitSeasonality fits the cost of each block to its time of day and kind of day.
+func fitSeasonality(w window, costs []float64, o Options) (*seasonality, error) {
+	r := &seasonality{costs: costs, slot: make([]int, w.blocks), exposure: make([]float64, w.blocks), weekend: prior{1, 1, 1}}
 	for b := range r.slot {
 		r.slot[b] = slotOf(w.middle(b))
 	}
@@ -90,7 +90,7 @@ func fitRhythm(w window, costs []float64, o Options) (*rhythm, error) {
 	if o.Covers == 0 && r.hasEverySlot() {
 		without := r.squaredError()
 		r.fitShape(hours)
-		r.daily = r.beatsChance(without)
+		r.daily = r.isSignificant(without)
 		if !r.daily {
 			r.setShape(flat, hours)
 		}
@@ -115,7 +115,7 @@ func fitRhythm(w window, costs []float64, o Options) (*rhythm, error) {
 	case *o.Weekend == 0 && r.seen[weekday] == 0:
 		return nil, errors.New("--weekend is 0, but the log is of a weekend")
 	default:
-		r.weekend = guess{*o.Weekend, *o.Weekend, *o.Weekend}
+		r.weekend = prior{*o.Weekend, *o.Weekend, *o.Weekend}
 	}
 	return r, nil
 }
@@ -141,11 +141,11 @@ func kindsOf(w window) []int {
 	return make([]int, w.blocks)
 }
 
-func (r *rhythm) hasEverySlot() bool {
+func (r *seasonality) hasEverySlot() bool {
 	return len(slices.Compact(slices.Sorted(slices.Values(r.slot)))) == slots
 }
 
-func (r *rhythm) setShape(shape [slots]float64, hours float64) {
+func (r *seasonality) setShape(shape [slots]float64, hours float64) {
 	r.shape, r.seen = shape, [kinds]float64{}
 	for b, slot := range r.slot {
 		r.exposure[b] = hours * shape[slot]
@@ -154,7 +154,7 @@ func (r *rhythm) setShape(shape [slots]float64, hours float64) {
 }
 
 // fitShape fits the slots and the kinds' rates in turn, which soon converges.
-func (r *rhythm) fitShape(hours float64) {
+func (r *seasonality) fitShape(hours float64) {
 	const rounds = 20
 	for range rounds {
 		var cost, expected, shape [slots]float64
@@ -171,15 +171,15 @@ func (r *rhythm) fitShape(hours float64) {
 }
 
 // rates returns the cost of a unit of exposure on each kind of day.
-func (r *rhythm) rates() (rates [kinds]float64) {
+func (r *seasonality) rates() (rates [kinds]float64) {
 	for b, cost := range r.costs {
 		rates[r.kind[b]] += units.Ratio(cost, r.seen[r.kind[b]])
 	}
 	return rates
 }
 
-// expected returns the cost that the rhythm gives each block.
-func (r *rhythm) expected() []float64 {
+// expected returns the cost that the seasonality gives each block.
+func (r *seasonality) expected() []float64 {
 	expected, rates := make([]float64, len(r.costs)), r.rates()
 	for b := range expected {
 		expected[b] = r.exposure[b] * rates[r.kind[b]]
@@ -187,40 +187,40 @@ func (r *rhythm) expected() []float64 {
 	return expected
 }
 
-func (r *rhythm) squaredError() float64 {
+func (r *seasonality) squaredError() float64 {
 	return math.Pow(floats.Distance(r.costs, r.expected(), 2), 2)
 }
 
-// beatsChance is an F test of the shape, given the squared error without it.
-func (r *rhythm) beatsChance(without float64) bool {
-	const leastSwing = 0.05 // of the shape, so that rounding in steady traffic is no rhythm
+// isSignificant is an F test of the shape, given the squared error without it.
+func (r *seasonality) isSignificant(without float64) bool {
+	const leastSwing = 0.05 // of the shape, so that rounding in steady traffic is no pattern
 	with, spare := r.squaredError(), float64(len(r.costs)-slots-r.kindsSeen()+1)
 	if floats.Sum(r.costs) == 0 || stat.PopStdDev(r.shape[:], nil) < leastSwing*stat.Mean(r.shape[:], nil) {
 		return false
 	}
-	return (without-with)/(slots-1) > distuv.F{D1: slots - 1, D2: spare}.Quantile(1-rhythmChance)*with/spare
+	return (without-with)/(slots-1) > distuv.F{D1: slots - 1, D2: spare}.Quantile(1-significance)*with/spare
 }
 
-func (r *rhythm) kindsSeen() int { return floats.Count(positive, r.seen[:]) }
+func (r *seasonality) kindsSeen() int { return floats.Count(positive, r.seen[:]) }
 
 func positive(x float64) bool { return x > 0 }
 
 // seenWeekend returns a weekend day's cost over a weekday's, if the window has both.
-func (r *rhythm) seenWeekend() *float64 {
+func (r *seasonality) seenWeekend() *float64 {
 	if rates := r.rates(); r.seen[weekend] > 0 && rates[weekday] > 0 {
 		return new(rates[weekend] / rates[weekday])
 	}
 	return nil
 }
 
-// guesses reports whether the period has a kind of day that the window lacks.
-func (r *rhythm) guesses() bool {
+// needsPrior reports whether the period has a kind of day that the window lacks.
+func (r *seasonality) needsPrior() bool {
 	return r.seen[weekday] == 0 && r.future[weekday] > 0 || r.seen[weekend] == 0 && r.future[weekend] > 0
 }
 
 // ahead returns the exposure in the period that each kind's blocks stand for,
 // if a weekend day that is not seen has some share of a weekday's traffic.
-func (r *rhythm) ahead(share float64) [kinds]float64 {
+func (r *seasonality) ahead(share float64) [kinds]float64 {
 	switch {
 	case r.seen[weekend] == 0:
 		return [kinds]float64{weekday: r.future[weekday] + r.future[weekend]*share}
@@ -233,7 +233,7 @@ func (r *rhythm) ahead(share float64) [kinds]float64 {
 // independence returns how many independent observations a block is worth. It
 // is below 1 for what the fit used up, and where whole days or weeks are busy
 // or quiet together.
-func (r *rhythm) independence() float64 {
+func (r *seasonality) independence() float64 {
 	// So many groups give a steady enough estimate to overrule smaller ones.
 	const plenty = 10
 	blocks, fitted := floats.Count(positive, r.exposure), r.kindsSeen()
@@ -244,10 +244,10 @@ func (r *rhythm) independence() float64 {
 	if len(r.costs) < 36 {
 		sizes = []int{4}
 	}
-	single, _ := r.scatter(1)
+	single, _ := r.pearson(1)
 	dispersion := single / float64(max(1, blocks-fitted))
 	for _, size := range sizes {
-		sum, groups := r.scatter(size)
+		sum, groups := r.pearson(size)
 		if spare := groups - r.kindsSeen(); spare >= plenty {
 			dispersion = sum / float64(spare)
 		} else if spare > 0 {
@@ -261,8 +261,8 @@ func (r *rhythm) independence() float64 {
 	return single / dispersion / float64(blocks)
 }
 
-// scatter returns Pearson's statistic for runs of blocks, and the number of runs.
-func (r *rhythm) scatter(size int) (sum float64, groups int) {
+// pearson returns Pearson's statistic for runs of blocks, and the number of runs.
+func (r *seasonality) pearson(size int) (sum float64, groups int) {
 	expected := r.expected()
 	for from := 0; from < len(expected); from += size {
 		to := min(from+size, len(expected))

@@ -13,17 +13,17 @@ import (
 	"github.com/cachecast/cachecast/prompt"
 )
 
-// A timestamp is a stretch of text that spells the present, as the wall clock has it.
+// A timestamp is a stretch of text that gives the present, as the wall clock has it.
 type timestamp struct {
 	start, end int
 	layout     string // of package time, or "" for seconds since 1970
 	zone       int    // seconds east of UTC
 	isDate     bool
-	space      string // as the JSON spells the layout's narrowSpace
+	space      string // as the JSON gives the layout's narrowSpace
 }
 
-// spell returns another time, in the same way.
-func (s timestamp) spell(t time.Time) string {
+// format returns another time, in the same way.
+func (s timestamp) format(t time.Time) string {
 	if s.layout == "" {
 		return strconv.FormatInt(t.Unix(), 10)
 	}
@@ -83,7 +83,7 @@ var (
 		return all
 	}()
 
-	// dateLayouts spell a whole date. The others are enough to date a time beside them.
+	// dateLayouts give a whole date. The others are enough to date a time beside them.
 	dateLayouts = []string{
 		"2006-01-02", "20060102", "2006/01/02", "2006/1/2", "01/02/2006", "1/2/2006", "02/01/2006", "2/1/2006", "02.01.2006", "2.1.2006",
 		"02-01-2006", "January 2, 2006", "January 02, 2006", "Jan 2, 2006", "Jan 02, 2006", "January 2 2006", "Jan 02 2006",
@@ -95,21 +95,21 @@ var (
 	weekdayLayouts = []string{"Monday, ", "Monday ", "Mon, ", "Mon "}
 )
 
-// A presentFinder finds the present in request bodies. It is not safe for concurrent use.
-type presentFinder struct {
+// A timestampFinder finds the present in request bodies. It is not safe for concurrent use.
+type timestampFinder struct {
 	started time.Time
-	// seen holds the first verdict on each time, so that the passing of time changes none.
-	seen map[prompt.Hash]verdict
+	// seen holds the first decision on each time, so that the passing of time changes none.
+	seen map[prompt.Hash]match
 }
 
-type verdict struct {
+type match struct {
 	present bool
 	zone    int
 }
 
-// firstVerdict returns the verdict on a time after some text, and calls decide only if it is new.
-func (f *presentFinder) firstVerdict(clock string, before []byte, decide func() verdict) verdict {
-	key := prompt.HashString(clock).Then(prompt.HashString(leadIn(before)))
+// firstMatch returns the decision on a time after some text, and calls decide only if it is new.
+func (f *timestampFinder) firstMatch(clock string, before []byte, decide func() match) match {
+	key := prompt.HashString(clock).Then(prompt.HashString(precedingText(before)))
 	v, seen := f.seen[key]
 	if !seen {
 		v = decide()
@@ -119,7 +119,7 @@ func (f *presentFinder) firstVerdict(clock string, before []byte, decide func() 
 }
 
 // find returns the timestamps of a text, in order and apart.
-func (f *presentFinder) find(text []byte, now time.Time) (found []timestamp) {
+func (f *timestampFinder) find(text []byte, now time.Time) (found []timestamp) {
 	_, local := now.Zone()
 	usedZones := []int{local, 0}
 	for colon := range indexes(text, ":") {
@@ -151,7 +151,7 @@ func (f *presentFinder) find(text []byte, now time.Time) (found []timestamp) {
 }
 
 // clockAt reads the time of day whose first colon is at an offset.
-func (f *presentFinder) clockAt(text []byte, colon int, now time.Time) (s timestamp, present bool) {
+func (f *timestampFinder) clockAt(text []byte, colon int, now time.Time) (s timestamp, present bool) {
 	s.start, s.layout = colon-1, "15:04"
 	if isDigit(text, s.start-1) {
 		s.start--
@@ -176,19 +176,19 @@ func (f *presentFinder) clockAt(text []byte, colon int, now time.Time) (s timest
 		s.layout = "3" + s.layout[2:] + narrowSpace + toPM.Replace(half)
 		clock = strings.TrimSuffix(clock, s.space+half) + narrowSpace + half
 	}
-	v := f.firstVerdict(clock, before, func() verdict {
+	v := f.firstMatch(clock, before, func() match {
 		written, err := time.Parse(s.layout, clock)
 		if err != nil {
-			return verdict{}
+			return match{}
 		}
-		return judge(written, before, text[s.end:min(len(text), s.end+nearBytes)], now)
+		return matchClock(written, before, text[s.end:min(len(text), s.end+nearBytes)], now)
 	})
 	s.zone = v.zone
 	return s, v.present
 }
 
 // digitsAt reads a date and time without colons that starts at an offset.
-func (f *presentFinder) digitsAt(text []byte, start int, now time.Time) (s timestamp, present bool) {
+func (f *timestampFinder) digitsAt(text []byte, start int, now time.Time) (s timestamp, present bool) {
 	if isDigit(text, start-1) || !isDigit(text, start+3) {
 		return s, false
 	}
@@ -208,15 +208,15 @@ func (f *presentFinder) digitsAt(text []byte, start int, now time.Time) (s times
 		return s, false
 	}
 	digits := string(text[s.start:s.end])
-	v := f.firstVerdict(digits, text[:start], func() verdict {
+	v := f.firstMatch(digits, text[:start], func() match {
 		written, err := time.Parse(s.layout, digits)
 		_, anywhere := possibleZones(after, now)
 		for _, zone := range anywhere {
 			if at, age := latest(written, zone, now); err == nil && age <= datedAge && formatIn(at, zone, s.layout) == digits {
-				return verdict{true, zone}
+				return match{true, zone}
 			}
 		}
-		return verdict{}
+		return match{}
 	})
 	s.zone = v.zone
 	return s, v.present
@@ -233,27 +233,27 @@ func possibleZones(after []byte, now time.Time) (near, anywhere []int) {
 	return []int{local, 0}, slices.Concat([]int{local, 0}, zones)
 }
 
-// judge decides whether a time of day, between two pieces of text, is the present.
-func judge(written time.Time, before, after []byte, now time.Time) verdict {
+// matchClock decides whether a time of day, between two pieces of text, is the present.
+func matchClock(written time.Time, before, after []byte, now time.Time) match {
 	near, anywhere := possibleZones(after, now)
 	for _, zone := range anywhere {
 		if at, age := latest(written, zone, now); age <= datedAge && besideDate(before, after, at, zone) {
-			return verdict{true, zone}
+			return match{true, zone}
 		}
 	}
 	for _, zone := range anywhere {
 		if _, age := latest(written, zone, now); age <= announcedAge && !otherDate.Match(after) &&
 			(namesTime.Match(before) || slices.Contains(near, zone) && suggestsTime.Match(before)) {
-			return verdict{true, zone}
+			return match{true, zone}
 		}
 	}
-	return verdict{}
+	return match{}
 }
 
-// leadIn returns the last few bytes of a text, which tell one timestamp's place from another's.
-func leadIn(before []byte) string {
-	const leadInBytes = 24
-	return string(before[max(0, len(before)-leadInBytes):])
+// precedingText returns the last few bytes of a text, which tell one timestamp's place from another's.
+func precedingText(before []byte) string {
+	const precedingBytes = 24
+	return string(before[max(0, len(before)-precedingBytes):])
 }
 
 // latest returns when a zone's clocks last showed a time of day, and how long
@@ -285,7 +285,7 @@ func besideDate(before, after []byte, at time.Time, zone int) bool {
 }
 
 // dates finds today's date, and that on which the server started if it was yesterday's.
-func (f *presentFinder) dates(text []byte, now time.Time, zones []int) (found []timestamp) {
+func (f *timestampFinder) dates(text []byte, now time.Time, zones []int) (found []timestamp) {
 	days := []time.Time{now}
 	if now.Sub(f.started) < 24*time.Hour && (f.started.Day() != now.Day() || f.started.UTC().Day() != now.UTC().Day()) {
 		days = append(days, f.started)
@@ -298,7 +298,7 @@ func (f *presentFinder) dates(text []byte, now time.Time, zones []int) (found []
 	return found
 }
 
-// appendDates adds each spelling of one day. They all have its year, which is quick to find.
+// appendDates adds each form of one day. They all have its year, which is quick to find.
 func appendDates(found []timestamp, text []byte, day time.Time, zone int) []timestamp {
 	year := formatIn(day, zone, "2006")
 	years := slices.Collect(indexes(text, year))
@@ -329,7 +329,7 @@ func withWeekday(date timestamp, text []byte, day time.Time) timestamp {
 }
 
 // epochs finds the seconds since 1970 of a moment in this run.
-func (f *presentFinder) epochs(text []byte, now time.Time) (found []timestamp) {
+func (f *timestampFinder) epochs(text []byte, now time.Time) (found []timestamp) {
 	const digits, sharedDigits = 10, 3
 	earliest := f.started.Unix()
 	for i := range indexes(text, strconv.FormatInt(now.Unix(), 10)[:sharedDigits]) {

@@ -14,8 +14,8 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-// A survey is a first replay of the whole log, which decides what the others are.
-type survey struct {
+// A firstPass is a first replay of the whole log, which decides what the others are.
+type firstPass struct {
 	summary *summary.Summary
 	prices  run.PastPrices
 	hosted  int // requests that offer a hosted tool
@@ -29,8 +29,8 @@ type survey struct {
 	latency     []Latency
 }
 
-func (f *forecaster) takeSurvey(ctx context.Context) (*survey, error) {
-	s := &survey{routers: map[router.Policy]bool{}, follows: f.log.Plan().FollowsBill()}
+func (f *forecaster) runFirstPass(ctx context.Context) (*firstPass, error) {
+	s := &firstPass{routers: map[router.Policy]bool{}, follows: f.log.Plan().FollowsBill()}
 	var edited, logged latency.Profile
 	summaries, err := f.log.Run(ctx, run.Variant{Change: f.base, Observe: run.Observers(s.observe, s.prices.Observe, edited.Observe)})
 	if err != nil {
@@ -61,7 +61,7 @@ func (f *forecaster) takeSurvey(ctx context.Context) (*survey, error) {
 // priced reports whether a call is part of the totals' cost.
 func priced(c *run.Call) bool { return c.Counted && c.Result.Outcome == sim.Replayed }
 
-func (s *survey) observe(c *run.Call) error {
+func (s *firstPass) observe(c *run.Call) error {
 	if !priced(c) {
 		return nil
 	}
@@ -80,7 +80,7 @@ func (s *survey) observe(c *run.Call) error {
 
 // isBill reports whether every request costs what the log says, so that neither
 // an assumption nor a cold start can move the total.
-func (s *survey) isBill() bool { return s.unbilled == 0 && len(s.summary.Edits) == 0 }
+func (s *firstPass) isBill() bool { return s.unbilled == 0 && len(s.summary.Edits) == 0 }
 
 func offersHostedTool(item *prompt.Item) bool {
 	if item == nil || item.Role != prompt.Toolset {
@@ -95,7 +95,7 @@ func offersHostedTool(item *prompt.Item) bool {
 }
 
 // leftOut lists what the cost does not include.
-func (s *survey) leftOut() []summary.Note {
+func (s *firstPass) leftOut() []summary.Note {
 	r := s.summary.Requests
 	among := func(n, all int) string {
 		return fmt.Sprintf("%s of the log's %s", units.Count(n), units.Plural(all, "request"))
