@@ -3,6 +3,7 @@ package advise
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/explain"
@@ -17,7 +18,7 @@ import (
 // worthTelling is the least share of the input cost that is reported without being advised.
 const worthTelling = 0.05
 
-// unfixed returns the notable causes that explain has no edit for.
+// unfixed returns the notable causes that explain has no edit for, and those that hide one of them.
 func unfixed(report *explain.Report, advised *summary.Summary) (misses []Miss) {
 	for _, f := range report.Findings {
 		lost := f.Avoidable
@@ -26,7 +27,11 @@ func unfixed(report *explain.Report, advised *summary.Summary) (misses []Miss) {
 			lost, f.Fix = f.Cost, "That is far more than OpenAI's usual few percent. Check whether a gateway changes the requests, "+
 				"or spreads them over organizations, regions or deployments; if not, ask OpenAI."
 		}
-		if len(f.Fixes) == 0 && f.Cause != explain.Compacted && lost > worthTelling*advised.Cost.Input {
+		blocked := f.Blocked && len(f.Fixes) > 0
+		if blocked {
+			f.Fix = strings.Join(append([]string{f.Fix}, f.Caveats...), " ")
+		}
+		if (len(f.Fixes) == 0 || blocked) && f.Cause != explain.Compacted && lost > worthTelling*advised.Cost.Input {
 			misses = append(misses, missOf(&f))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cachecast/cachecast/internal/edit"
+	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/store"
@@ -92,6 +93,18 @@ func TestAPatternThatQuotesThePromptIsShownOnlyIfAsked(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, asked, strings.Contains(string(text), "helping"))
 	}
+}
+
+func TestAFaultThatHidesAnotherWithNoFixIsReported(t *testing.T) {
+	// Without its text, as in a redacted trace, the clock cannot be moved, and so sorting the tools saves nothing.
+	log := client{turns: 4, clock: true, tools: 6, shuffleTools: true}.on(responses).log(t)
+	log, err := run.Input{Paths: log.Files()}.Open(ctx, plan.Default())
+	require.NoError(t, err)
+	defer log.Close()
+	r := advice(t, log, Options{})
+	require.NotEmpty(t, r.Unfixed)
+	assert.Equal(t, explain.ToolsReordered, r.Unfixed[0].Change)
+	assert.Contains(t, r.Unfixed[0].Fix, "another change (text changed)")
 }
 
 func TestTheModelIsNeverSentLess(t *testing.T) {

@@ -66,7 +66,7 @@ func (f *family) warmings(s setup) []setup {
 			limits = first
 		}
 		for _, limit := range limits {
-			if limit >= every && longestIdle > every {
+			if f.expires && limit >= every && longestIdle > every {
 				setups = append(setups, s.With(edit.KeepAlive(every, limit, target)))
 			}
 		}

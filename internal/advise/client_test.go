@@ -46,6 +46,7 @@ type client struct {
 	clock, name, asInstructions        bool // the time and the customer's name are in the system prompt
 	shuffleTools, pickTools, dropTools bool
 	documents, shuffleDocuments        bool
+	joinDocuments                      bool // into one text
 	movedNote, varyEffort, ownKeys     bool
 	inlineQuestion                     bool // it follows the system prompt's text, in one user message
 	window, windowStep                 int
@@ -212,6 +213,9 @@ func (c client) frame(request object, n int, now time.Time, documents []string) 
 	opening = append([]message{first}, after...)
 	if c.asInstructions {
 		request["instructions"], opening = system, after
+	}
+	if c.joinDocuments {
+		documents = []string{strings.Join(documents, "\n\n")}
 	}
 	if c.documents {
 		opening = append(opening, message{role: "user", blocks: documents})

@@ -10,6 +10,7 @@ import (
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/summary"
 )
 
 // notFixes is what the edits alter that the search places itself, or that are the user's to choose.
@@ -25,14 +26,16 @@ func (c cause) is(other cause) bool {
 	return c.Cause == other.Cause && c.Change == other.Change && c.Path == other.Path
 }
 
-// causesUnder returns the causes that have a fix, and are left on a sample after a setup.
-func causesUnder(ctx context.Context, sample *run.Log, s setup) (causes []cause, _ error) {
+// causesUnder returns the causes that have a fix, and are left on the family's sample after a setup.
+func (f *family) causesUnder(ctx context.Context, sample *run.Log, s setup) (causes []cause, _ error) {
 	explainers := run.NewTrials(sample, func(plan.Change) *explain.Explainer { return explain.New(explain.Options{}) })
 	results, err := explainers.Run(ctx, plan.Edits(s...))
 	if err != nil || results[0].Err != nil {
 		return nil, err
 	}
-	for _, found := range results[0].Observer.Report().Findings {
+	report := results[0].Observer.Report()
+	f.expires = f.expires || report.Causes[explain.Expired.String()].Requests > 0
+	for _, found := range report.Findings {
 		if fixes := fixesOf(&found); len(fixes) > 0 && found.Avoidable > tolerance/2*results[0].Cost.Input {
 			causes = append(causes, cause{missOf(&found), fixes})
 		}
@@ -67,7 +70,7 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 	const maxAsks = 4
 	listed := map[string]bool{"": true}
 	for range maxAsks {
-		causes, err := causesUnder(ctx, s.log, all)
+		causes, err := s.causesUnder(ctx, s.log, all)
 		if err != nil {
 			return nil, all, err
 		}
@@ -81,10 +84,25 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 			break
 		}
 	}
-	for _, e := range keep(s.advisor.keeps, content.By) {
-		fixes = append(fixes, s.unlisted([]setup{{e}}, listed)...)
+	declared, err := s.applicable(ctx, all, keep(s.advisor.keeps, content.By))
+	return append(fixes, s.unlisted(declared, listed)...), all, err
+}
+
+// applicable returns the edits that change some of the family's requests, on top of a
+// setup, and send the model no less. The others are for another application of the log.
+func (s *search) applicable(ctx context.Context, base setup, edits []edit.Edit) (fixes []setup, _ error) {
+	changes := make([]plan.Change, len(edits))
+	for i, e := range edits {
+		changes[i] = plan.Edits(s.fit(base.With(e))...)
 	}
-	return fixes, all, nil
+	results, err := s.runner.Run(ctx, changes...)
+	for i, result := range results {
+		changed := func(e summary.Effect) bool { return e.Setting == edits[i].Definition().Name && e.Changed > 0 }
+		if result.Err == nil && slices.ContainsFunc(result.Edits, changed) && !result.Observer.shortened {
+			fixes = append(fixes, setup{edits[i]})
+		}
+	}
+	return fixes, err
 }
 
 // nameCauses says which causes a family's last change ends: those that come back without
@@ -96,12 +114,12 @@ func (a *advisor) nameCauses(ctx context.Context, f *family, c *Change) error {
 		return err
 	}
 	chosen := keep(f.at(stages-1), content.By)
-	left, err := causesUnder(ctx, sample, chosen)
+	left, err := f.causesUnder(ctx, sample, chosen)
 	if err != nil {
 		return err
 	}
 	for _, fix := range keep(chosen, (edit.Prompt | edit.Context).By) {
-		causes, err := causesUnder(ctx, sample, chosen.Without(fix.Is))
+		causes, err := f.causesUnder(ctx, sample, chosen.Without(fix.Is))
 		if err != nil {
 			return err
 		}

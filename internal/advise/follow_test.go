@@ -67,7 +67,7 @@ func (c *client) follow(t *testing.T, step Step) {
 		c.shuffleTools, c.pickTools = false, false
 	case says(`forbid their use`):
 		c.forbidTools = true
-	case says(`in the same order every time|Keep the order in which it was first sent`):
+	case says(`in the same order every time|before you join them|Keep the order in which it was first sent`):
 		c.shuffleDocuments = false
 	case says(`exactly as it was first sent|Leave it where it was first sent`):
 		c.window, c.prune, c.shuffleDocuments, c.movedNote, c.stillNote = 0, 0, false, false, c.movedNote || c.stillNote
@@ -131,6 +131,8 @@ func TestThePrintedStepsGiveThePromisedCost(t *testing.T) {
 		{"picked tools", all, client{turns: 4, tools: 6, pickTools: true}, Options{}, `^tools=union$`},
 		{"dropped tools", all, client{turns: 4, tools: 6, result: 800, dropTools: true, model: "gpt-5.1"}, Options{}, `^tools=union$`},
 		{"shuffled documents", resending, client{turns: 5, documents: true, shuffleDocuments: true}, Options{}, `^order=stable$`},
+		{"documents shuffled in one text", resending, client{turns: 5, documents: true, shuffleDocuments: true, joinDocuments: true},
+			Options{}, `^line_order=stable$`},
 		{"a sliding window", resending, client{conversations: 3, turns: 30, question: 300, window: 6}, Options{}, `^window=6/`},
 		{"cleared results", resending, client{conversations: 3, turns: 30, result: 800, prune: 4}, Options{}, `^prune=4/`},
 		{"a moved note", resending, client{conversations: 3, turns: 12, result: 800, movedNote: true}, Options{},

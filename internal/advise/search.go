@@ -61,6 +61,7 @@ func (a *advisor) search(ctx context.Context, f *family) error {
 	}
 	runner := run.NewTrials(sample, func(c plan.Change) *bill { return newBill(&f.schedule, c) })
 	s := &search{f, a, sample, runner, map[string]bool{}}
+	f.expires = f.writes12h || f.machines > 1 || len(a.Models) > 0
 	fixes, all, err := s.findFixes(ctx)
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func (s *search) try(ctx context.Context, setups []setup) error {
 
 // replay adds the trials of the setups that are new, and that serve the whole sample.
 func (s *search) replay(ctx context.Context, setups []setup) error {
-	setups = s.unlisted(setups, s.tried)
+	setups = s.unlisted(keep(setups, func(one setup) bool { return s.expires || !asksLong(one) }), s.tried)
 	changes := make([]plan.Change, len(setups))
 	for i, one := range setups {
 		changes[i] = plan.Edits(one...)

@@ -173,6 +173,7 @@ func All() []*Definition {
 		toolsEdit,
 		moveToEndEdit, // first, so that text which both match goes to the end, as the steps say
 		moveAfterSystemEdit,
+		lineOrderEdit, // once the text that varies is out
 		effortEdit,
 		padEdit,
 		sampleRateEdit,

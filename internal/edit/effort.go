@@ -46,8 +46,8 @@ func (u *effortUpdates) edit(d *draft) {
 		return
 	}
 	model, wanted := prompt.HashString(d.model.Name), d.Options.Effort
-	fixed := firstEffort(u.usual, d, field.Opening(d.Request).Then(model), wanted)
-	fixed = firstEffort(u.fixed, d, d.Thread.Then(model), fixed)
+	fixed := firstUnder(u.usual, d, field.Opening(d.Request).Then(model), wanted)
+	fixed = firstUnder(u.fixed, d, d.Thread.Then(model), fixed)
 	if whyNot := refusesUpdates(d); whyNot != "" {
 		if wanted != fixed {
 			d.skip(whyNot, "")
@@ -72,7 +72,7 @@ func (u *effortUpdates) edit(d *draft) {
 		effort, sent := wanted, !isUpdate(item) // the API refuses two updates in a row
 		switch {
 		case last:
-			firstEffort(u.asked, d, history, wanted)
+			firstUnder(u.asked, d, history, wanted)
 		case (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]):
 			effort, sent = u.asked.Keep(d.Time, history)
 		default:
@@ -97,15 +97,6 @@ func (*effortUpdates) steps(app *application) []summary.Action {
 		Title: "change effort by updates", Do: do,
 		Place: "the end of input", JSON: `{"type": "configuration_update", "reasoning": {"effort": "<the effort>"}}`,
 	}}
-}
-
-// firstEffort returns the effort that is kept under a key, and keeps this one if none is.
-func firstEffort(kept *memo.Horizon[prompt.Hash, string], d *draft, key prompt.Hash, effort string) string {
-	if earlier, ok := kept.Keep(d.Time, key); ok {
-		return earlier
-	}
-	kept.Put(d.Time, key, effort)
-	return effort
 }
 
 // refusesUpdates says why the API would refuse a configuration_update in the request, if it would.

@@ -12,6 +12,15 @@ func newHorizon[V any]() *memo.Horizon[prompt.Hash, V] {
 	return memo.NewHorizon[prompt.Hash, V](units.Day)
 }
 
+// firstUnder returns the value that is kept under a key, and keeps this one if none is.
+func firstUnder[V any](kept *memo.Horizon[prompt.Hash, V], d *draft, key prompt.Hash, value V) V {
+	if earlier, ok := kept.Keep(d.Time, key); ok {
+		return earlier
+	}
+	kept.Put(d.Time, key, value)
+	return value
+}
+
 // byConversation holds a value for each conversation for as long as that may pause
 // and still be one: 30 days if the log names it, else a day.
 type byConversation[V any] struct {

@@ -25,6 +25,8 @@ type placement struct {
 	summary.Placement
 	at         prompt.Place // in the example
 	characters int          // of the block ahead of the marker; 0 if unknown
+	head       prompt.Hash  // of the example's tokens there, if the block is split
+	varies     bool         // other requests have other tokens there
 }
 
 // A placedKey holds what a place's path depends on, so that each is spelled once.
@@ -42,8 +44,13 @@ func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
 	}
 	key := placedKey{at, r.Options.API, r.Input[at.Item].Role, lifetime}
 	key.Item -= int32(r.Inherited)
+	var head prompt.Hash
+	if at.Offset > 0 {
+		head = at.In(r).Cut(int(at.Offset))
+	}
 	if i, ok := p.index[key]; ok {
 		p.all[i].Requests++
+		p.all[i].varies = p.all[i].varies || head != p.all[i].head
 		return
 	}
 	if len(p.all) == maxPlaced {
@@ -52,7 +59,7 @@ func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
 	if p.index == nil {
 		p.index = map[placedKey]int{}
 	}
-	found := placement{at: at,
+	found := placement{at: at, head: head,
 		Path: at.Path(r), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source}
 	if at.Offset > 0 {
 		found.characters = utf8.RuneCountInString(splitAt(r.Input[at.Item], at)[at.Block].Text)
@@ -132,11 +139,7 @@ func (b *breakpoints) placementSteps(app *application) (steps []summary.Action) 
 			Place: p.Path, JSON: markedBlock(app, "<its text>", p.TTL),
 		}
 		if p.Offset > 0 {
-			length := units.Plural(p.Offset, "token")
-			if p.characters > 0 {
-				length += " or " + units.Plural(p.characters, "character")
-			}
-			step.Do = "Split the block in two after the " + length + " that requests share, and put a breakpoint on the first part" + usage
+			step.Do = "Split the block in two after " + p.length() + ", and put a breakpoint on the first part" + usage
 			step.JSON = "[" + markedBlock(app, "<the shared text>", p.TTL) + ", " + app.textBlock("<the rest>", "") + "]"
 		}
 		steps = append(steps, step)
@@ -147,6 +150,18 @@ func (b *breakpoints) placementSteps(app *application) (steps []summary.Action) 
 		})
 	}
 	return steps
+}
+
+// length describes the part of a block ahead of the marker.
+func (p *placement) length() string {
+	tokens := units.Plural(p.Offset, "token")
+	switch {
+	case p.varies:
+		return "its first " + tokens + ", which only some of these requests share"
+	case p.characters > 0:
+		tokens += " or " + units.Plural(p.characters, "character")
+	}
+	return "the " + tokens + " that requests share"
 }
 
 func markedBlock(app *application, text, lifetime string) string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -255,4 +256,25 @@ func TestAnyEditsTogetherYieldAcceptedRequests(t *testing.T) {
 		edits := rapid.SliceOfN(rapid.SampledFrom(texts), 2, 8).Draw(t, "edits")
 		require.GreaterOrEqual(t, len(transcript(t, calls, strings.Join(edits, ","))), len(calls))
 	})
+}
+
+func TestLineOrderKeepsATextsFirstForm(t *testing.T) {
+	a, b := prose("a", 700), prose("b", 700)
+	var calls []*call
+	for i, text := range []string{a + "\n" + b, b + "\n" + a, b + "\n" + a + "!"} {
+		calls = append(calls, exchange(i, say("user", text)))
+	}
+	o := try(t, jsonLines(calls), "line_order=stable")
+	assert.Equal(t, 1, o.Edits[0].Changed, "the last has another line")
+	assert.Equal(t, o.sent[0].Tokens.Input()-3, o.sent[1].Read)
+}
+
+func TestASplitSaysWhetherRequestsShareWhatIsBeforeIt(t *testing.T) {
+	step := func(second string) string {
+		first, other := exchange(0), exchange(1)
+		first.input, other.input = []message{say("user", prose("a", 1500))}, []message{say("user", prose(second, 1500))}
+		return try(t, jsonLines([]*call{first, other}), "breakpoints=tokens:1200").Edits[0].Steps[0].Do
+	}
+	assert.Contains(t, step("a"), "that requests share")
+	assert.Contains(t, step("b"), "only some of these requests share")
 }

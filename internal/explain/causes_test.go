@@ -14,6 +14,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/prompt"
 )
 
 // A planted miss is some requests, of which the last is explained against the first.
@@ -257,5 +258,11 @@ func TestEverySuggestedFixIsAValidVariant(t *testing.T) {
 				assert.Equal(t, try, parseTry(t, log, try).String(), tt.name)
 			}
 		}
+	}
+}
+
+func TestOpenAIsReasonsAreTheFirstCauses(t *testing.T) {
+	for i, name := range explain.Names()[:explain.Expired] {
+		assert.Equal(t, prompt.MissReason(i+1), prompt.ParseDiagnostics("cache_miss", name).Reason)
 	}
 }

@@ -63,6 +63,7 @@ type Reason struct {
 	leading        bool     // the place is the end of the leading developer block
 	inSystem       bool     // the place is in the leading developer block, or before it
 	inHistory      bool     // the place is in a conversation's later turns
+	sameLines      bool     // the two texts differ only in the order of their lines
 	wasRead        bool     // the model expected this miss, and the bill shows a read
 }
 

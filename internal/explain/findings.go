@@ -63,6 +63,8 @@ type Finding struct {
 	Caveats []string `json:"caveats,omitempty"`
 	// Fixes are ways to test the advice, the likeliest first. None has been replayed.
 	Fixes []edit.Set `json:"-"`
+	// Blocked says that they would save little, since a change that no edit undoes hides behind this one.
+	Blocked bool `json:"-"`
 	// Trial is set by Verify.
 	Trial
 }
@@ -252,12 +254,12 @@ func (x *Explainer) Report() *Report {
 		}
 	}
 	for _, f := range ranked {
-		remedies, caveats := f.remedies()
-		report.Findings = append(report.Findings, Finding{
+		found := Finding{
 			Cause: f.key.cause, Path: f.key.path, Change: f.key.change, Keeps: f.keeps, Total: f.rounded(), Began: f.began.UTC(),
 			Example: f.example.later.source, Reason: f.example, Breakage: f.breaks.breakage(f.requests, x.watch), Varying: f.varying,
-			Fix: f.fix().advice, Caveats: caveats, Fixes: remedies,
-		})
+		}
+		f.addFixes(&found)
+		report.Findings = append(report.Findings, found)
 	}
 	return report
 }

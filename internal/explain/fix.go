@@ -149,8 +149,12 @@ func fixInput(f *finding) fix {
 		return advise("The same content comes back in another order. Keep the order in which it was first sent.", edit.Order())
 	case KeysReordered:
 		return advise("JSON is serialized again, with its keys in another order. Store the text, or sort the keys.", asFirstSent(f)...)
-	case TextReordered: // no edit knows where a text's parts end
-		return advise("The parts of one text come back in another order. Sort them, or store the text as it was sent.")
+	case TextReordered:
+		const advice = "The parts of one text come back in another order. Sort them, or store the text as it was sent."
+		if f.example.sameLines {
+			return advise(advice, edit.LineOrder())
+		}
+		return advise(advice) // no edit knows where the parts of a line end
 	case HistoryRewritten:
 		return advise("Only append to a conversation; leave earlier turns as they were sent.", edit.History())
 	case ReasoningDropped:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -157,6 +158,7 @@ func (r *Reason) describe(d difference) {
 		text.change = d.change
 	}
 	r.setText(text)
+	r.sameLines = r.Change == TextReordered && edit.SameLines(texts.earlier, texts.later)
 	// move_to_end looks in the instructing messages and the first user message.
 	movable := now.Role.Instructs() || isQuestion(now) && !slices.ContainsFunc(b.input[:d.later], isQuestion)
 	if movable && (r.Change == TextChanged || r.Change == Timestamp || r.Change == UUID) {

@@ -13,11 +13,11 @@ import (
 	"github.com/cachecast/cachecast/summary"
 )
 
-// remedies returns the ways to test a finding's fix, each with the fixes of the causes that
+// addFixes sets the advice and the ways to test it, each with the fixes of the causes that
 // hide behind it, and a caveat for each of those causes.
-func (f *finding) remedies() (remedies []edit.Set, caveats []string) {
+func (f *finding) addFixes(to *Finding) {
 	// A longer life and prewarming have a price, so they must fix most of it.
-	const leastShare, leastPricedShare = 0.05, 0.5
+	const leastShare, most = 0.05, 0.5
 	var structural, priced edit.Set
 	for _, hidden := range slices.SortedFunc(maps.Keys(f.behind), compareFindings) {
 		share, cause, found := f.behind[hidden].USD()/f.avoidable.USD(), hidden.key.cause, hidden.fix()
@@ -28,23 +28,26 @@ func (f *finding) remedies() (remedies []edit.Set, caveats []string) {
 		if cause == InputChanged {
 			what = "another change (" + string(hidden.key.change) + ")"
 		}
-		caveats = append(caveats, fmt.Sprintf("%s of the avoidable cost would then be lost to %s. %s", units.Percent(share), what,
+		to.Caveats = append(to.Caveats, fmt.Sprintf("%s of the avoidable cost would then be lost to %s. %s", units.Percent(share), what,
 			found.advice))
 		switch {
-		case len(found.remedies) == 0, f.key.cause == ModelChanged: // another model has other fixes
+		case len(found.remedies) == 0:
+			to.Blocked = to.Blocked || share >= most && cause.changed()
+		case f.key.cause == ModelChanged: // another model has other fixes
 		case !cause.timed():
 			structural = found.remedies[0].With(structural...)
-		case share >= leastPricedShare && hidden.example.leading: // only a shared prefix is cheap to keep warm
+		case share >= most && hidden.example.leading: // only a shared prefix is cheap to keep warm
 			priced = priced.With(found.remedies[0]...)
 		}
 	}
-	for i, own := range f.fix().remedies {
+	fix := f.fix()
+	to.Fix = fix.advice
+	for i, own := range fix.remedies {
 		if i == 0 && len(priced) > 0 {
-			remedies = append(remedies, own.With(structural...).With(priced...))
+			to.Fixes = append(to.Fixes, own.With(structural...).With(priced...))
 		}
-		remedies = append(remedies, structural.With(own...))
+		to.Fixes = append(to.Fixes, structural.With(own...))
 	}
-	return remedies, caveats
 }
 
 // A Trial is what a replay showed of a finding's remedies.

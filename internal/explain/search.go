@@ -220,7 +220,8 @@ func (s *search) candidates() []*record {
 
 // remember adds the request to memory.
 func (s *search) remember() {
-	const blockBytes = 200 // with its item
+	const recordBytes, blockBytes = 400, 200 // with its keys in the index; with its item
+	s.now.bytes += recordBytes
 	for i := s.known; i < len(s.ends) && s.hasBlocks(); i++ {
 		s.now.bytes += int32(blockBytes + len(s.block(i).Text) + len(s.block(i).TokenHashes))
 	}
