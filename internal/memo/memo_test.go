@@ -69,21 +69,21 @@ func TestACacheIsSafeToShare(t *testing.T) {
 }
 
 func TestAHorizonKeepsAKeyForItsSpanHoweverManyFollow(t *testing.T) {
-	kept := func(h *memo.Horizon[int, bool], puts int, gap time.Duration) bool {
+	kept := func(h *memo.Horizon[uint64, bool], puts int, gap time.Duration) bool {
 		for i := range puts + 1 {
-			h.Put(ttl.Time(gap)*ttl.Time(i), i, true)
+			h.Put(ttl.Time(gap)*ttl.Time(i), uint64(i), true)
 		}
 		_, ok := h.Get(0)
 		return ok
 	}
-	assert.True(t, kept(memo.NewHorizon[int, bool](time.Hour), 60, time.Minute))
-	assert.False(t, kept(memo.NewHorizon[int, bool](time.Hour), 125, time.Minute))
-	assert.True(t, kept(memo.NewHorizon[int, bool](time.Hour), 200_000, 0))
+	assert.True(t, kept(memo.NewHorizon[uint64, bool](time.Hour), 60, time.Minute))
+	assert.False(t, kept(memo.NewHorizon[uint64, bool](time.Hour), 125, time.Minute))
+	assert.True(t, kept(memo.NewHorizon[uint64, bool](time.Hour), 200_000, 0))
 }
 
 func TestKeepStartsTheSpanAgain(t *testing.T) {
 	at := func(minutes int) ttl.Time { return ttl.Time(time.Duration(minutes) * time.Minute) }
-	h := memo.NewHorizon[int, bool](time.Hour)
+	h := memo.NewHorizon[uint64, bool](time.Hour)
 	h.Put(at(0), 0, true)
 	h.Keep(at(500), 0)
 	h.Put(at(501), 1, true)

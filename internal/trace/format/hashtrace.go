@@ -203,7 +203,7 @@ const bailianHorizon = 24 * time.Hour
 type bailian struct {
 	inOrder
 	hashLines
-	conversations *memo.Horizon[string, string] // by chat_id
+	conversations *memo.Horizon[prompt.Hash, string] // by chat_id
 }
 
 func (b *bailian) Decode(out *Sink, record []byte) error {
@@ -224,14 +224,14 @@ func (b *bailian) Decode(out *Sink, record []byte) error {
 		return err
 	}
 	if b.conversations == nil {
-		b.conversations = memo.NewHorizon[string, string](bailianHorizon)
+		b.conversations = memo.NewHorizon[prompt.Hash, string](bailianHorizon)
 	}
 	r.Conversation = chat
 	if parent != "" && parent != "-1" {
-		first, _ := b.conversations.Get(parent)
+		first, _ := b.conversations.Get(prompt.HashString(parent))
 		r.Conversation = cmp.Or(first, parent)
 	}
-	b.conversations.Put(r.Time, chat, r.Conversation)
+	b.conversations.Put(r.Time, prompt.HashString(chat), r.Conversation)
 	r.SetLabel("type", kind)
 	out.Emit(r)
 	return nil
