@@ -75,7 +75,7 @@ func (p *Plan) Candidates(l *prompt.Layout) []prompt.Boundary {
 // Breakpoints plans by the rules of gpt-5.6 and later (L2 to L4, W1). With
 // leadingWrite, implicit mode also writes the leading developer block (W2).
 func (p *Plan) Breakpoints(ends []prompt.Boundary, o *prompt.Options, leadingWrite bool) {
-	*p = Plan{writes: p.writes[:0], chosen: p.chosen[:0], near: p.near}
+	p.Dense, p.LeadingMatters, p.every, p.writes, p.chosen = false, false, ttl.Unset, p.writes[:0], p.chosen[:0]
 	for len(ends) > 0 && ends[0].Position < catalog.MinimumPrefix {
 		ends = ends[1:]
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -70,15 +71,28 @@ func (t *Table) Expire(now ttl.Time) {
 			x.due = next.end
 		}
 		minute := now.Floor(bucketWidth)
-		for _, id := range b.ids {
-			if keep := t.node(id).keep; keep >= minute {
-				x.schedule(id, keep)
-			} else {
-				t.remove(id)
-			}
+		for ids := range slices.Chunk(b.ids, 64) {
+			t.expireAll(ids, minute)
 		}
 		b.end, b.ids = ttl.Never, b.ids[:0]
 		x.spare = append(x.spare, b)
+	}
+}
+
+// expireAll removes the nodes that are not kept until a time, and requeues the others.
+func (t *Table) expireAll(ids []nodeID, until ttl.Time) {
+	for _, id := range ids {
+		t.PrefetchEntry(Entry{id: id})
+	}
+	for _, id := range ids {
+		t.prefetchChunk(t.node(id).key)
+	}
+	for _, id := range ids {
+		if keep := t.node(id).keep; keep >= until {
+			t.expiry.schedule(id, keep)
+		} else {
+			t.remove(id)
+		}
 	}
 }
 

@@ -13,9 +13,12 @@ type index struct {
 	// Bytes 0 to 6 of a word are the marks of the chunk's slots, or 0 if empty.
 	// Byte 7 counts the keys that found the chunk full and went on to the next.
 	words  []uint64 // the length is a power of two
-	chunks [][chunkSlots]slot
+	chunks []chunk
 	count  int
 }
+
+// A chunk has a spare slot, so that it fills one cache line.
+type chunk [chunkSlots + 1]slot
 
 type slot struct {
 	tag uint32 // the key's high half
@@ -33,7 +36,7 @@ const (
 )
 
 func newIndex(chunks int) index {
-	return index{words: make([]uint64, chunks), chunks: make([][chunkSlots]slot, chunks)}
+	return index{words: make([]uint64, chunks), chunks: make([]chunk, chunks)}
 }
 
 func tagOf(key prompt.Hash) uint32 { return uint32(key >> 32) }

@@ -20,6 +20,8 @@ type Table struct {
 	expiry    expiry
 	spillRate int32
 	wasted    billing.Sum // paid for writes that expired unread
+
+	fetched uint64 // keeps the compiler from dropping the reads of a prefetch
 }
 
 type nodeID int32

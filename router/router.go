@@ -62,6 +62,9 @@ func New(table *machine.Table, spillRate int) *Router {
 // table's Expire.
 func (r *Router) Advance(now ttl.Time) {
 	for u, ok := r.used.Leave(now); ok; u, ok = r.used.Leave(now) {
+		for _, next := range r.used.nextFew() {
+			r.table.PrefetchEntry(next.value.entry)
+		}
 		r.table.Use(u.entry, u.machine, -1)
 	}
 	for a, ok := r.arrived.Leave(now); ok; a, ok = r.arrived.Leave(now) {

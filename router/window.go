@@ -32,3 +32,12 @@ func (w *Window[T]) Leave(now ttl.Time) (value T, ok bool) {
 	w.head++
 	return w.events[w.head-1].value, true
 }
+
+// nextFew returns the events that will leave next, once in so many, and otherwise none.
+func (w *Window[T]) nextFew() []event[T] {
+	const few = 32
+	if w.head%few != 0 {
+		return nil
+	}
+	return w.events[w.head:min(w.head+few, len(w.events))]
+}

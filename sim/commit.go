@@ -2,6 +2,7 @@ package sim
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/cachecast/cachecast/machine"
 	"github.com/cachecast/cachecast/ttl"
@@ -20,21 +21,13 @@ type grant struct {
 	lease ttl.Lease
 }
 
-// commits is a heap of pending commits, earliest first.
+// commits holds the pending commits.
 type commits struct {
-	pending []*commit
+	// Most writes take the same delay, and so fall due in the order of their scheduling.
+	inOrder []*commit
+	head    int // those before it are done
+	early   commitHeap
 	spare   []*commit
-}
-
-func (q *commits) Len() int           { return len(q.pending) }
-func (q *commits) Less(i, j int) bool { return q.pending[i].at < q.pending[j].at }
-func (q *commits) Swap(i, j int)      { q.pending[i], q.pending[j] = q.pending[j], q.pending[i] }
-func (q *commits) Push(c any)         { q.pending = append(q.pending, c.(*commit)) }
-
-func (q *commits) Pop() any {
-	last := q.pending[len(q.pending)-1]
-	q.pending = q.pending[:len(q.pending)-1]
-	return last
 }
 
 // schedule returns an empty commit that is due at the given time.
@@ -44,18 +37,45 @@ func (q *commits) schedule(at ttl.Time, machine int) *commit {
 	}
 	c := q.spare[len(q.spare)-1]
 	q.spare = q.spare[:len(q.spare)-1]
-	*c = commit{at, machine, c.grants[:0]}
-	heap.Push(q, c)
+	c.at, c.machine, c.grants = at, machine, c.grants[:0]
+	if n := len(q.inOrder); n > q.head && at < q.inOrder[n-1].at {
+		heap.Push(&q.early, c)
+	} else {
+		q.inOrder = append(q.inOrder, c)
+	}
 	return c
 }
 
 // apply makes every commit that is due by now take effect.
 func (q *commits) apply(table *machine.Table, now ttl.Time) {
-	for len(q.pending) > 0 && q.pending[0].at <= now {
-		c := heap.Pop(q).(*commit)
-		for _, g := range c.grants {
-			table.Grant(g.entry, c.machine, g.lease)
-		}
-		q.spare = append(q.spare, c)
+	for ; q.head < len(q.inOrder) && q.inOrder[q.head].at <= now; q.head++ {
+		q.grant(table, q.inOrder[q.head])
 	}
+	if q.head > len(q.inOrder)/2 {
+		q.inOrder, q.head = slices.Delete(q.inOrder, 0, q.head), 0
+	}
+	for len(q.early) > 0 && q.early[0].at <= now {
+		q.grant(table, heap.Pop(&q.early).(*commit))
+	}
+}
+
+func (q *commits) grant(table *machine.Table, c *commit) {
+	for _, g := range c.grants {
+		table.Grant(g.entry, c.machine, g.lease)
+	}
+	q.spare = append(q.spare, c)
+}
+
+// A commitHeap has the earliest commit first.
+type commitHeap []*commit
+
+func (h commitHeap) Len() int           { return len(h) }
+func (h commitHeap) Less(i, j int) bool { return h[i].at < h[j].at }
+func (h commitHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *commitHeap) Push(c any)        { *h = append(*h, c.(*commit)) }
+
+func (h *commitHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

@@ -15,13 +15,25 @@ type path struct {
 	table *machine.Table
 	plan  *lookup.Plan
 	runs  []machine.Run
+	// found holds, for each breakpoint, its entry once it has been looked for.
+	found []lookedUp
+}
+
+type lookedUp struct {
+	entry machine.Entry
+	done  bool
 }
 
 func (p *path) follow(plan *lookup.Plan) {
 	p.plan = plan
 	if plan.WritesAll() {
 		p.runs = p.table.OpenRuns(p.runs[:0], plan.Boundaries)
+		return
 	}
+	n := len(plan.Boundaries)
+	p.found = append(p.found[:0], make([]lookedUp, n)...)
+	// A turn mostly writes its last boundary, and reads the one before.
+	p.table.Prefetch(plan.Boundaries[max(0, n-2):])
 }
 
 func (p *path) len() int {
@@ -48,14 +60,19 @@ func (p *path) find(step int) machine.Entry {
 	if p.plan.WritesAll() {
 		return p.runs[step].Entry
 	}
-	return p.table.Find(p.plan.Boundaries[step].Key)
+	found := &p.found[step]
+	if !found.done {
+		*found = lookedUp{p.table.Find(p.plan.Boundaries[step].Key), true}
+	}
+	return found.entry
 }
 
 func (p *path) open(step int) machine.Entry {
-	if p.plan.WritesAll() {
-		return p.runs[step].Entry
+	if entry := p.find(step); entry != (machine.Entry{}) {
+		return entry
 	}
-	return p.table.Open(p.plan.Boundaries[step].Key)
+	p.found[step].entry = p.table.Open(p.plan.Boundaries[step].Key)
+	return p.found[step].entry
 }
 
 // isolate makes a step's last boundary a step of its own, and returns it.

@@ -65,6 +65,14 @@ func TestOnlyAffinityKeepsAConversationWithItsCache(t *testing.T) { // R2, R3
 	}
 }
 
+func TestPromptsTooShortToCacheCrowdNoRouter(t *testing.T) {
+	c := newCache(t)
+	for range 40 {
+		c.send(0, ask(preamble(500)))
+	}
+	assert.False(t, c.Crowded(router.Affinity))
+}
+
 func TestAPendingWriteMakesNoHolder(t *testing.T) { // R3
 	c := newCache(t)
 	for range 40 {

@@ -26,7 +26,7 @@ func (e *Engine) route(policy router.Policy) (candidates int) {
 	watch := e.config.Routing == router.Default && policy != router.Single && !e.crowded[policy]
 	if policy == router.Spill || watch {
 		spilled := e.router.Spill(res.Group, e.now)
-		if watch && spilled > 0 {
+		if watch && spilled > 0 && p.len() > 0 { // no router matters to a prompt too short to cache
 			e.crowded[policy] = true
 		}
 		if policy == router.Spill {
