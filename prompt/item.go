@@ -61,6 +61,17 @@ func (it *Item) WithBlocks(blocks ...Block) *Item {
 	return changed.Seal()
 }
 
+// WithBlock is WithBlocks for one block, as most items have. It puts the two side by
+// side, which spares an allocation and a wait for main memory.
+func (it *Item) WithBlock(block Block) *Item {
+	both := &struct {
+		Item
+		only [1]Block
+	}{*it, [...]Block{block}}
+	both.Blocks = both.only[:]
+	return both.Seal()
+}
+
 // IsReference reports whether the item is an item_reference. Its block's Link is
 // the Link of the item in an earlier reply that it stands for.
 func (it *Item) IsReference() bool {

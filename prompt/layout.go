@@ -288,18 +288,20 @@ func (l *Layout) applyCorrection(tokens int, out *rendering) {
 
 func (l *Layout) renderTrace(t *Trace, key Hash) {
 	l.Tokens, l.Logged, l.Head, l.Ends, l.Grid = t.Tokens, t.Tokens, key, nil, nil
-	blocks := min(len(t.IDs), (t.Tokens+t.BlockTokens-1)/t.BlockTokens)
+	blocks := min(len(t.IDs), t.BlockAt(t.Tokens+t.BlockTokens-1))
 	if blocks == 0 {
 		return
 	}
-	ends := l.scratch.ends[:0]
+	ends, position := slices.Grow(l.scratch.ends[:0], blocks)[:blocks], 0
 	for i, id := range t.IDs[:blocks] {
-		key = key.Then(Hash(id))
-		ends = appendBoundary(ends, key, (i+1)*t.BlockTokens, 0, int32(i))
+		key, position = key.Then(Hash(id)), position+t.BlockTokens
+		end := &ends[i]
+		*end = Boundary{}
+		end.Key, end.Position, end.Block = key, int32(position), int32(i)
 	}
 	ends[blocks-1].Position = int32(min(blocks*t.BlockTokens, t.Tokens))
 	l.scratch.ends, l.Ends, l.Head = ends, ends, ends[0].Key
-	first, full := (catalog.MinimumPrefix-1)/t.BlockTokens, min(blocks, t.Tokens/t.BlockTokens)
+	first, full := t.BlockAt(catalog.MinimumPrefix-1), t.FullBlocks()
 	l.Grid = ends[min(first, full):full]
 }
 

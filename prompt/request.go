@@ -151,6 +151,14 @@ type Trace struct {
 	Tokens      int
 }
 
+// BlockAt returns the index of the block that follows so many tokens.
+func (t *Trace) BlockAt(tokens int) int {
+	return int(uint32(tokens) / uint32(t.BlockTokens)) // both fit, and dividing 64 bits takes thrice as long
+}
+
+// FullBlocks returns how many of the blocks are not partial.
+func (t *Trace) FullBlocks() int { return min(len(t.IDs), t.BlockAt(t.Tokens)) }
+
 // A Response is what the log says of the reply.
 type Response struct {
 	ID string

@@ -5,6 +5,7 @@ package summary
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strconv"
@@ -122,6 +123,11 @@ func (u USD) Append(dst []byte) []byte {
 
 // MarshalJSON writes the amount as Append does.
 func (u USD) MarshalJSON() ([]byte, error) { return u.Append(nil), nil }
+
+// MarshalJSONTo is MarshalJSON without the garbage, which matters with very many groups.
+func (u USD) MarshalJSONTo(enc *jsontext.Encoder) error {
+	return enc.WriteValue(u.Append(enc.AvailableBuffer()))
+}
 
 // CostPer is the total cost divided up.
 type CostPer struct {

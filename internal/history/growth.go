@@ -111,14 +111,6 @@ func (g *growth) span(role prompt.Role, id prompt.Hash, tokens int32) *prompt.It
 	return item
 }
 
-// newSpan puts an item and its block side by side: a large service has millions,
-// and each is fetched from main memory once a turn.
 func newSpan(role prompt.Role, id prompt.Hash, tokens int32) *prompt.Item {
-	span := new(struct {
-		item  prompt.Item
-		block [1]prompt.Block
-	})
-	span.block[0] = prompt.Block{ID: id, Kind: prompt.Span, Basis: prompt.Logged, Tokens: tokens}
-	span.item = prompt.Item{Role: role, Blocks: span.block[:]}
-	return span.item.Seal()
+	return (&prompt.Item{Role: role}).WithBlock(prompt.Block{ID: id, Kind: prompt.Span, Basis: prompt.Logged, Tokens: tokens})
 }

@@ -70,6 +70,10 @@ func New(o Options) *Resolver {
 	return h
 }
 
+// Prefetch readies the resolver for the requests that it will be given next, which
+// makes a log with very many conversations quicker. It changes no result.
+func (h *Resolver) Prefetch(requests []prompt.Request) { h.threads.prefetch(requests) }
+
 // Resolve completes r in place and remembers its response. It keeps none of r's
 // slices.
 func (h *Resolver) Resolve(r *prompt.Request) {

@@ -190,6 +190,7 @@ func (s *resends) record(r *prompt.Request, named bool) {
 			s.keys = append(s.keys, s.end.replyKey())
 		}
 	}
+	s.piles.Prefetch(s.keys)
 	for _, key := range s.keys {
 		s.push(r, number, key)
 	}

@@ -44,6 +44,9 @@ type threads struct {
 	traced *memo.Horizon[prompt.Hash, traced]
 	// opened counts conversations, and strays the failed requests outside any.
 	opened, strays prompt.Hash
+
+	keys    []prompt.Hash // scratch
+	fetched prompt.Hash   // keeps the compiler from dropping what prefetch reads
 }
 
 func newThreads() *threads {
@@ -51,6 +54,29 @@ func newThreads() *threads {
 		named:  memo.NewHorizon[prompt.Hash, *conversation](idHorizon),
 		traced: memo.NewHorizon[prompt.Hash, traced](contentHorizon),
 	}
+}
+
+// prefetch brings what is known of the requests' conversations into the processor's cache.
+func (t *threads) prefetch(requests []prompt.Request) {
+	t.keys = t.keys[:0]
+	for i := range requests {
+		if id := requests[i].Conversation; id != "" {
+			t.keys = append(t.keys, name{conversationName, id}.hash())
+		}
+	}
+	t.named.Prefetch(t.keys)
+	for _, key := range t.keys {
+		if c, ok := t.named.Get(key); ok {
+			t.fetched += c.thread + prompt.Hash(c.prompt.turnItems)
+		}
+	}
+	t.keys = t.keys[:0]
+	for i := range requests {
+		if key, ok := leadingKey(&requests[i].Trace); ok {
+			t.keys = append(t.keys, key)
+		}
+	}
+	t.traced.Prefetch(t.keys)
 }
 
 // open makes r the first request of a conversation.
@@ -107,17 +133,28 @@ func (t *threads) assignTrace(r *prompt.Request) {
 	if t.assignLogged(r, nil) != nil {
 		return
 	}
-	ids, size := r.Trace.IDs, r.Trace.BlockTokens
-	leading, full := (catalog.MinimumPrefix+size-1)/size, min(len(ids), r.Trace.Tokens/size)
-	if full < leading {
+	key, ok := leadingKey(&r.Trace)
+	if !ok {
 		t.open(r)
 		return
 	}
-	key := prompt.Hash(ids[0]).Then(prompt.Hash(ids[leading-1]))
+	ids, full := r.Trace.IDs, r.Trace.FullBlocks()
 	if before, ok := t.traced.Get(key); ok && before.blocks <= full && ids[before.blocks-1] == before.last {
 		r.Thread, r.FirstTurn = before.thread, false
 	} else {
 		t.open(r)
 	}
 	t.traced.Put(r.Time, key, traced{r.Thread, ids[full-1], full})
+}
+
+// leadingKey hashes the blocks that make up the shortest cacheable prefix, if a trace has them.
+func leadingKey(t *prompt.Trace) (key prompt.Hash, ok bool) {
+	if t.BlockTokens == 0 {
+		return 0, false
+	}
+	last := t.BlockAt(catalog.MinimumPrefix - 1)
+	if last >= t.FullBlocks() {
+		return 0, false
+	}
+	return prompt.Hash(t.IDs[0]).Then(prompt.Hash(t.IDs[last])), true
 }

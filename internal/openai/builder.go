@@ -124,17 +124,9 @@ func (b *builder) finish(item prompt.Item) *prompt.Item {
 		b.blocks = append(b.blocks, b.text(nil))
 	}
 	if len(b.blocks) > 1 {
-		several := item // a copy, so that the argument stays on the stack
-		several.Blocks = slices.Clone(b.blocks)
-		return several.Seal()
+		return item.WithBlocks(slices.Clone(b.blocks)...)
 	}
-	// Most items have one block, which shares their allocation.
-	both := &struct {
-		prompt.Item
-		only [1]prompt.Block
-	}{item, [...]prompt.Block{b.blocks[0]}}
-	both.Blocks = both.only[:]
-	return both.Seal()
+	return item.WithBlock(b.blocks[0])
 }
 
 // TextBlock returns the block that a Parser makes of text.

@@ -70,6 +70,9 @@ func (p *Plan) Unedited() *Plan { return p.Only(Reading, Pricing, Engine, Counti
 // are a ceiling, which no bill lowers.
 func (p *Plan) FollowsBill() bool { return p.Logged == Follow && p.Engine.Rules != sim.Ideal }
 
+// Edits reports whether the plan changes the traffic.
+func (p *Plan) Edits() bool { return len(p.Given.AllParts()) > 0 }
+
 // Labels returns the names of the labels that "where" and "by" read.
 func (p *Plan) Labels() []string {
 	fields := slices.Clone(p.By)

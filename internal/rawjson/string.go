@@ -12,6 +12,9 @@ import (
 // String reads a string into new memory, as valid UTF-8.
 func String(data []byte) (value string, n int, err error) {
 	text, n, err := Bytes(data)
+	if utf8.Valid(text) {
+		return string(text), n, err
+	}
 	return strings.ToValidUTF8(string(text), "\uFFFD"), n, err
 }
 
@@ -80,8 +83,7 @@ func skipString(data []byte, i int) (end int, err error) {
 // appendDecoded decodes a string from i, which is inside it, to its end.
 func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error) {
 	for {
-		end = skipPlain(data, i)
-		dst = append(dst, data[i:end]...)
+		dst, end = appendPlain(dst, data, i)
 		i = end
 		if i < len(data) && data[i] == '"' {
 			return dst, i + 1, nil
@@ -106,14 +108,34 @@ func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error)
 	}
 }
 
+// appendPlain appends the bytes that skipPlain would pass. Stretches between escapes
+// are short, so it copies each word as it tests it.
+func appendPlain(dst, data []byte, i int) (extended []byte, end int) {
+	for n := len(dst); i+8 <= len(data) && n+8 <= cap(dst); i, n = i+8, n+8 {
+		w := binary.LittleEndian.Uint64(data[i:])
+		dst = dst[:n+8]
+		binary.LittleEndian.PutUint64(dst[n:], w)
+		if found := notPlain(w); found != 0 {
+			plain := bits.TrailingZeros64(found) / 8
+			return dst[:n+plain], i + plain
+		}
+	}
+	end = skipPlain(data, i)
+	return append(dst, data[i:end]...), end
+}
+
+// notPlain has the high bit of the first quote, backslash or control character in a word.
+func notPlain(w uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// Flipping bit 1 moves the quote to 0x20, next to the control characters.
+	return (((w ^ 2*ones) - 0x21*ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs
+}
+
 // skipPlain returns the index of the first quote, backslash or control
 // character from i on, or len(data). It tests eight bytes at a time.
 func skipPlain(data []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
-		w := binary.LittleEndian.Uint64(data[i:])
-		// Flipping bit 1 moves the quote to 0x20, next to the control characters.
-		if found := (((w ^ 2*ones) - 0x21*ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs; found != 0 {
+		if found := notPlain(binary.LittleEndian.Uint64(data[i:])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}

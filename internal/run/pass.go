@@ -3,13 +3,10 @@ package run
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cachecast/cachecast/internal/plan"
-	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -27,20 +24,6 @@ type outcome struct {
 	summary *summary.Summary
 	err     error
 }
-
-// A batch is some consecutive requests that every job reads. It is small enough
-// to stay in a processor's cache, however large the prompts are.
-type batch struct {
-	requests []prompt.Request
-	expected [][]expectation // by uneditedRun; empty until that has replayed the batch
-	readers  atomic.Int32    // jobs that have yet to finish with it
-}
-
-const (
-	batchRequests = 64
-	batchBytes    = 1 << 20
-	batchCount    = 8
-)
 
 // A pass reads the traffic once, and hands it in batches to jobs that run in parallel.
 type pass struct {
@@ -110,7 +93,7 @@ func (l *Log) newPass(jobs []job) *pass {
 	unedited := uneditedRuns{model: l.plan.Model(), byKey: map[string]*uneditedRun{}}
 	for _, j := range jobs {
 		f := &feed{job: j, batches: make(chan *batch, batchCount)}
-		if l.Facts().Billed && j.plan.FollowsBill() && len(j.plan.Given.AllParts()) > 0 {
+		if l.Facts().Billed && j.plan.FollowsBill() && j.plan.Edits() {
 			f.luck = unedited.under(j.plan.With(j.fitted), true)
 		}
 		if !j.fitted.IsZero() {
@@ -136,7 +119,7 @@ func (p *pass) produce(ctx context.Context) error {
 			return ctx.Err()
 		}
 		var err error
-		more, err = b.fill(p.reader)
+		more, err = p.reader.fill(b)
 		if err != nil {
 			return err
 		}
@@ -151,24 +134,6 @@ func (p *pass) produce(ctx context.Context) error {
 		close(f.batches)
 	}
 	return nil
-}
-
-// fill reads the next requests into b, and reports whether there may be more.
-func (b *batch) fill(reader Reader) (more bool, err error) {
-	b.requests = b.requests[:0]
-	for i := range b.expected {
-		b.expected[i] = b.expected[i][:0]
-	}
-	for bytes := 0; len(b.requests) < batchRequests && bytes < batchBytes; {
-		n := len(b.requests)
-		b.requests = slices.Grow(b.requests, 1)
-		r := &b.requests[:n+1][n] // keeps the slices of its last use
-		if ok, err := reader.Next(r); !ok || err != nil {
-			return false, err
-		}
-		b.requests, bytes = b.requests[:n+1], bytes+weight(r)
-	}
-	return true, nil
 }
 
 // consume replays a feed to its end or its first error. A nil session passes over it.
@@ -196,6 +161,7 @@ func (f *feed) replay(b *batch, s *Session) error {
 	if s == nil {
 		return nil
 	}
+	s.fetched += b.prefetch()
 	luck, blind := f.luck.expect(b), f.blind.expect(b)
 	for i := range b.requests {
 		if luck != nil {
@@ -209,18 +175,4 @@ func (f *feed) replay(b *batch, s *Session) error {
 		}
 	}
 	return nil
-}
-
-// weight returns about how many bytes a request adds to a batch, and to its
-// replay, if it shares no item with another.
-func weight(r *prompt.Request) int {
-	const boundaryBytes = 64 // for a block whose content the batch does not hold
-	inherited := min(r.Inherited, len(r.Input))
-	bytes := boundaryBytes*(inherited+len(r.Trace.IDs)) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
-	for _, items := range [...][]*prompt.Item{r.Input[inherited:], r.Response.Output} {
-		for _, item := range items {
-			bytes += item.Weight()
-		}
-	}
-	return bytes
 }

@@ -15,12 +15,15 @@ type resolvedReader struct {
 	scout   Reader
 	scouted prompt.Request
 	lead    int
+
+	// most bounds the next batch, by how long the prompts of the last one turned out to be.
+	most int
 }
 
 const lookahead = 64
 
 func (l *Log) newResolvedReader() *resolvedReader {
-	p := &resolvedReader{reader: l.traffic.Open()}
+	p := &resolvedReader{reader: l.traffic.Open(), most: batchRequests}
 	if !l.traffic.Resolved {
 		p.resolver = history.New(l.history)
 		if facts := l.traffic.Facts; facts.Reasoning && facts.OutputOnly {
@@ -35,6 +38,29 @@ func (p *resolvedReader) Next(r *prompt.Request) (bool, error) {
 	if !ok || p.resolver == nil {
 		return ok, err
 	}
+	err = p.resolve(r)
+	return err == nil, err
+}
+
+// fill replaces b's requests with the next, and reports whether there may be more.
+func (p *resolvedReader) fill(b *batch) (more bool, err error) {
+	more, err = b.read(p.reader, p.most)
+	if err != nil || p.resolver == nil {
+		return more, err
+	}
+	p.resolver.Prefetch(b.requests)
+	items := 1
+	for i := range b.requests {
+		if err := p.resolve(&b.requests[i]); err != nil {
+			return false, err
+		}
+		items += len(b.requests[i].Input)
+	}
+	p.most = min(1+len(b.requests)*(batchBytes/boundaryBytes)/items, batchRequests)
+	return more, nil
+}
+
+func (p *resolvedReader) resolve(r *prompt.Request) error {
 	for p.lead--; p.scout != nil && p.lead < lookahead; p.lead++ {
 		if more, _ := p.scout.Next(&p.scouted); more { // reader will meet the same error
 			p.resolver.Preview(&p.scouted, r.Time)
@@ -43,6 +69,5 @@ func (p *resolvedReader) Next(r *prompt.Request) (bool, error) {
 		}
 	}
 	p.resolver.Resolve(r)
-	err = p.resolver.Err()
-	return err == nil, err
+	return p.resolver.Err()
 }

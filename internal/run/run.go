@@ -63,7 +63,7 @@ func (l *Log) Replay(ctx context.Context, observers ...func(*Call) error) (*summ
 }
 
 func (l *Log) baseline(ctx context.Context, observers []func(*Call) error) (*summary.Summary, error) {
-	if len(observers) == 0 && len(l.plan.Given.AllParts()) == 0 {
+	if len(observers) == 0 && !l.plan.Edits() {
 		s, err := l.takeBaseline(ctx)
 		if s != nil || err != nil {
 			return s, err

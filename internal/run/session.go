@@ -30,6 +30,7 @@ type Session struct {
 	current *prompt.Request // before edits
 	marked  prompt.Request  // a copy of it, if it has luck or is unselected
 	call    Call
+	fetched int // see batch.prefetch
 
 	// modelled says that some counted request's bill is not the log's own.
 	modelled bool

@@ -11,6 +11,7 @@ import (
 type Groups[K comparable, T any] struct {
 	index map[K]*Group[K, T]
 	all   []*Group[K, T] // in order of first use
+	last  *Group[K, T]   // that At returned, since the next key is often the same
 }
 
 // A Group is one key and its total.
@@ -21,6 +22,9 @@ type Group[K comparable, T any] struct {
 
 // At returns the total of a key, which starts as the zero value.
 func (g *Groups[K, T]) At(key K) *T {
+	if g.last != nil && g.last.Key == key {
+		return &g.last.Total
+	}
 	found := g.index[key]
 	if found == nil {
 		if g.index == nil {
@@ -29,6 +33,7 @@ func (g *Groups[K, T]) At(key K) *T {
 		found = &Group[K, T]{Key: key}
 		g.index[key], g.all = found, append(g.all, found)
 	}
+	g.last = found
 	return &found.Total
 }
 
@@ -63,6 +68,7 @@ func (g *Groups[K, T]) Ranked(score func(*T) float64) []*Group[K, T] {
 
 // Trim keeps the n groups with the highest scores, and returns the rest.
 func (g *Groups[K, T]) Trim(n int, score func(*T) float64) []*Group[K, T] {
+	g.last = nil
 	ranked := g.Ranked(score)
 	rest := ranked[min(n, len(ranked)):]
 	for _, group := range rest {

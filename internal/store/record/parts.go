@@ -38,12 +38,21 @@ func appendItem(buf []byte, item *prompt.Item) []byte {
 }
 
 func readItem(in *reader) *prompt.Item {
-	item := &prompt.Item{
-		Role: prompt.Role(in.uint()), Link: prompt.Hash(in.uint()), Name: prompt.Hash(in.uint()),
-		NameTokens: int32(in.int()), Blocks: make([]prompt.Block, in.count(leastBlockBytes)),
+	item := prompt.Item{Role: prompt.Role(in.uint()), Link: prompt.Hash(in.uint()), Name: prompt.Hash(in.uint()), NameTokens: int32(in.int())}
+	count := in.count(leastBlockBytes)
+	if count == 1 {
+		var only [1]prompt.Block
+		readBlocks(in, only[:])
+		return item.WithBlock(only[0])
 	}
-	for i := range item.Blocks {
-		item.Blocks[i] = prompt.Block{
+	blocks := make([]prompt.Block, count)
+	readBlocks(in, blocks)
+	return item.WithBlocks(blocks...)
+}
+
+func readBlocks(in *reader, blocks []prompt.Block) {
+	for i := range blocks {
+		blocks[i] = prompt.Block{
 			ID: in.hash(), Link: prompt.Hash(in.uint()),
 			Kind: prompt.Kind(in.uint()), Basis: prompt.Basis(in.uint()), Traits: prompt.Traits(in.uint()),
 			Tokens: int32(in.int()), NameTokens: int32(in.int()), Bytes: int32(in.int()),
@@ -51,13 +60,13 @@ func readItem(in *reader) *prompt.Item {
 			Name: in.string(), TokenHashes: in.string(), Text: in.string(),
 		}
 	}
-	if len(in.rest) > 0 { // version 1 of redacted traces ends here
-		for i := range item.Blocks {
-			edges := in.uint()
-			item.Blocks[i].Head, item.Blocks[i].Tail = uint32(edges>>32), uint32(edges)
-		}
+	if len(in.rest) == 0 { // version 1 of redacted traces ends here
+		return
 	}
-	return item.Seal()
+	for i := range blocks {
+		edges := in.uint()
+		blocks[i].Head, blocks[i].Tail = uint32(edges>>32), uint32(edges)
+	}
 }
 
 // optionStrings and optionFlags list fields in their encoded order. Append only.

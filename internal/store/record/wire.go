@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/cachecast/cachecast/prompt"
 )
@@ -74,7 +75,7 @@ func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 // count reads the length of a list whose elements take at least size bytes each.
 func (in *reader) count(size int) int {
 	n := in.uint()
-	if n > uint64(len(in.rest)/size) {
+	if left := uint64(len(in.rest)); n > left || n*uint64(size) > left {
 		in.fail(errDamaged)
 		return 0
 	}
@@ -98,13 +99,20 @@ func (in *reader) string() string {
 	return s
 }
 
+// stepOfOne is 1 as a varint.
+const stepOfOne = 2
+
 // appendSteps appends a list as each number's difference from the one before,
 // which is small for a trace's ids and for references.
 func appendSteps(buf []byte, list []uint64) []byte {
 	buf = appendCount(buf, len(list))
 	var last uint64
 	for _, n := range list {
-		buf = binary.AppendVarint(buf, int64(n-last))
+		if n-last == 1 { // most steps in a trace
+			buf = append(buf, stepOfOne)
+		} else {
+			buf = binary.AppendVarint(buf, int64(n-last))
+		}
 		last = n
 	}
 	return buf
@@ -112,12 +120,12 @@ func appendSteps(buf []byte, list []uint64) []byte {
 
 // steps reads what appendSteps wrote, into the memory of list.
 func (in *reader) steps(list []uint64) []uint64 {
-	list = list[:0]
 	count := in.count(1)
+	list = slices.Grow(list[:0], count)[:count]
 	rest, at, last := in.rest, 0, uint64(0)
-	for range count {
-		if at < len(rest) && rest[at] < 0x80 {
-			last += uint64(unzigzag(uint64(rest[at])))
+	for i := range list {
+		if at < len(rest) && rest[at] == stepOfOne {
+			last++
 			at++
 		} else if step, size := binary.Varint(rest[at:]); size > 0 {
 			last += uint64(step)
@@ -126,7 +134,7 @@ func (in *reader) steps(list []uint64) []uint64 {
 			in.fail(errDamaged)
 			return list[:0]
 		}
-		list = append(list, last)
+		list[i] = last
 	}
 	in.rest = rest[at:]
 	return list

@@ -66,9 +66,9 @@ type envelope struct {
 	found  [fieldCount]member
 	filled uint32
 	// A log's lines are alike, so these spare lookups and copies: the keys of the
-	// latest line in order, and its model.
-	keys  []knownKey
-	model string
+	// latest line in order, its model field, and the latest model that takes prompts.
+	keys                 []knownKey
+	model, promptedModel string
 
 	envelopeLine
 }
@@ -148,6 +148,12 @@ func (e *envelope) decodeList(out *Sink, record []byte, offset int) error {
 // deliver acts on the outcome of parse.
 func (e *envelope) deliver(out *Sink, r *prompt.Request, err error) error {
 	switch {
+	case err == nil:
+		e.noteAssumptions(out)
+		if r.Grade == prompt.Exact {
+			e.gradeText(out)
+		}
+		out.Emit(r)
 	case errors.Is(err, errOtherEndpoint):
 		out.Skip(notAPrompt)
 	case errors.Is(err, errOwnOutput):
@@ -156,14 +162,8 @@ func (e *envelope) deliver(out *Sink, r *prompt.Request, err error) error {
 		out.Skip(ErrNoCall.Error())
 	case errors.Is(err, errNoPrompt) && !out.SkipInvalid:
 		return fmt.Errorf("%w (if only some lines are calls, pass --skip-invalid)", err)
-	case err != nil:
-		return err
 	default:
-		e.noteAssumptions(out)
-		if r.Grade == prompt.Exact {
-			e.gradeText(out)
-		}
-		out.Emit(r)
+		return err
 	}
 	return nil
 }

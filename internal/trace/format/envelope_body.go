@@ -187,8 +187,15 @@ func (e *envelope) toOtherEndpoint() bool {
 		}
 	}
 	model := e.r.Options.Model
-	model = model[strings.LastIndexByte(model, '/')+1:]
-	return slices.ContainsFunc(otherModels, func(prefix string) bool { return strings.HasPrefix(model, prefix) })
+	if model == e.promptedModel {
+		return false
+	}
+	name := model[strings.LastIndexByte(model, '/')+1:]
+	if slices.ContainsFunc(otherModels, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return true
+	}
+	e.promptedModel = model
+	return false
 }
 
 // grade decides what kind of request the line holds, if any.

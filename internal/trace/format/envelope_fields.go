@@ -168,7 +168,7 @@ func (e *envelope) readOutcome() {
 	case code >= firstFailure:
 		r.Failure = fmt.Sprintf("status %d", code)
 	case r.Failure != "":
-	case slices.Contains(failedStatuses, status):
+	case status != "" && slices.Contains(failedStatuses, status):
 		r.Failure = "status " + status
 	case failure != nil && openai.IsError(cmp.Or(jsontree.Leaf(failure).Open(1), jsontree.Leaf(failure))):
 		r.Failure = "error" // its text could quote the prompt

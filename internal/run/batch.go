@@ -1,0 +1,68 @@
+package run
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/cachecast/cachecast/prompt"
+)
+
+// A batch is some consecutive requests that every job reads. It is small enough
+// to stay in a processor's cache, however large the prompts are.
+type batch struct {
+	requests []prompt.Request
+	expected [][]expectation // by uneditedRun; empty until that has replayed the batch
+	readers  atomic.Int32    // jobs that have yet to finish with it
+}
+
+const (
+	batchRequests = 128
+	batchBytes    = 1 << 20
+	batchCount    = 4
+	// boundaryBytes is what a block costs a replay, if the batch does not hold its content.
+	boundaryBytes = 64
+)
+
+// read replaces b's requests with the next, up to a number, and reports whether there may be more.
+func (b *batch) read(reader Reader, most int) (more bool, err error) {
+	b.requests = b.requests[:0]
+	for i := range b.expected {
+		b.expected[i] = b.expected[i][:0]
+	}
+	for bytes := 0; len(b.requests) < most && bytes < batchBytes; {
+		n := len(b.requests)
+		b.requests = slices.Grow(b.requests, 1)
+		r := &b.requests[:n+1][n] // keeps the slices of its last use
+		if ok, err := reader.Next(r); !ok || err != nil {
+			return false, err
+		}
+		b.requests, bytes = b.requests[:n+1], bytes+weight(r)
+	}
+	return true, nil
+}
+
+// weight returns about how many bytes a request adds to a batch, and to its
+// replay, if it shares no item with another.
+func weight(r *prompt.Request) int {
+	inherited := min(r.Inherited, len(r.Input))
+	bytes := boundaryBytes*(inherited+len(r.Trace.IDs)) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
+	for _, items := range [...][]*prompt.Item{r.Input[inherited:], r.Response.Output} {
+		for _, item := range items {
+			bytes += item.Weight()
+		}
+	}
+	return bytes
+}
+
+// prefetch brings the newest items of each request into this core's cache, so that the
+// waits for them overlap. The caller keeps the result, or the compiler would drop the reads.
+func (b *batch) prefetch() (sum int) {
+	const newest = 4
+	for i := range b.requests {
+		input := b.requests[i].Input
+		for _, item := range input[max(0, len(input)-newest):] {
+			sum += int(item.Role) + int(item.Blocks[0].ID) + int(item.Blocks[0].Kind)
+		}
+	}
+	return sum
+}
