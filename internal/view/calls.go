@@ -3,58 +3,12 @@ package view
 import (
 	"io"
 	"strconv"
-	"strings"
-	"time"
 
-	"encoding/json/jsontext"
-
-	"github.com/cachecast/cachecast/billing"
-	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
 )
-
-// A row is one line of output under construction. Rows are appended by hand,
-// since there is one for each request and reflection would cost more than the replay.
-type row []byte
-
-func (r row) raw(s string) row { return append(r, s...) }
-func (r row) int(n int) row    { return strconv.AppendInt(r, int64(n), 10) }
-
-func (r row) usd(a billing.Amount) row { return a.Append(r) }
-
-func (r row) time(request *prompt.Request) row {
-	return request.Time.UTC().AppendFormat(r, time.RFC3339Nano)
-}
-
-func (r row) json(s string) row {
-	start := len(r)
-	r, _ = jsontext.AppendQuote(r, s) // it fails only after replacing invalid UTF-8
-	if report.IsPlainASCII(s) {
-		return r
-	}
-	return r[:start].raw(report.PrintableJSON(string(r[start:])))
-}
-
-// source opens an object with a file and a line.
-func (r row) source(s prompt.Source) row {
-	return r.raw(`{"file":`).json(s.File).raw(`,"line":`).int(s.Line)
-}
-
-// csv appends a cell that a spreadsheet takes as text, never as a formula, even
-// if it trims spaces. Control characters are escaped, as in text.
-func (r row) csv(s string) row {
-	s = report.OneLine(s)
-	if trimmed := strings.TrimSpace(s); trimmed != "" && strings.IndexByte("=+-@", trimmed[0]) >= 0 {
-		s = "'" + s
-	}
-	if strings.ContainsAny(s, `",;`) {
-		s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
-	}
-	return r.raw(s)
-}
 
 // CallsJSONL returns an observer that writes a JSON line for each counted call,
 // with its usage in the shape of the Responses API.
@@ -81,8 +35,7 @@ func CallsJSONL(w io.Writer) func(*run.Call) error {
 				raw(`,"cache_write_tokens_details":{"ttl_30m_tokens":`).int(t.Write30m).raw(`,"ttl_12h_tokens":`).int(t.Write12h).
 				raw(`}},"output_tokens_details":{"reasoning_tokens":`).int(min(t.Output, int(c.Request.Response.Usage.Reasoning.N))).raw("}}}\n")
 		}
-		_, err := w.Write(r)
-		return err
+		return r.writeTo(w)
 	}
 }
 
@@ -97,66 +50,52 @@ func CallsCSV(w io.Writer) func(*run.Call) error {
 			return nil
 		}
 		res, t := c.Result, &c.Result.Tokens
-		r = r.csv(c.Request.Source.File).raw(",").int(c.Request.Source.Line).raw(",").raw(c.Request.Origin.String()).raw(",").
-			time(c.Request).raw(",").raw(res.Outcome.String()).raw(",").csv(res.Reason).raw(",")
-		if res.Outcome != sim.Replayed {
-			r = r.csv(c.Request.Options.Model).raw(",,,,,,,,,\n")
+		r = r.cells(c.Request.Source.File, c.Request.Source.Line, c.Request.Origin.String()).time(c.Request).raw(",").
+			cells(res.Outcome.String(), res.Reason)
+		if res.Outcome == sim.Replayed {
+			r = r.cells(res.Model.Name, res.Machine, t.Input(), t.Read, t.Write30m, t.Write12h, t.Ordinary, res.Cost.Input())
 		} else {
-			r = r.csv(res.Model.Name).raw(",").int(res.Machine).raw(",").
-				ints(t.Input(), t.Read, t.Write30m, t.Write12h, t.Ordinary).usd(res.Cost.Input()).raw(",")
-			if res.OutputKnown {
-				r = r.ints(t.Output).usd(res.Cost.Output).raw("\n")
-			} else {
-				r = r.raw(",\n")
-			}
+			r = r.cells(c.Request.Options.Model).raw(",,,,,,,")
 		}
-		_, err := w.Write(r)
-		r = r[:0]
-		return err
+		if res.Outcome == sim.Replayed && res.OutputKnown {
+			r = r.cells(t.Output, res.Cost.Output)
+		} else {
+			r = r.cells(nil, nil)
+		}
+		line := r.end()
+		r = line[:0]
+		return line.writeTo(w)
 	}
 }
 
-// ints appends numbers, each followed by a comma.
-func (r row) ints(numbers ...int) row {
-	for _, n := range numbers {
-		r = r.int(n).raw(",")
-	}
-	return r
-}
-
-// GroupsCSV writes a row for each of a summary's groups.
+// GroupsCSV writes a row for each of a summary's groups, which may be very many.
 func GroupsCSV(w io.Writer, s *summary.Summary) error {
-	var r row
-	for _, name := range s.By {
-		r = r.csv(name).raw(",")
-	}
-	r = r.raw(totalsColumns + "\n")
+	r := row(nil).texts(s.By).raw(totalsColumns + "\n")
 	for _, g := range s.Groups {
-		if _, err := w.Write(r); err != nil {
+		if err := r.writeTo(w); err != nil {
 			return err
 		}
-		r = r[:0]
-		for _, value := range g.Values {
-			r = r.csv(value).raw(",")
-		}
-		r = r.totals(g.Figures).raw("\n")
+		r = r[:0].texts(g.Values).totals(g.Figures).end()
 	}
-	_, err := w.Write(r)
-	return err
+	return r.writeTo(w)
+}
+
+func (r row) texts(values []string) row {
+	for _, value := range values {
+		r = r.cells(value)
+	}
+	return r
 }
 
 const totalsColumns = "replayed,rejected,left_out,output_unknown,hit_ratio," + figureColumns + ",input_without_cache_usd"
 
 // totals appends the cells of totalsColumns.
 func (r row) totals(f summary.Figures) row {
-	r = r.ints(f.Requests.Replayed, f.Requests.Rejected, f.Requests.LeftOut, f.Requests.OutputUnknown)
+	r = r.cells(f.Requests.Replayed, f.Requests.Rejected, f.Requests.LeftOut, f.Requests.OutputUnknown)
 	r = row(strconv.AppendFloat(r, f.HitRatio, 'f', 6, 64)).raw(",")
-	r = r.ints(f.Tokens.Input, f.Tokens.Cached, f.Tokens.Write30m, f.Tokens.Write12h, f.Tokens.Ordinary)
-	r = row(f.Cost.Input.Append(r)).raw(",")
-	if f.Requests.OutputUnknown < f.Requests.Replayed {
-		r = row(f.Cost.Output.Append(r.ints(f.Tokens.Output))).raw(",")
-	} else {
-		r = r.raw(",,")
+	r = r.cells(f.Tokens.Input, f.Tokens.Cached, f.Tokens.Write30m, f.Tokens.Write12h, f.Tokens.Ordinary, f.Cost.Input)
+	if f.Requests.OutputUnknown == f.Requests.Replayed {
+		return r.cells(nil, nil, f.Cost.InputWithoutCache)
 	}
-	return f.Cost.InputWithoutCache.Append(r)
+	return r.cells(f.Tokens.Output, f.Cost.Output, f.Cost.InputWithoutCache)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/compare"
@@ -197,25 +196,14 @@ func ComparisonCSV(w io.Writer, result *compare.Result) error {
 		if !v.Choice {
 			why = "it changes an assumption or the traffic"
 		}
-		r = r.csv(v.Name).raw(",").csv(v.Settings.String()).raw(",")
-		r = r.raw(strconv.FormatBool(v.Name == result.Verdict.Winner)).raw(",").csv(why).raw(",")
-		added := v.AddedRequests()
-		r = r.totals(v.Figures).raw(",").amounts(v.Cost.Total, v.Delta.Cost, v.CostPer.Request)
-		r = r.ints(added.Requests).amounts(added.Cost).ints(int(v.Latency.Prefill.P50), int(v.Latency.Prefill.P95))
+		added, prefill := v.AddedRequests(), v.Latency.Prefill
+		r = r.cells(v.Name, v.Settings.String(), v.Name == result.Verdict.Winner, why).totals(v.Figures).
+			cells(v.Cost.Total, v.Delta.Cost, v.CostPer.Request, added.Requests, added.Cost, int(prefill.P50), int(prefill.P95))
 		if wait := v.Latency.FirstToken; wait != nil {
-			r = r.ints(int(wait.P50)).int(int(wait.P95)).raw("\n")
+			r = r.cells(int(wait.P50), int(wait.P95)).end()
 		} else {
-			r = r.raw(",\n")
+			r = r.cells(nil, nil).end()
 		}
 	}
-	_, err := w.Write(r)
-	return err
-}
-
-// amounts appends dollars, each followed by a comma.
-func (r row) amounts(amounts ...summary.USD) row {
-	for _, usd := range amounts {
-		r = row(usd.Append(r)).raw(",")
-	}
-	return r
+	return r.writeTo(w)
 }

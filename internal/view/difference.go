@@ -138,12 +138,11 @@ func billBasis(b *compare.Bill) string {
 func DifferenceCSV(w io.Writer, d *compare.Difference) error {
 	r := row("part,change_usd\n")
 	for _, f := range compare.Factors() {
-		r = r.raw(string(f)).raw(",")
-		if f != compare.Output || !d.InputOnly {
-			r = d.Parts[f].Append(r)
+		if f == compare.Output && d.InputOnly {
+			r = r.cells(string(f), nil).end()
+		} else {
+			r = r.cells(string(f), d.Parts[f]).end()
 		}
-		r = r.raw("\n")
 	}
-	_, err := w.Write(row(d.Change.Append(r.raw("total,"))).raw("\n"))
-	return err
+	return r.cells("total", d.Change).end().writeTo(w)
 }

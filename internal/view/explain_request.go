@@ -2,6 +2,8 @@ package view
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"slices"
@@ -147,39 +149,8 @@ func ExplanationsJSONL(w io.Writer, x *explain.Explainer) func(*run.Call) error 
 		if e == nil {
 			r, e = r.raw(`,`).json(c.Result.Outcome.String()).raw(`:`).json(c.Result.Reason), &explain.Explanation{}
 		}
-		r = r.raw(`,"causes":[`)
-		for i := range e.Causes {
-			r = r.raw(","[:min(i, 1)]).reason(&e.Causes[i])
-		}
-		r = r.raw("]}\n")
-		_, err := w.Write(r)
-		return err
+		causes, err := json.Marshal(e.Causes, jsontext.AllowInvalidUTF8(true))
+		r = r.raw(`,"causes":`).raw(report.PrintableJSON(string(causes))).raw("}\n")
+		return cmp.Or(err, r.writeTo(w))
 	}
-}
-
-// reason appends what a Reason marshals to.
-func (r row) reason(why *explain.Reason) row {
-	r = r.raw(`{"cause":"`).raw(why.Cause.String()).raw(`","tokens":`).int(why.Tokens).raw(`,"path":`).json(why.Path)
-	if why.Offset != nil {
-		r = r.raw(`,"offset":`).int(*why.Offset)
-	}
-	if why.Change != "" {
-		r = r.raw(`,"change":`).json(string(why.Change))
-	}
-	if why.Keeps > 0 {
-		r = r.raw(`,"keeps":`).int(why.Keeps)
-	}
-	if why.Read != nil {
-		r = r.raw(`,"read":`).int(*why.Read)
-	}
-	r = r.raw(`,"compared_with":`)
-	if why.ComparedWith != nil {
-		r = r.source(*why.ComparedWith).raw("}")
-	} else {
-		r = r.raw("null")
-	}
-	if why.Text != nil {
-		r = r.raw(`,"text":{"earlier":`).json(why.Text.Earlier).raw(`,"later":`).json(why.Text.Later).raw("}")
-	}
-	return r.raw(`,"cost_usd":`).usd(why.Cost).raw(`,"avoidable_usd":`).usd(why.Avoidable).raw("}")
 }

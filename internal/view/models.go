@@ -326,17 +326,9 @@ func ModelsCSV(w io.Writer, list *PriceList) error {
 	r := row("model,tier,from,before,current,input,cached,write_30m,write_12h,output,long_context,regional,aliases,sources,date\n")
 	for _, m := range list.Models {
 		for _, p := range m.Prices {
-			r = r.csv(m.Name).raw(fmt.Sprintf(",%s,%s,%s,%t,", p.Tier, p.From, p.Before, p.Current))
-			for _, usd := range p.columns() {
-				if usd != nil {
-					r = strconv.AppendFloat(r, *usd, 'f', -1, 64)
-				}
-				r = r.raw(",")
-			}
-			r = r.raw(fmt.Sprintf("%t,%t,", m.LongContext, m.Regional)).
-				csv(strings.Join(m.Aliases, " ")).raw(",").csv(strings.Join(m.Sources, " ")).raw(",").csv(list.Date).raw("\n")
+			r = r.cells(m.Name, p.Tier.String(), p.From, p.Before, p.Current, p.Input, p.Cached, p.Write30m, p.Write12h, p.Output,
+				m.LongContext, m.Regional, strings.Join(m.Aliases, " "), strings.Join(m.Sources, " "), list.Date).end()
 		}
 	}
-	_, err := w.Write(r)
-	return err
+	return r.writeTo(w)
 }
