@@ -29,7 +29,7 @@ type bill struct {
 	// each fixed place had one, and whether one split a few words off a text.
 	byMarkers [8]int
 	places    totals.Groups[edit.Rule, int]
-	sliver    bool
+	tinySplit bool
 }
 
 func newBill(s *schedule, c plan.Change) *bill {
@@ -66,7 +66,7 @@ func (b *bill) observeMarkers(r *prompt.Request, layout *prompt.Layout) {
 	for _, m := range r.Markers {
 		blocks, place := r.Input[m.Item].Blocks, edit.Rule{At: edit.AtMessage, N: int(m.Item) + 1}
 		if int(m.Block) < len(blocks)-1 {
-			b.sliver = b.sliver || blocks[m.Block].Tokens < slack
+			b.tinySplit = b.tinySplit || blocks[m.Block].Tokens < slack
 			place = edit.Rule{At: edit.AtTokens, N: prompt.Place{Item: m.Item, Block: m.Block}.Position(r, layout)}
 		}
 		*b.places.At(place)++
@@ -101,7 +101,7 @@ func (b *bill) merge(other *bill) {
 	}
 	b.served += other.served
 	b.conversations += other.conversations
-	b.shortened, b.sliver = b.shortened || other.shortened, b.sliver || other.sliver
+	b.shortened, b.tinySplit = b.shortened || other.shortened, b.tinySplit || other.tinySplit
 }
 
 func (b *bill) input() summary.USD { return b.totals.Figures().Cost.Input }
@@ -137,7 +137,7 @@ type trial struct {
 // and shows as conversations that open with different numbers of markers.
 func (t *trial) practical() bool {
 	hindsight := marks(t.setup, edit.AtShared) && 10*slices.Max(t.byMarkers[:]) < 9*t.conversations
-	splitsBadly := t.sliver && (marks(t.setup, edit.AtShared) || marks(t.setup, edit.AtTokens))
+	splitsBadly := t.tinySplit && (marks(t.setup, edit.AtShared) || marks(t.setup, edit.AtTokens))
 	sendsLess := t.shortened && t.setup.Alters(edit.Context)
 	return !hindsight && !splitsBadly && !sendsLess
 }

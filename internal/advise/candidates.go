@@ -57,9 +57,12 @@ func (f *family) starts(fixes setup) []setup {
 }
 
 // warmings returns s with each kind of added request, and with every limit to the kind that it has.
-func (f *family) warmings(s setup) []setup {
+func (f *family) warmings(s setup) (setups []setup) {
 	const hour = time.Hour
-	every, setups := f.touchEvery(s), []setup{s.With(edit.Prewarm())}
+	if f.races {
+		setups = append(setups, s.With(edit.Prewarm()))
+	}
+	every := f.touchEvery(s)
 	add := func(target edit.Target, longestIdle time.Duration, first ...time.Duration) {
 		limits := []time.Duration{hour / 2, hour, 2 * hour, 3 * hour, 4 * hour, 6 * hour, 8 * hour, 16 * hour, 3 * units.Day}
 		if !slices.ContainsFunc(limits, func(limit time.Duration) bool { return s.Has(edit.KeepAlive(every, limit, target)) }) {

@@ -206,9 +206,9 @@ func split(whole *family, apps []*family, together, apart map[*family]*outcome) 
 	return families
 }
 
-// settle replays the stages, with the families' setups together. Families can share a
+// confirmTogether replays the stages, with the families' setups together. Families can share a
 // prefix, so a setup that saved by itself may not beside another's; then it is dropped.
-func (a *advisor) settle(ctx context.Context) ([]plan.Change, []*outcome, error) {
+func (a *advisor) confirmTogether(ctx context.Context) ([]plan.Change, []*outcome, error) {
 	for {
 		changes := make([]plan.Change, stages)
 		for stage := range changes {

@@ -18,7 +18,7 @@ import (
 
 // describe gives the result its families and their changes.
 func (a *advisor) describe(ctx context.Context, r *Result) error {
-	changes, outcomes, err := a.settle(ctx)
+	changes, outcomes, err := a.confirmTogether(ctx)
 	if err != nil {
 		return err
 	}

@@ -102,12 +102,12 @@ type family struct {
 	groups []int // counted within the class, in order
 
 	longestPause time.Duration // between two requests of a conversation
-	// expires says that entries lapse before they are needed again, or might under another
-	// setup. If not, no longer life can pay.
-	expires     bool
-	trials      []*trial // on the sample; the first is today's setup
-	finalists   []setup
-	unconfirmed []setup // the finalists that only the held-out requests made so
+	// expires says that some entry lapses before it is needed again, and races that some request
+	// comes before a write can be read, or that they might. If not, no longer life or prewarm can pay.
+	expires, races bool
+	trials         []*trial // on the sample; the first is today's setup
+	finalists      []setup
+	unconfirmed    []setup // the finalists that only the held-out requests made so
 
 	// chosen holds the setup of each stage: none for today, the best that leaves
 	// content alone, and a better one that does not. An empty one keeps the one before.

@@ -2,9 +2,7 @@ package advise
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cachecast/cachecast/internal/edit"
 	"github.com/cachecast/cachecast/internal/explain"
@@ -35,6 +33,7 @@ func (f *family) causesUnder(ctx context.Context, sample *run.Log, s setup) (cau
 	}
 	report := results[0].Observer.Report()
 	f.expires = f.expires || report.Causes[explain.Expired.String()].Requests > 0
+	f.races = f.races || report.Causes[explain.InFlight.String()].Requests > 0
 	for _, found := range report.Findings {
 		if fixes := fixesOf(&found); len(fixes) > 0 && found.Avoidable > tolerance/2*results[0].Cost.Input {
 			causes = append(causes, cause{missOf(&found), fixes})
@@ -45,7 +44,7 @@ func (f *family) causesUnder(ctx context.Context, sample *run.Log, s setup) (cau
 
 func fixesOf(found *explain.Finding) (fixes []setup) {
 	for _, r := range found.Fixes {
-		fix := r.Without(notFixes.By).Without(func(e edit.Edit) bool { return overfits(e, found) })
+		fix := r.Without(notFixes.By).Without(found.Overfits)
 		// What is fixed for a conversation belongs after the shared part, even if the end costs no more.
 		if v := found.Varying; len(fix) == 0 || v != nil && v.PerConversation && fix.Has(edit.MoveToEnd(v.Pattern)) {
 			continue
@@ -53,15 +52,6 @@ func fixesOf(found *explain.Finding) (fixes []setup) {
 		fixes = append(fixes, fix)
 	}
 	return fixes
-}
-
-var firstItem = regexp.MustCompile(`^(instructions|\w+\[0])`)
-
-// overfits reports whether an edit's pattern is fitted to particular texts, and not to a
-// template. One with no fixed words in front can be a template only at the top of a prompt.
-func overfits(e edit.Edit, found *explain.Finding) bool {
-	open := strings.Count(e.Value(), "(?m:^)")
-	return open > 1 || open == 1 && !firstItem.MatchString(found.Path)
 }
 
 // findFixes returns the fixes that explain finds, and the likeliest one for each
@@ -76,7 +66,7 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 		}
 		known := len(fixes)
 		for _, c := range causes {
-			if fresh := s.unlisted(c.fixes, listed); len(fresh) > 0 {
+			if fresh := s.unseen(c.fixes, listed); len(fresh) > 0 {
 				fixes, all = append(fixes, fresh...), fresh[0].With(all...)
 			}
 		}
@@ -85,7 +75,7 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 		}
 	}
 	declared, err := s.applicable(ctx, all, keep(s.advisor.keeps, content.By))
-	return append(fixes, s.unlisted(declared, listed)...), all, err
+	return append(fixes, s.unseen(declared, listed)...), all, err
 }
 
 // applicable returns the edits that change some of the family's requests, on top of a

@@ -68,7 +68,7 @@ func (f *floor) observe(c *run.Call) error {
 	}
 	now, config := c.Engine.Now(), c.Engine.Config()
 	f.start = min(f.start, now)
-	t := f.tariff(r, res, config)
+	t := f.tokenPrices(r, res, config)
 	long := len(res.Layout.Ends) > longPrompt && r.InputCorrection >= 0 && res.Model.Cache.Breakpoints
 	from, read := 0, 0
 	if long {
@@ -141,36 +141,36 @@ func (f *floor) notes() []summary.Note {
 }
 
 // use returns how much one more use adds to the cheapest history.
-func (h *history) use(now ttl.Time, t *tariff) catalog.Rate {
+func (h *history) use(now ttl.Time, t *tokenPrices) catalog.Rate {
 	// Coverage can be carried forward for the price of a read: a 12h write of a
 	// slightly longer prefix pays only for the tokens past the covered one (T3).
 	gap := now.Sub(h.last)
-	long := min(h.long+t.upkeep(gap, t.longLife)+t.read, t.writeLong)
-	short := min(h.short+t.upkeep(gap, t.shortLife)+t.read, t.writeShort, long)
+	long := min(h.long+t.keepAliveCost(gap, t.longLife)+t.read, t.writeLong)
+	short := min(h.short+t.keepAliveCost(gap, t.shortLife)+t.read, t.writeShort, long)
 	best := min(t.input, short)
 	h.short, h.long, h.last, h.premium = short-best, long-best, now, h.premium+best-t.read
 	return best
 }
 
-// A tariff is the least that a token can pay in one request, by what becomes of it.
-type tariff struct {
+// tokenPrices are the least that a token can pay in one request, by what becomes of it.
+type tokenPrices struct {
 	input, read, writeShort, writeLong catalog.Rate
 	touch                              catalog.Rate // in a request that only keeps it alive
 	shortLife, longLife                time.Duration
 }
 
-// upkeep returns the price of the touches that carry a token over a gap.
-func (t *tariff) upkeep(gap, life time.Duration) catalog.Rate {
+// keepAliveCost returns the price of the touches that carry a token over a gap.
+func (t *tokenPrices) keepAliveCost(gap, life time.Duration) catalog.Rate {
 	if gap <= life || t.touch == 0 {
 		return 0
 	}
 	return min(catalog.Rate((gap-1)/life), unreachable/t.touch) * t.touch
 }
 
-func (f *floor) tariff(r *prompt.Request, res *sim.Result, config *sim.Config) tariff {
+func (f *floor) tokenPrices(r *prompt.Request, res *sim.Result, config *sim.Config) tokenPrices {
 	own, ahead := res.Rates, f.cheapestRates(r, res, config)
 	lifetimes := config.Lifetimes(res.Model, &prompt.Options{Retention: prompt.Extended})
-	t := tariff{input: own.Input, read: leastRate(own), touch: leastRate(ahead), writeLong: unreachable}
+	t := tokenPrices{input: own.Input, read: leastRate(own), touch: leastRate(ahead), writeLong: unreachable}
 	t.shortLife, t.longLife = lifetimes.Touch(0).Expires.Sub(0), lifetimes.Cover(0).Expires.Sub(0)
 	// A prewarm can be cheaper than a write, if it is short enough to escape long-context prices.
 	t.writeShort = min(own.Write30m, ahead.Write30m+t.read)

@@ -31,8 +31,8 @@ type sampled struct {
 	group int
 }
 
-// thinned reports whether the sample lacks some of the class's requests.
-func (s *sample) thinned() bool { return s.skipped > 0 }
+// partial reports whether the sample lacks some of the class's requests.
+func (s *sample) partial() bool { return s.skipped > 0 }
 
 // The samples together take a share of the log's work, within limits.
 const (

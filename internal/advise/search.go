@@ -61,7 +61,9 @@ func (a *advisor) search(ctx context.Context, f *family) error {
 	}
 	runner := run.NewTrials(sample, func(c plan.Change) *bill { return newBill(&f.schedule, c) })
 	s := &search{f, a, sample, runner, map[string]bool{}}
-	f.expires = f.writes12h || f.machines > 1 || len(a.Models) > 0
+	// explain cannot see what another model or another spread over machines would lose.
+	unknown := f.machines > 1 || len(a.Models) > 0
+	f.expires, f.races = unknown || f.writes12h, unknown || f.bursts
 	fixes, all, err := s.findFixes(ctx)
 	if err != nil {
 		return err
@@ -93,7 +95,7 @@ func (s *search) next(fixes []setup, restart bool) (setups []setup) {
 	for _, track := range s.tracks(s.trials, s.advisor.allowed) {
 		best := simplest(track, ranked, leastGain)
 		setups = slices.Concat(setups, s.neighbours(best.setup, fixes), simplifications(simplest(track, ranked, tolerance).setup))
-		if !s.thinned() {
+		if !s.partial() {
 			setups = append(setups, s.neighbours(simplest(track, always, leastGain).setup, fixes)...)
 		}
 		if restart && s.altersContent(best.setup) {
@@ -126,7 +128,7 @@ func (s *search) try(ctx context.Context, setups []setup) error {
 
 // replay adds the trials of the setups that are new, and that serve the whole sample.
 func (s *search) replay(ctx context.Context, setups []setup) error {
-	setups = s.unlisted(keep(setups, func(one setup) bool { return s.expires || !asksLong(one) }), s.tried)
+	setups = s.unseen(keep(setups, func(one setup) bool { return s.expires || !asksLong(one) }), s.tried)
 	changes := make([]plan.Change, len(setups))
 	for i, one := range setups {
 		changes[i] = plan.Edits(one...)
@@ -140,8 +142,8 @@ func (s *search) replay(ctx context.Context, setups []setup) error {
 	return err
 }
 
-// unlisted fits some setups to the family, returns those that are not yet listed, and lists them.
-func (f *family) unlisted(setups []setup, listed map[string]bool) (fresh []setup) {
+// unseen fits some setups to the family, returns those that are not yet listed, and lists them.
+func (f *family) unseen(setups []setup, listed map[string]bool) (fresh []setup) {
 	for _, s := range setups {
 		s = f.fit(s)
 		if name := s.Key(); !listed[name] {
@@ -154,10 +156,10 @@ func (f *family) unlisted(setups []setup, listed map[string]bool) (fresh []setup
 // shortlist picks the setups to replay on the whole log.
 func (s *search) shortlist() {
 	listed, ranked := map[string]bool{"": true}, s.schedule.ranked()
-	if !s.thinned() {
+	if !s.partial() {
 		// On a short log the held-out requests can outweigh the ranking.
-		s.finalists = s.unlisted(s.cheapest(ranked, 4), listed)
-		s.unconfirmed = s.unlisted(s.cheapest(always, 1), listed)
+		s.finalists = s.unseen(s.cheapest(ranked, 4), listed)
+		s.unconfirmed = s.unseen(s.cheapest(always, 1), listed)
 		s.finalists = append(s.finalists, s.unconfirmed...)
 		return
 	}
@@ -168,7 +170,7 @@ func (s *search) shortlist() {
 		others = append(others, best.With(edit.Prewarm()))
 	}
 	others = keep(others, func(one setup) bool { return s.requires(one)&^s.advisor.allowed == 0 })
-	s.finalists = s.unlisted(append(s.cheapest(ranked, 2), others...), listed)
+	s.finalists = s.unseen(append(s.cheapest(ranked, 2), others...), listed)
 }
 
 // cheapest returns each track's n cheapest setups that beat today's, and the simpler ones that come close.

@@ -169,7 +169,8 @@ func (b *breakpoints) edit(d *draft) {
 	if b.problem != "" && len(b.markers)+len(b.cuts) == 0 {
 		d.skip(b.problem, "")
 		return
-	} else if b.problem != "" {
+	}
+	if b.problem != "" {
 		d.note("missed a marker: %s", b.problem)
 	}
 	b.split(d)

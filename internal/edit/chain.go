@@ -24,21 +24,21 @@ type Chain struct {
 	last        ttl.Time // of the latest logged request
 }
 
-// An order is one edit of one part.
-type order struct {
+// A partEdit is one edit of one part.
+type partEdit struct {
 	Edit
 	only Only
 }
 
-// A step is an order being carried out.
+// A step is a partEdit at work in a chain.
 type step struct {
-	order
+	partEdit
 	editor     editor
 	part       int  // index into draft.matches
 	repeat     int  // earlier steps of the same edit and part
 	adds       bool // the editor is a source
 	uncompacts bool // an edit of its part does
-	record
+	stepCounts
 
 	// These are made on first use.
 	restorer *restorer
@@ -48,29 +48,29 @@ type step struct {
 
 // New returns a chain of the parts' edits. Those that look ahead do so now.
 func New(parts []Part, env Env) (*Chain, error) {
-	var orders []order
+	var edits []partEdit
 	for _, part := range parts {
 		if len(part.Edits) == 0 && !part.Only.IsZero() {
-			orders = append(orders, order{loneOnlyEdit.of(loneOnly(part.Only.String())), part.Only})
+			edits = append(edits, partEdit{loneOnlyEdit.of(loneOnly(part.Only.String())), part.Only})
 		}
 	}
 	for _, d := range All() {
 		for _, part := range parts {
 			if e := part.find(d); !e.Off() {
-				orders = append(orders, order{e, part.Only})
+				edits = append(edits, partEdit{e, part.Only})
 			}
 		}
 	}
 	if env.Findings == nil {
 		env.Findings = new(Findings)
 	}
-	return newChain(orders, env)
+	return newChain(edits, env)
 }
 
-func newChain(orders []order, env Env) (*Chain, error) {
+func newChain(edits []partEdit, env Env) (*Chain, error) {
 	c := &Chain{parts: newSelector(env.Config.Seed), last: ttl.Never, lastContent: -1}
 	c.draft.config = env.Config
-	for _, o := range orders {
+	for _, o := range edits {
 		if err := c.add(o, env); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.definition.Name, err)
 		}
@@ -82,8 +82,8 @@ func newChain(orders []order, env Env) (*Chain, error) {
 	return c, nil
 }
 
-func (c *Chain) add(o order, env Env) error {
-	s := &step{order: o, editor: o.newEditor(), part: c.parts.add(o.only)}
+func (c *Chain) add(o partEdit, env Env) error {
+	s := &step{partEdit: o, editor: o.newEditor(), part: c.parts.add(o.only)}
 	for _, earlier := range c.steps {
 		if earlier.definition == o.definition && earlier.part == s.part {
 			s.repeat++

@@ -69,7 +69,7 @@ func (c *cursor) nextBlock() {
 // load moves on to the first block that exists, from the one that Place names.
 func (c *cursor) load() {
 	r := c.request
-	if t := &r.Trace; t.BlockTokens > 0 {
+	if t := &r.Trace; r.Detail() == prompt.BlockHashes {
 		c.done = int(c.Block) >= len(t.IDs)
 		if !c.done {
 			c.piece = piece{id: prompt.Hash(t.IDs[c.Block])}

@@ -11,13 +11,13 @@ import (
 // maxRemarks bounds the remarks of one edit, whose details come from the log.
 const maxRemarks = 32
 
-// A record counts what one step did.
-type record struct {
+// stepCounts say what one step did.
+type stepCounts struct {
 	// A request is matched by "only", then seen unless no edit can help it.
 	matched, seen, changed int
-	unsupported            int
 	restored               int    // had history put back
-	lacking                string // why the last of those was
+	unsupported            int    // lacked something that the edit needs
+	lacking                string // what the last of those did
 	remarks                []remark
 }
 
@@ -27,7 +27,7 @@ type remark struct {
 	requests     int
 }
 
-func (r *record) count(text, detail string, skipped bool) {
+func (r *stepCounts) count(text, detail string, skipped bool) {
 	for i := range r.remarks {
 		if m := &r.remarks[i]; m.text == text && m.detail == detail {
 			m.requests++

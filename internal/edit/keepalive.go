@@ -172,7 +172,7 @@ func (k *keepAlive) release(d *draft) bool {
 	p := element.Value.(*warmPrefix)
 	if p.due.Sub(p.used) <= k.limit {
 		d.beginAdded(&p.request, nil, prompt.FromKeepAlive)
-		if k.aim(d, p.target, p.due) {
+		if k.toWarmup(d, p.target, p.due) {
 			p.due = p.due.Add(k.every)
 			k.queue.MoveToBack(element)
 			return true

@@ -75,11 +75,11 @@ type load struct {
 
 // A held is a request with copies still to come.
 type held struct {
-	request prompt.Request
-	matches []bool
-	parting prompt.Place
-	parts   bool     // from other conversations, at parting
-	ends    ttl.Time // when its conversation does
+	request    prompt.Request
+	matches    []bool
+	divergence prompt.Place
+	diverges   bool     // from other conversations, at divergence
+	ends       ttl.Time // when its conversation does
 
 	next, copies int // next counts from 1
 	due          ttl.Time
@@ -137,7 +137,7 @@ func (l *load) edit(d *draft) {
 	l.arrivals++
 	h.request.Set(d.Request)
 	h.matches, h.next, h.copies, h.arrival = append(h.matches[:0], d.matches...), 1, times-1, l.arrivals
-	h.parting, h.parts = l.survey.parting(d.Request, d.model)
+	h.divergence, h.diverges = l.survey.divergence(d.Request, d.model)
 	h.ends = max(d.Time, d.ends)
 	if ends, ok := l.survey.ends.Get(d.Thread); ok {
 		h.ends = max(h.ends, ends)
@@ -172,8 +172,8 @@ func (l *load) release(d *draft) bool {
 	}
 	d.ends = h.ends + h.due - h.request.Time
 	l.rename(d, mark)
-	if h.parts {
-		distinguish(d, h.parting, mark)
+	if h.diverges {
+		distinguish(d, h.divergence, mark)
 	}
 	h.next++
 	if h.next <= h.copies {

@@ -52,9 +52,9 @@ type watcher func(d *draft)
 func (watcher) String() string  { return "" }
 func (w watcher) edit(d *draft) { w(d) }
 
-// scan takes the traffic through some orders, and then shows visit each
+// scan takes the traffic through some edits, and then shows visit each
 // request that only matches.
-func (l *lookahead) scan(orders []order, only Only, visit watcher) error {
+func (l *lookahead) scan(edits []partEdit, only Only, visit watcher) error {
 	if l.env.Scan == nil {
 		return errLive
 	}
@@ -62,7 +62,7 @@ func (l *lookahead) scan(orders []order, only Only, visit watcher) error {
 		d.step = l.step // which takes the notes
 		visit(d)
 	})
-	c, err := newChain(append(orders, order{new(Definition).of(watch), only}), l.env)
+	c, err := newChain(append(edits, partEdit{new(Definition).of(watch), only}), l.env)
 	if err != nil {
 		return err
 	}
@@ -73,21 +73,21 @@ func (l *lookahead) scan(orders []order, only Only, visit watcher) error {
 	return c.Flush(discard)
 }
 
-// earlier returns the orders of the steps before this one, other than the same
+// earlier returns the edits of the steps before this one, other than the same
 // edit of other parts.
-func (l *lookahead) earlier() (orders []order) {
+func (l *lookahead) earlier() (edits []partEdit) {
 	for _, s := range l.before {
 		if s.definition != l.step.definition {
-			orders = append(orders, s.order)
+			edits = append(edits, s.partEdit)
 		}
 	}
-	return orders
+	return edits
 }
 
 // survey returns the survey of all the traffic, with its prompts as the steps
 // before this one leave them.
 func (l *lookahead) survey() (*Survey, error) {
-	var orders []order
+	var edits []partEdit
 	var key strings.Builder
 	key.WriteString("survey")
 	for _, s := range l.before {
@@ -98,13 +98,13 @@ func (l *lookahead) survey() (*Survey, error) {
 			reshapes = s.Edit
 		}
 		if !reshapes.Off() {
-			orders = append(orders, order{reshapes, s.only})
+			edits = append(edits, partEdit{reshapes, s.only})
 			fmt.Fprintf(&key, " %q,%q", reshapes, s.only)
 		}
 	}
 	return find(l.env.Findings, key.String(), func() (*Survey, error) {
 		s := newSurveyor(l.env.Config.Catalog)
-		err := l.scan(orders, Only{}, func(d *draft) { s.add(d.Request, d.model) })
+		err := l.scan(edits, Only{}, func(d *draft) { s.add(d.Request, d.model) })
 		if s.tree.weight > treeLimit {
 			return nil, fmt.Errorf("a day of this traffic has over %d GiB of prompts to compare; try a sample of it", treeLimit>>30)
 		}

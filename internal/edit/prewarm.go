@@ -91,7 +91,7 @@ func (p *prewarm) watch(d *draft, prefixes *memo.Horizon[prompt.Hash, warmth]) {
 	}
 	if burst {
 		d.beginAdded(d.Request, nil, prompt.FromPrewarm)
-		if p.aim(d, t, w.missed.Add(-p.lead)) {
+		if p.toWarmup(d, t, w.missed.Add(-p.lead)) {
 			p.planned = append(p.planned, d.Clone())
 		}
 		w.missed = ttl.Never

@@ -72,9 +72,9 @@ func (s *Survey) longest(r *prompt.Request, model *catalog.Model) *Prefix {
 	return s.root.descend(&c).prefix
 }
 
-// parting returns where r parts from every other conversation: some tokens,
+// divergence returns where r parts from every other conversation: some tokens,
 // perhaps none, into a block. It reports false if all of r is shared.
-func (s *Survey) parting(r *prompt.Request, model *catalog.Model) (prompt.Place, bool) {
+func (s *Survey) divergence(r *prompt.Request, model *catalog.Model) (prompt.Place, bool) {
 	c := newCursor(r, model)
 	s.root.descend(&c)
 	// A usage-only prompt begins with what is known to be shared. With no other
@@ -155,10 +155,10 @@ func (s *surveyor) finish() *Survey {
 		n := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		if gains(n.prefix, n.tokens) {
-			n.prefix = &Prefix{len(survey.Prefixes), n.prefix, n.end, n.tokens, n.requests, max(2, n.opened)}
+			n.prefix = &Prefix{len(survey.Prefixes), n.prefix, n.end, n.tokens, n.requests, max(2, n.firstTurns)}
 			survey.Prefixes = append(survey.Prefixes, n.prefix)
 		}
-		children := slices.SortedFunc(n.each, func(a, b *node) int { return cmp.Or(b.born-a.born, cmp.Compare(b.first, a.first)) })
+		children := slices.SortedFunc(n.each, func(a, b *node) int { return cmp.Or(b.created-a.created, cmp.Compare(b.first, a.first)) })
 		for _, child := range children {
 			child.prefix = n.prefix
 		}

@@ -46,11 +46,11 @@ type node struct {
 	child  *node                 // most nodes have one at most
 	others map[prompt.Hash]*node // by first symbol
 
-	owner            prompt.Hash // the first conversation to come through
-	shared           bool        // another has too
-	requests, opened int
-	born             int // on the tree's clock
-	used             ttl.Time
+	owner                prompt.Hash // the first conversation to come through
+	shared               bool        // another has too
+	requests, firstTurns int
+	created              int // on the tree's clock
+	used                 ttl.Time
 
 	// These are set once it is shared.
 	end    prompt.Place
@@ -181,7 +181,7 @@ var anyModel = catalog.Model{Framing: catalog.FramingGPT51}
 func (n *node) count(r *prompt.Request) {
 	n.requests, n.used = n.requests+1, r.Time
 	if r.FirstTurn {
-		n.opened++
+		n.firstTurns++
 	}
 }
 
@@ -190,7 +190,7 @@ func (t *tree) grow(n *node, c *cursor) {
 	// A conversation that goes on by itself lengthens its own leaf.
 	if n.shared || n.child != nil || c.Offset > 0 {
 		r := c.request
-		leaf := &node{from: c.Offset, first: c.piece.symbol(c.Offset), owner: r.Thread, born: t.clock}
+		leaf := &node{from: c.Offset, first: c.piece.symbol(c.Offset), owner: r.Thread, created: t.clock}
 		leaf.count(r)
 		n.adopt(leaf)
 		n, t.weight = leaf, t.weight+nodeBytes

@@ -67,7 +67,7 @@ func TestSurveyFindsWhereEachRequestParts(t *testing.T) {
 					want = p
 				}
 			}
-			got, own := survey.parting(r, nil)
+			got, own := survey.divergence(r, nil)
 			require.Equal(t, want, got, "request %d", i)
 			require.Equal(t, int(want.Item) < len(r.Input), own)
 		}

@@ -70,9 +70,9 @@ func targetAt(d *draft, res *sim.Result, i int, end prompt.Place) target {
 	return target{boundary.Key, end, res.Plan.Write(i)}
 }
 
-// aim turns the draft, a copy of a request, into one that only warms a target
+// toWarmup turns the draft, a copy of a request, into one that only warms a target
 // at the given time. It reports whether that request writes the target.
-func (w *warmer) aim(d *draft, t target, at ttl.Time) bool {
+func (w *warmer) toWarmup(d *draft, t target, at ttl.Time) bool {
 	r := d.change()
 	r.Time, r.End, r.FirstToken, r.FirstTurn, r.Comparison = at, 0, 0, false, ""
 	prewarms := d.canPrewarm()

@@ -125,9 +125,9 @@ func (s *search) tooShort(position int) bool {
 	return position < s.now.minimum() && s.call.Engine.Config().Rules != sim.Ideal
 }
 
-// untimely returns why an earlier request's write up to a position could not be
+// timingCauses returns why an earlier request's write up to a position could not be
 // read now, had it made one.
-func (s *search) untimely(earlier *record, position int) []Cause {
+func (s *search) timingCauses(earlier *record, position int) []Cause {
 	switch now := s.call.Engine.Now(); {
 	case earlier == nil:
 	case now > earlier.expires:
@@ -144,7 +144,7 @@ func (s *search) hiddenCauses(earlier *record, reach int) []Cause {
 	if s.tooShort(reach) {
 		return []Cause{BelowMinimum}
 	}
-	hidden, res := s.untimely(earlier, reach), s.call.Result
+	hidden, res := s.timingCauses(earlier, reach), s.call.Result
 	meets := res.Plan.Dense || s.looksUp(func(b *prompt.Boundary) bool {
 		return int(b.Position) > res.Overlap.Match && int(b.Position) <= reach &&
 			slices.ContainsFunc(earlier.writes, func(w write) bool {

@@ -10,25 +10,20 @@ import (
 type comparison struct {
 	earlier *record
 	// reach is how far the request could have been read from it, but for the changes.
-	reach   int
-	changes []Cause // in the guide's order
-	parting parting
+	reach      int
+	changes    []Cause // in the guide's order
+	divergence divergence
 	// replaced says that the reach covers new content that stands for the old.
 	replaced bool
-	// continues says that the request resends the end of the earlier conversation.
-	continues bool
 	// fresh is how many tokens of messages within the reach had not been sent.
 	fresh int
 	// differences is set if the request is the next turn of the earlier one, with its history changed.
 	differences []difference
 }
 
-// guessed reports whether the reach rests on no sign that the conversation went on.
-func (c *comparison) guessed() bool { return c.replaced && !c.continues }
-
-// A parting is the first message in which two requests differ. Each index is
+// A divergence is the first message in which two requests differ. Each index is
 // one that itemAt takes, or the length of the input if the request ends first.
-type parting struct{ earlier, later int32 }
+type divergence struct{ earlier, later int32 }
 
 // firstMessage returns the index of the first item after tools and schema.
 func firstMessage(r *record, lateInstructions bool) int32 {
@@ -38,20 +33,20 @@ func firstMessage(r *record, lateInstructions bool) int32 {
 	return 0
 }
 
-func partingOf(a, b *record) parting {
+func divergenceOf(a, b *record) divergence {
 	late := b.model.Cache.LateInstructions
-	return parting{firstMessage(a, late), firstMessage(b, late)}.skipEqual(a, b)
+	return divergence{firstMessage(a, late), firstMessage(b, late)}.skipEqual(a, b)
 }
 
-func (p parting) skipEqual(a, b *record) parting {
+func (p divergence) skipEqual(a, b *record) divergence {
 	for !p.ends(a, b) && a.itemAt(p.earlier).ID == b.itemAt(p.later).ID {
-		p = parting{p.earlier + 1, p.later + 1}
+		p = divergence{p.earlier + 1, p.later + 1}
 	}
 	return p
 }
 
 // ends reports whether either request has no more messages.
-func (p parting) ends(a, b *record) bool { return p.earlier == a.items || p.later == b.items }
+func (p divergence) ends(a, b *record) bool { return p.earlier == a.items || p.later == b.items }
 
 // settingChanges returns the causes that change a prompt ahead of its messages.
 func settingChanges(a, b *record) []Cause {
@@ -75,20 +70,21 @@ func settingChanges(a, b *record) []Cause {
 
 // messageChanges returns the causes for messages that part at p, and the index
 // of the later request's new compaction item, or -1.
-func messageChanges(a, b *record, p parting) (changes []Cause, compaction int32) {
+func messageChanges(a, b *record, p divergence) (changes []Cause, compaction int32) {
 	compaction = int32(slices.IndexFunc(b.input, func(item *prompt.Item) bool {
 		return isCompaction(item) && !holds(a.input, item)
 	}))
-	parted := p.later < b.items
+	diverged := p.later < b.items
 	// A usage-only conversation parts from its last turn only when it shrinks. Real compactions
 	// leave under a fifth of the prompt, and dropped reasoning over four fifths.
-	if parted && b.detail == prompt.TokenCounts && a.thread == b.thread && (b.compacted || 2*tokensOf(b.input...) < tokensOf(a.input...)) {
+	shrank := diverged && b.detail == prompt.TokenCounts && a.thread == b.thread
+	if shrank && (b.compacted || 2*tokensOf(b.input...) < tokensOf(a.input...)) {
 		compaction = b.items - 1
 	}
 	if compaction >= 0 {
 		changes = append(changes, Compacted)
 	}
-	if compaction < 0 || parted && b.itemAt(p.later).Role.Instructs() && a.itemAt(p.earlier).Role.Instructs() {
+	if compaction < 0 || diverged && b.itemAt(p.later).Role.Instructs() && a.itemAt(p.earlier).Role.Instructs() {
 		changes = append(changes, InputChanged)
 	}
 	return changes, compaction
@@ -106,16 +102,7 @@ func (s *search) best(pool *blockPool) comparison {
 	}
 	for _, earlier := range s.candidates() {
 		c := s.compare(earlier, pool)
-		// The conversation's own last turn comes first, and gives way only to a clear gain.
-		margin := 0
-		if len(best.changes) > 0 && best.earlier == s.previous {
-			margin = (best.reach - s.shared) / 10
-		}
-		switch {
-		case c.continues && best.guessed():
-			best = c
-		case best.continues && c.guessed():
-		case c.reach > best.reach+margin, c.reach >= best.reach && len(c.changes) < len(best.changes):
+		if c.reach > best.reach || c.reach == best.reach && len(c.changes) < len(best.changes) {
 			best = c
 		}
 	}
@@ -132,8 +119,8 @@ func (s *search) compareOwn() (c comparison, ok bool) {
 	if a == nil || a.content == nil || b.detail != prompt.Messages || !hasReply(b.input) {
 		return c, false
 	}
-	p := partingOf(a, b)
-	c = comparison{earlier: a, parting: p, changes: settingChanges(a, b), continues: true, reach: s.endOf(p.later - 1)}
+	p := divergenceOf(a, b)
+	c = comparison{earlier: a, divergence: p, changes: settingChanges(a, b), reach: s.endOf(p.later - 1)}
 	if p.ends(a, b) {
 		return c, p.earlier == a.items && len(c.changes) > 0 && c.reach > s.shared
 	}
@@ -151,29 +138,27 @@ func (s *search) compareOwn() (c comparison, ok bool) {
 
 func (s *search) compare(a *record, pool *blockPool) comparison {
 	b := s.now
-	c := comparison{earlier: a, parting: partingOf(a, b), changes: settingChanges(a, b)}
-	agreed := s.endOf(c.parting.later - 1) // the messages agree up to here
-	switch ended := c.parting.ends(a, b); {
+	c := comparison{earlier: a, divergence: divergenceOf(a, b), changes: settingChanges(a, b)}
+	agreed := s.endOf(c.divergence.later - 1) // the messages agree up to here
+	switch ended := c.divergence.ends(a, b); {
 	case ended && len(c.changes) == 0 && agreed > s.shared:
 		c.reach, c.changes = agreed, []Cause{InputChanged} // the same messages render otherwise
 	case ended:
 		c.reach = agreed
-	case !s.extends && (c.parting.later >= s.ends[s.known].Item || a.thread == b.thread || s.resent(&c) > 0):
-		s.compareParted(&c, agreed, pool)
+	case !s.extends && (c.divergence.later >= s.ends[s.known].Item || a.thread == b.thread || s.resent(&c) > 0):
+		s.compareDiverged(&c, agreed, pool)
 	}
 	return c
 }
 
-// compareParted finishes the comparison of requests whose messages part.
-func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
-	a, b, p := c.earlier, s.now, c.parting
+// compareDiverged finishes the comparison of requests whose messages part.
+func (s *search) compareDiverged(c *comparison, agreed int, pool *blockPool) {
+	a, b, p := c.earlier, s.now, c.divergence
 	reach, resumes := s.align(c, pool)
 	if len(c.changes) > 0 && agreed-s.endOf(prompt.ItemSchema) >= notable {
 		reach = max(reach, agreed) // the same messages, however unlike the tools are
 	}
-	resent := s.resent(c)
-	c.continues = resent > s.shared
-	if end := max(s.editedInstructions(c), resent); end > 0 {
+	if end := max(s.editedInstructions(c), s.resent(c)); end > 0 {
 		reach, resumes = max(reach, end), true
 	}
 	changes, compaction := messageChanges(a, b, p)
@@ -182,7 +167,7 @@ func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
 		reach, c.replaced = max(reach, s.endOf(compaction)), true
 	case b.detail == prompt.TokenCounts && a.thread == b.thread:
 		reach, c.replaced = s.endOf(b.items-1), true
-	case surelyOneThread(a, b, p.later) && agreed > 0 && p.later < b.items-1 && hasReply(a.input[max(0, p.earlier):]):
+	case sameConversation(a, b, p.later) && agreed > 0 && p.later < b.items-1 && hasReply(a.input[max(0, p.earlier):]):
 		// The conversation's past was replaced: all but its latest turn is affected.
 		last := b.items - 1
 		for last >= 0 && !isReply(b.input[last]) {
@@ -202,33 +187,33 @@ func (s *search) compareParted(c *comparison, agreed int, pool *blockPool) {
 // message, which align takes for new content. It returns where the messages that
 // agree after it end, or 0 if there is none.
 func (s *search) editedInstructions(c *comparison) int {
-	a, b, p := c.earlier, s.now, c.parting
+	a, b, p := c.earlier, s.now, c.divergence
 	old, now := a.itemAt(p.earlier), b.itemAt(p.later)
 	i := firstDifferent(old.Blocks, now.Blocks)
 	if !old.Role.Instructs() || !now.Role.Instructs() || i == min(len(old.Blocks), len(now.Blocks)) ||
-		slices.ContainsFunc(b.input[:max(0, p.later)], isQuestion) {
+		slices.ContainsFunc(b.input[:max(0, p.later)], isUserMessage) {
 		return 0
 	}
 	common := now.Blocks[i].SharedTokens(&old.Blocks[i])
 	if rest := int(max(old.Blocks[i].Tokens, now.Blocks[i].Tokens)) - common; rest >= min(notable, common+1) {
 		return 0
 	}
-	return s.endOf(parting{p.earlier + 1, p.later + 1}.skipEqual(a, b).later - 1)
+	return s.endOf(divergence{p.earlier + 1, p.later + 1}.skipEqual(a, b).later - 1)
 }
 
-// resent looks for the end of an earlier conversation after the parting, however
+// resent looks for the end of an earlier conversation after the divergence, however
 // short its turns are. It returns the position there, or 0.
 func (s *search) resent(c *comparison) int {
 	a, b := c.earlier.input, s.now.input
 	last := len(a) - 1
-	if last <= int(c.parting.earlier) || !hasReply(a[max(0, c.parting.earlier):]) {
+	if last <= int(c.divergence.earlier) || !hasReply(a[max(0, c.divergence.earlier):]) {
 		return 0
 	}
 	if !hasReply(b) && !slices.ContainsFunc(b, isCompaction) {
 		return 0 // a first turn, which may end with the same note as every other
 	}
-	for i := max(1, int(c.parting.later)); i < len(b); i++ {
-		if b[i].ID == a[last].ID && (b[i].Blocks[0].Tokens >= telling || b[i-1].ID == a[last-1].ID) {
+	for i := max(1, int(c.divergence.later)); i < len(b); i++ {
+		if b[i].ID == a[last].ID && (b[i].Blocks[0].Tokens >= distinctive || b[i-1].ID == a[last-1].ID) {
 			return s.endOf(int32(i))
 		}
 	}
@@ -251,24 +236,24 @@ func (s *search) endOf(item int32) int {
 // place where their messages part. Content that merely ends differently is new,
 // not changed.
 func (s *search) align(c *comparison, pool *blockPool) (reach int, resumes bool) {
-	pool.fill(c.earlier, c.parting.earlier)
-	old, parted, after := 0, false, 0 // tokens that the earlier request had; those after the parting
+	pool.fill(c.earlier, c.divergence.earlier)
+	old, diverged, after := 0, false, 0 // tokens that the earlier request had; those after the divergence
 	fresh := 0
 	for i := s.known; i < len(s.ends); i++ {
 		end, block := &s.ends[i], s.block(i)
 		upTo, size := int(end.Position), int(end.Position)-s.start(i)
-		twin, sameRole := s.twin(c, end)
-		same := end.Item >= prompt.ItemInstructions && end.Item < c.parting.later || !parted && sameRole && twin.ID == block.ID
-		sameName := twin != nil && block.Name != "" && block.Name == twin.Name
-		parted = parted || end.Item >= c.parting.later && !same
+		counterpart, sameRole := s.counterpart(c, end)
+		same := end.Item >= prompt.ItemInstructions && end.Item < c.divergence.later || !diverged && sameRole && counterpart.ID == block.ID
+		sameName := counterpart != nil && block.Name != "" && block.Name == counterpart.Name
+		diverged = diverged || end.Item >= c.divergence.later && !same
 		switch {
-		case same, pool.holds(block, twin), sameName && 2*block.SharedTokens(twin) >= size:
+		case same, pool.holds(block, counterpart), sameName && 2*block.SharedTokens(counterpart) >= size:
 			old += size
-			if parted {
+			if diverged {
 				after += size
 			}
-		case twin != nil && block.SharedTokens(twin) >= notable:
-			upTo = s.within(i, block.SharedTokens(twin))
+		case counterpart != nil && block.SharedTokens(counterpart) >= notable:
+			upTo = s.within(i, block.SharedTokens(counterpart))
 			old += upTo - s.start(i)
 		default:
 			if end.Item >= prompt.ItemInstructions {
@@ -283,12 +268,12 @@ func (s *search) align(c *comparison, pool *blockPool) (reach int, resumes bool)
 	return reach, resumes
 }
 
-// twin returns the earlier request's block in the place of one of this request's,
+// counterpart returns the earlier request's block in the place of one of this request's,
 // among the definitions or in the message where they part, or nil.
-func (s *search) twin(c *comparison, end *prompt.Boundary) (twin *prompt.Block, sameRole bool) {
+func (s *search) counterpart(c *comparison, end *prompt.Boundary) (counterpart *prompt.Block, sameRole bool) {
 	var item *prompt.Item
-	if end.Item == c.parting.later {
-		item = c.earlier.itemAt(c.parting.earlier)
+	if end.Item == c.divergence.later {
+		item = c.earlier.itemAt(c.divergence.earlier)
 	} else if end.Item < prompt.ItemInstructions {
 		item = c.earlier.itemAt(end.Item)
 	}
@@ -321,9 +306,9 @@ func (p *blockPool) fill(r *record, from int32) {
 }
 
 // holds reports whether the pool has a block, or a lightly edited form of it.
-// The twin, if any, stood in the same place.
-func (p blockPool) holds(b, twin *prompt.Block) bool {
-	return p[b.ID] != nil || b.Kind == prompt.Text && (resembles(b, p[b.Link]) || resembles(b, twin))
+// The counterpart, if any, stood in the same place.
+func (p blockPool) holds(b, counterpart *prompt.Block) bool {
+	return p[b.ID] != nil || b.Kind == prompt.Text && (resembles(b, p[b.Link]) || resembles(b, counterpart))
 }
 
 // resembles reports whether most of a text, after its first difference from

@@ -53,7 +53,7 @@ const maxDifferences = 4
 
 // A difference is one thing that a client did, at a message of each request.
 type difference struct {
-	parting
+	divergence
 	change  Change
 	inPlace bool // the two messages are forms of one
 	keeps   int  // as in Reason
@@ -70,13 +70,13 @@ type messageDiff struct {
 	resent    int32
 	fresh     int
 
-	start parting
+	start divergence
 	a, b  []*prompt.Item // from start on
 	head  []*prompt.Item // of the later request's input, before start
 }
 
 // diffMessages compares two requests from where their messages part. Neither may end there.
-func diffMessages(earlier, later *record, p parting) messageDiff {
+func diffMessages(earlier, later *record, p divergence) messageDiff {
 	d := messageDiff{start: p, a: earlier.messagesFrom(p.earlier), b: later.messagesFrom(p.later), head: later.input[:max(0, p.later)]}
 	a, b := itemIDs(d.a), itemIDs(d.b)
 	// A short message, such as "ok", may be sent again by chance.
@@ -84,7 +84,7 @@ func diffMessages(earlier, later *record, p parting) messageDiff {
 		inStep := h.k-h.i == h.l-h.j
 		last := h.k == len(a)-1 && (h.l == len(b)-1 || h.l == h.j)
 		pair := h.k+1 < len(a) && h.l+1 < len(b) && a[h.k+1] == b[h.l+1]
-		return inStep || last || pair || tokensOf(d.a[h.k]) >= telling
+		return inStep || last || pair || tokensOf(d.a[h.k]) >= distinctive
 	}
 	resent := len(b)
 	for h := range hunks(a, b, anchors) {
@@ -164,8 +164,8 @@ func (d *messageDiff) add(h hunk, change Change, inPlace bool) *difference {
 	if len(d.differences) == maxDifferences {
 		return new(difference)
 	}
-	at := parting{d.start.earlier + int32(h.i), d.start.later + int32(h.j)}
-	d.differences = append(d.differences, difference{parting: at, change: change, inPlace: inPlace})
+	at := divergence{d.start.earlier + int32(h.i), d.start.later + int32(h.j)}
+	d.differences = append(d.differences, difference{divergence: at, change: change, inPlace: inPlace})
 	return &d.differences[len(d.differences)-1]
 }
 
@@ -211,8 +211,8 @@ func (d *messageDiff) nameRemoved(h hunk, lastTurn bool) {
 		d.add(h, ReasoningDropped, false)
 	case holds(d.b[h.j:], old[0]) && holds(d.b[h.j:], old[len(old)-1]):
 		d.add(h, MessagesReordered, false)
-	case reply >= 0 || isQuestion(old[0]) && h.j < len(d.b) && isReply(d.b[h.j]):
-		d.add(h, HistoryTrimmed, false).keeps = countOf(d.b[h.j:], isQuestion)
+	case reply >= 0 || isUserMessage(old[0]) && h.j < len(d.b) && isReply(d.b[h.j]):
+		d.add(h, HistoryTrimmed, false).keeps = countOf(d.b[h.j:], isUserMessage)
 	case lastTurn && (hasReply(d.head) || !old[0].Role.Instructs()):
 		d.add(h, TurnRewritten, false).dropped = tokensOf(old...)
 	default:

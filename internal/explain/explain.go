@@ -152,6 +152,10 @@ func (x *Explainer) remember() {
 		x.findings.add(c.Request, x.latest.Causes, undecided)
 		x.watch.add(&x.search, &x.latest)
 	}
+	// Only a mock takes a prompt this far past the context window, and a few of them fill memory.
+	if limit := c.Result.Model.Limits.MaxInput; limit > 0 && c.Result.Layout.Tokens > 2*limit {
+		x.memory.dropContent(x.search.now)
+	}
 }
 
 // account shares out the unread tokens, walking the prompt from what was read to its end.
@@ -202,7 +206,7 @@ func (x *Explainer) addLostEntries(position int, historyChanged bool) int {
 			r.Cause, r.Change, r.Avoidable = ProviderMiss, RandomMiss, 0
 		}
 		if notLookedUp {
-			x.addHidden(s.untimely(lost.writer, position), lost.writer, position)
+			x.addHidden(s.timingCauses(lost.writer, position), lost.writer, position)
 		}
 	}
 	return position
@@ -216,7 +220,7 @@ func (x *Explainer) addChanges(c *comparison, from int) {
 		if cause == InputChanged && len(c.differences) > 0 {
 			r.describe(c.differences[0])
 		} else {
-			r.locate(c.parting)
+			r.locate(c.divergence)
 		}
 		// A compaction item is new content, counts cannot show what a shorter prompt kept,
 		// and a short prefix would miss anyway.
@@ -280,7 +284,7 @@ func (x *Explainer) addUnmarked(from int) {
 		x.add(NoBreakpoint, s.nearest, s.shared-markable)
 		r.endingAt(s, s.shared)
 		r.Avoidable = avoidable
-		x.addHidden(s.untimely(s.nearest, s.shared), s.nearest, s.shared)
+		x.addHidden(s.timingCauses(s.nearest, s.shared), s.nearest, s.shared)
 	}
 }
 

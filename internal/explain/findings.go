@@ -207,15 +207,15 @@ func keyOf(r *Reason) findingKey {
 	case r.Cause == ModelChanged, r.Cause == TierChanged, r.Cause == EffortChanged, r.Cause == VerbosityChanged:
 		key.change = "" // whichever way it changed
 	case r.Path == PathUnlogged:
-	case r.inHistory, slices.Contains(placeless, r.Change):
+	case r.inHistory, slices.Contains(movingChanges, r.Change):
 		list, _, _ := strings.Cut(r.Path, "[")
 		key.path = list + "[*]"
 	}
 	return key
 }
 
-// placeless are the changes whose first index differs from one request to the next.
-var placeless = []Change{
+// movingChanges are the changes whose first index differs from one request to the next.
+var movingChanges = []Change{
 	ToolsReordered, ToolAdded, ToolRemoved, BetweenSteps, BlocksReordered, MessagesReordered, NoteMoved, TurnRewritten,
 }
 
@@ -239,7 +239,7 @@ func (x *Explainer) Report() *Report {
 	all := x.findings.withWaiting(x.recurrence.waiting)
 	report := &Report{Causes: map[string]Total{}, Findings: []Finding{}, Warnings: x.watch.warnings()}
 	report.figures, report.pastPrices, report.showText = x.totals.Figures(), x.pastPrices, x.options.ShowText
-	report.Spend, report.Largest = x.spend.report(x.memory.records[x.memory.bare:], x.options)
+	report.Spend, report.Largest = x.spend.report(x.memory.records[x.memory.emptied:], x.options)
 	for cause := range causeCount {
 		report.Causes[cause.String()] = all.byCause[cause].rounded()
 	}

@@ -17,7 +17,7 @@ const PathUnlogged = "prompt"
 func index(name string, i int) string { return name + "[" + strconv.Itoa(i) + "]" }
 
 // locate says where and how the later request differs, for a cause that is a change.
-func (r *Reason) locate(p parting) {
+func (r *Reason) locate(p divergence) {
 	a, b := r.earlier, r.later
 	setting := func(from, to string) { r.Change = Change(cmp.Or(from, "none") + " to " + cmp.Or(to, "none")) }
 	r.Path = b.pathOfSetting(r.Cause)
@@ -121,7 +121,7 @@ func (r *Reason) locateTool() {
 	}
 }
 
-func (r *Reason) locateMessage(p parting) {
+func (r *Reason) locateMessage(p divergence) {
 	switch a, b := r.earlier, r.later; {
 	case b.detail == prompt.TokenCounts && !p.ends(a, b):
 		r.Path, r.Change = PathUnlogged, PromptShrank
@@ -160,7 +160,7 @@ func (r *Reason) describe(d difference) {
 	r.setText(text)
 	r.sameLines = r.Change == TextReordered && edit.SameLines(texts.earlier, texts.later)
 	// move_to_end looks in the instructing messages and the first user message.
-	movable := now.Role.Instructs() || isQuestion(now) && !slices.ContainsFunc(b.input[:d.later], isQuestion)
+	movable := now.Role.Instructs() || isUserMessage(now) && !slices.ContainsFunc(b.input[:d.later], isUserMessage)
 	if movable && (r.Change == TextChanged || r.Change == Timestamp || r.Change == UUID) {
 		r.texts = texts
 	}

@@ -12,23 +12,23 @@ const (
 	horizon = 7 * units.Day
 	// contentBytes is the size past which the prompts of expired requests are let go. A change
 	// from such a prompt is then first seen, and without the change it would have missed too.
-	contentBytes = 128 << 20
+	contentBytes = 96 << 20
 )
 
 // A memory holds recent records, and finds the latest that had some feature.
 type memory struct {
 	records []*record // oldest first
 	first   uint32    // serial number of records[0]
-	bare    int       // how many of the oldest records have no content
+	emptied int       // how many of the oldest records have no content
 	bytes   int       // of the others' content
 	budget  int       // for bytes
-	index   *memo.Horizon[prompt.Hash, mention]
+	index   *memo.Horizon[prompt.Hash, location]
 	// release is told of each record before its content goes.
 	release func(*record)
 }
 
-// A mention is a block of a record.
-type mention struct {
+// A location is a block of a record.
+type location struct {
 	serial      uint32
 	item, block int32
 }
@@ -44,11 +44,11 @@ const (
 )
 
 func newMemory(release func(*record)) memory {
-	return memory{first: 1, budget: contentBytes, index: memo.NewHorizon[prompt.Hash, mention](horizon), release: release}
+	return memory{first: 1, budget: contentBytes, index: memo.NewHorizon[prompt.Hash, location](horizon), release: release}
 }
 
 // find returns the latest record with a feature, or nil.
-func (m *memory) find(f feature, key prompt.Hash) (*record, mention) {
+func (m *memory) find(f feature, key prompt.Hash) (*record, location) {
 	at, _ := m.index.Get(key + prompt.Hash(f))
 	return m.bySerial(at.serial), at
 }
@@ -67,20 +67,26 @@ func (m *memory) nextSerial() uint32 { return m.first + uint32(len(m.records)) }
 func (m *memory) add(r *record) {
 	m.records, m.bytes = append(m.records, r), m.bytes+int(r.bytes)
 	isOld := func(old *record) bool { return r.time.Sub(old.time) > horizon }
-	for old := m.records[m.bare]; isOld(old) || m.bytes > m.budget && old.expires < r.time; old = m.records[m.bare] {
-		m.release(old)
-		m.bytes -= int(old.bytes)
-		old.content = nil
-		m.bare++
+	for old := m.records[m.emptied]; isOld(old) || m.bytes > m.budget && old.expires < r.time; old = m.records[m.emptied] {
+		m.dropContent(old)
+		m.emptied++
 	}
-	for m.bare > 0 && isOld(m.records[0]) {
+	for m.emptied > 0 && isOld(m.records[0]) {
 		m.records[0] = nil
-		m.records, m.first, m.bare = m.records[1:], m.first+1, m.bare-1
+		m.records, m.first, m.emptied = m.records[1:], m.first+1, m.emptied-1
+	}
+}
+
+func (m *memory) dropContent(r *record) {
+	if r.content != nil {
+		m.release(r)
+		m.bytes -= int(r.bytes)
+		r.content = nil
 	}
 }
 
 // note gives the newest record a feature, at a boundary.
 func (m *memory) note(f feature, key prompt.Hash, at *prompt.Boundary) {
 	newest := m.records[len(m.records)-1]
-	m.index.Put(newest.time, key+prompt.Hash(f), mention{newest.serial, at.Item, at.Block})
+	m.index.Put(newest.time, key+prompt.Hash(f), location{newest.serial, at.Item, at.Block})
 }

@@ -20,7 +20,7 @@ func Snap(c *run.Call) Snapshot { return Snapshot{newRecord(c, nil, nil)} }
 // no tokens. There are none if the later one is the earlier, or only adds to it.
 func Differences(earlier, later Snapshot, o Options) []Reason {
 	a, b := earlier.record, later.record
-	p, changes := partingOf(a, b), settingChanges(a, b)
+	p, changes := divergenceOf(a, b), settingChanges(a, b)
 	if p.earlier < a.items {
 		more, _ := messageChanges(a, b, p)
 		changes = append(changes, more...)

@@ -14,8 +14,8 @@ import (
 // something. Unrelated messages often open with the same few words.
 const notable = 64
 
-// telling is the fewest tokens of a block that are unlikely to be sent twice by chance.
-const telling = 16
+// distinctive is the fewest tokens of a block that are unlikely to be sent twice by chance.
+const distinctive = 16
 
 // A search looks through memory for what one request could have reused.
 type search struct {
@@ -46,7 +46,7 @@ func newSearch(m *memory, c *run.Call) search {
 	start := s.findPrefix()
 	s.now = newRecord(c, cmp.Or(s.previous, m.bySerial(m.nextSerial()-1)), start)
 	s.now.serial = m.nextSerial()
-	s.extends = start != nil && (surelyOneThread(start, s.now, start.items) || oneTurn(r.Input[start.items:]))
+	s.extends = start != nil && (sameConversation(start, s.now, start.items) || oneTurn(r.Input[start.items:]))
 	if s.known < len(s.ends) && s.now.detail == prompt.Messages {
 		s.findInsideBlock()
 		if !s.extends {
@@ -78,16 +78,16 @@ func (s *search) findPrefix() *record {
 	return nil
 }
 
-// surelyOneThread reports whether two requests that agree on some items of input
+// sameConversation reports whether two requests that agree on some items of input
 // are of one conversation. One that the log does not name is inferred, which a
 // stock opening question misleads.
-func surelyOneThread(earlier, later *record, agreed int32) bool {
+func sameConversation(earlier, later *record, agreed int32) bool {
 	return earlier.thread == later.thread && (later.named || hasReply(later.input[:max(0, agreed)]))
 }
 
 // oneTurn reports whether some items hold at most one user message.
 func oneTurn(items []*prompt.Item) bool {
-	return !slices.ContainsFunc(items[slices.IndexFunc(items, isQuestion)+1:], isQuestion)
+	return !slices.ContainsFunc(items[slices.IndexFunc(items, isUserMessage)+1:], isUserMessage)
 }
 
 // hasBlocks is false for a block-hash trace, which has only prefixes.
@@ -111,7 +111,7 @@ func (s *search) within(i, n int) int {
 // findInsideBlock extends the shared prefix into the first new block.
 func (s *search) findInsideBlock() {
 	var best *record
-	var at mention
+	var at location
 	for key := range s.cuts(s.known) {
 		if earlier, where := s.find(byPrefix, key); earlier != nil && earlier.content != nil {
 			best, at = earlier, where
@@ -144,14 +144,14 @@ func (s *search) cuts(i int) iter.Seq[prompt.Hash] {
 }
 
 // contents yields keys that the block at ends[i] would have in other prompts
-// within a scope, the most telling first.
+// within a scope, the most distinctive first.
 func (s *search) contents(i int, scope prompt.Hash) iter.Seq[prompt.Hash] {
 	return func(yield func(prompt.Hash) bool) {
 		b, before := s.block(i), prompt.Hash(0)
 		if i > 0 {
 			before = s.block(i - 1).ID
 		}
-		if !yield(scope.Then(before).Then(b.ID)) || b.Tokens < telling || !yield(scope.Then(b.ID)) || b.Tokens < notable {
+		if !yield(scope.Then(before).Then(b.ID)) || b.Tokens < distinctive || !yield(scope.Then(b.ID)) || b.Tokens < notable {
 			return
 		}
 		if b.Kind == prompt.Text && b.Link != 0 && !yield(scope.Then(b.Link)) {

@@ -298,7 +298,7 @@ func categoryOf(r *prompt.Request, p prompt.Place) category {
 		return category{Other, unlogged}
 	case isResult(it):
 		return category{ToolResult, calledTool(r.Input[:p.Item], it.Link)}
-	case isQuestion(it):
+	case isUserMessage(it):
 		return category{part: UserMessage}
 	case isReply(it):
 		return category{part: AssistantMessage}
@@ -400,7 +400,7 @@ func (s *spend) report(open []*record, o Options) ([]Spend, []LargeItem) {
 	final.totals, final.items = slices.Clone(s.totals), maps.Clone(s.items)
 	var copied accounts
 	for _, r := range open {
-		if r.accounts != nil {
+		if r.content != nil && r.accounts != nil {
 			copied = append(copied, *r.accounts...)
 			final.closeFrom(&copied, 0)
 		}

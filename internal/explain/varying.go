@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/cachecast/cachecast/internal/edit"
 )
 
 // This file finds a pattern for the text that varies in a prompt, from examples of it.
@@ -214,9 +216,21 @@ func (s slot) patterns() (patterns []string) {
 		}
 	}
 	if words := firstWords(nearAfter); strings.TrimSpace(words) != "" && (before == "" || strings.HasSuffix(before, "\n")) {
-		patterns = append(patterns, "(?m:^).*?"+quote(words))
+		patterns = append(patterns, lineStart+".*?"+quote(words))
 	}
 	return patterns
+}
+
+// lineStart begins a pattern that has no fixed words in front.
+const lineStart = "(?m:^)"
+
+var firstItem = regexp.MustCompile(`^(instructions|\w+\[0])`)
+
+// Overfits reports whether one of the finding's edits has a pattern that is fitted to particular
+// texts. One with no fixed words in front can be a template's only at the top of a prompt.
+func (f *Finding) Overfits(e edit.Edit) bool {
+	open := strings.Count(e.Value(), lineStart)
+	return open > 1 || open == 1 && !firstItem.MatchString(f.Path)
 }
 
 // matches reports whether a pattern finds the slot in both texts, and little else.

@@ -59,10 +59,10 @@ func (g *watched) marksRequests(requests int) bool { return 2*g.left >= requests
 
 func (w watch) add(s *search, e *Explanation) {
 	c := s.call
-	var spoiled billing.Amount
+	var invalidated billing.Amount
 	for i := range e.Causes {
 		if cause := e.Causes[i].Cause; cause.changed() || cause == PrefixBroken {
-			spoiled += e.Causes[i].Avoidable
+			invalidated += e.Causes[i].Avoidable
 		}
 	}
 	addTo := func(name, value string) {
@@ -72,8 +72,8 @@ func (w watch) add(s *search, e *Explanation) {
 		}
 		if group := w[key]; group != nil {
 			group.totals.Add(c.Result)
-			group.avoidable.Add(spoiled)
-			group.changes += int(min(1, spoiled))
+			group.avoidable.Add(invalidated)
+			group.changes += int(min(1, invalidated))
 			if s.now.detail != prompt.Messages {
 				group.countOnly++
 			}

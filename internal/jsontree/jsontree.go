@@ -84,7 +84,8 @@ type Tree struct {
 func (t *Tree) Decode(data []byte) (root *Node, n int, err error) {
 	clear(t.slab)
 	t.stack, t.slab, t.decoded, t.count, t.reuse = t.stack[:0], t.slab[:0], t.decoded[:0], 0, true
-	if n, err = t.read(nil, data, rawjson.MaxDepth); err != nil {
+	n, err = t.read(nil, data, rawjson.MaxDepth)
+	if err != nil {
 		return nil, 0, err
 	}
 	return &t.stack[0], n, nil
@@ -98,7 +99,8 @@ func Read(data []byte, depth int) (v *Node, n int, err error) {
 	t := trees.Get().(*Tree)
 	defer trees.Put(t)
 	t.stack, t.count = t.stack[:0], 0
-	if n, err = t.read(nil, data, depth); err != nil {
+	n, err = t.read(nil, data, depth)
+	if err != nil {
 		return nil, 0, err
 	}
 	return new(t.stack[0]), n, nil

@@ -38,7 +38,7 @@ func (s *shape) nextArrival(t ttl.Time, l seed) ttl.Time {
 		// Draw arrivals at the busiest rate, and keep each as often as its hour is busy.
 		for ; ; l = l.of(forArrival) {
 			t = t.Add(gaps(poissonGaps.Quantile(l.of(forPause).share()) / busiest))
-			if l.of(forRhythm).share()*busiest < s.rhythm(t.UTC()) || t.Sub(s.start) > maxSpan {
+			if l.of(forThinning).share()*busiest < s.relativeRate(t.UTC()) || t.Sub(s.start) > maxSpan {
 				return t
 			}
 		}
@@ -46,8 +46,8 @@ func (s *shape) nextArrival(t ttl.Time, l seed) ttl.Time {
 	return t.Add(s.gap)
 }
 
-// rhythm returns the rate at a time, as a multiple of the week's mean.
-func (s *shape) rhythm(t time.Time) float64 {
+// relativeRate returns the rate at a time, as a multiple of the week's mean.
+func (s *shape) relativeRate(t time.Time) float64 {
 	hour := float64(t.Hour()) + float64(t.Minute())/60
 	level := 1 + dailySwing*math.Cos((hour-busiestHour)/24*2*math.Pi)
 	if s.arrivals == "daily" {

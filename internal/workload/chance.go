@@ -28,7 +28,7 @@ type purpose uint8
 
 const (
 	forArrival purpose = iota
-	forRhythm
+	forThinning
 	forBurst
 	forConversation
 	forCustomer
@@ -65,15 +65,15 @@ func (l seed) below(n int) int { return int(uint64(l.nth(0)) % uint64(n)) }
 // A distribution is a constant, or a law whose draws are rounded and kept within
 // bounds. The zero value is the constant 0.
 type distribution struct {
-	law         interface{ Quantile(float64) float64 } // nil for the constant least
+	quantiles   interface{ Quantile(float64) float64 } // nil for the constant least
 	least, most float64
 }
 
 func (d *distribution) draw(l seed) int64 {
-	if d.law == nil {
+	if d.quantiles == nil {
 		return int64(d.least)
 	}
-	return int64(min(max(math.Round(d.law.Quantile(l.share())), d.least), d.most))
+	return int64(min(max(math.Round(d.quantiles.Quantile(l.share())), d.least), d.most))
 }
 
 func (d *distribution) count(l seed) int { return int(d.draw(l)) }
@@ -125,15 +125,15 @@ func parseDistribution(text string, least, most float64, value func(string) (flo
 			return d, errors.New("want uniform(LOW,HIGH) with the lower value first")
 		}
 		// The halves give the two ends their whole share once draws are rounded.
-		d.law = distuv.Uniform{Min: first - 0.5, Max: high + 0.5}
+		d.quantiles = distuv.Uniform{Min: first - 0.5, Max: high + 0.5}
 		d.least, d.most = first, high
 		return d, cmp.Or(err, highErr)
 	case name == "lognormal" && second != "":
 		sigma, sigmaErr := parseExponent(second, "sigma")
-		d.law = distuv.LogNormal{Mu: math.Log(first), Sigma: sigma}
+		d.quantiles = distuv.LogNormal{Mu: math.Log(first), Sigma: sigma}
 		return d, cmp.Or(err, sigmaErr)
 	case name == "exponential" && second == "":
-		d.law = distuv.Exponential{Rate: 1 / first}
+		d.quantiles = distuv.Exponential{Rate: 1 / first}
 		return d, err
 	}
 	return d, errors.New("want " + wantLaw)

@@ -85,13 +85,15 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 		},
 		"a fork": {"{conversations: 1, turns: 2, forks: 1}", []int{2110, 2320, 2320}, []int{0, 2107, 2107}},
 		"compaction at the limit": {
-			"{conversations: 1, turns: 3, compact_at: 300, summary: 96}", []int{2110, 2320, 2320 + 106 + 24, 2210}, []int{0, 2107, 2317, 2003},
+			"{conversations: 1, turns: 3, compact_at: 300, summary: 96}",
+			[]int{2110, 2320, 2320 + 106 + 24, 2210}, []int{0, 2107, 2317, 2003},
 		},
 		"no compaction under it": {
 			"{conversations: 1, turns: 3, compact_at: 301}", []int{2110, 2320, 2530}, []int{0, 2107, 2317},
 		},
 		"a compaction event": {
-			"{conversations: 1, turns: 2, summary: 96, events: [{request: 2, compact: true}]}", []int{2110, 2240, 2210}, []int{0, 2107, 2003},
+			"{conversations: 1, turns: 2, summary: 96, events: [{request: 2, compact: true}]}",
+			[]int{2110, 2240, 2210}, []int{0, 2107, 2003},
 		},
 		"a window, which keeps the history under compact_at": {
 			"{conversations: 1, turns: 4, window: 2, compact_at: 301}", []int{2110, 2320, 2320, 2320}, []int{0, 2107, 2003, 2003},
@@ -110,7 +112,8 @@ func TestTokensAndReadsFollowFromTheFields(t *testing.T) {
 			"{breakpoint: system, mix: [{requests: 1}, {requests: 1, delay: 5s}]}", []int{2110, 2110}, []int{0, 0},
 		},
 		"one part prewarms another": {
-			"{app: a, breakpoint: system, mix: [{requests: 1, prewarm: true}, {requests: 1, delay: 5s}]}", []int{2110, 2110}, []int{0, 2003},
+			"{app: a, breakpoint: system, mix: [{requests: 1, prewarm: true}, {requests: 1, delay: 5s}]}",
+			[]int{2110, 2110}, []int{0, 2003},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
