@@ -80,6 +80,7 @@ func (s *search) findFixes(ctx context.Context) (fixes []setup, all setup, _ err
 
 // applicable returns the edits that change some of the family's requests, on top of a
 // setup, and send the model no less. The others are for another application of the log.
+// Of several that give one bill, as steps longer than any conversation do, it returns the first.
 func (s *search) applicable(ctx context.Context, base setup, edits []edit.Edit) (fixes []setup, _ error) {
 	changes := make([]plan.Change, len(edits))
 	for i, e := range edits {
@@ -88,7 +89,8 @@ func (s *search) applicable(ctx context.Context, base setup, edits []edit.Edit) 
 	results, err := s.runner.Run(ctx, changes...)
 	for i, result := range results {
 		changed := func(e summary.Effect) bool { return e.Setting == edits[i].Definition().Name && e.Changed > 0 }
-		if result.Err == nil && slices.ContainsFunc(result.Edits, changed) && !result.Observer.shortened {
+		alike := i > 0 && edits[i].SameKind(edits[i-1]) && result.Observer.periods == results[i-1].Observer.periods
+		if result.Err == nil && slices.ContainsFunc(result.Edits, changed) && !result.Observer.shortened && !alike {
 			fixes = append(fixes, setup{edits[i]})
 		}
 	}
