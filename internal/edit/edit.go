@@ -88,7 +88,7 @@ func (d *Definition) Parse(value string, c *catalog.Catalog) (Edit, error) {
 	if err != nil {
 		return Edit{}, err
 	}
-	return Edit{definition: d, value: value, editor: e}, nil
+	return Edit{definition: d, value: value, parsed: e}, nil
 }
 
 // choose returns the choice that value spells, in any letter case, or nil for a switch that is off.
@@ -108,14 +108,14 @@ func (d *Definition) choose(value string, _ *catalog.Catalog) (editor, error) {
 }
 
 // of returns the edit that an editor makes.
-func (d *Definition) of(e editor) Edit { return Edit{definition: d, value: e.String(), editor: e} }
+func (d *Definition) of(e editor) Edit { return Edit{definition: d, value: e.String(), parsed: e} }
 
 // An Edit is a definition with a parsed value. It is immutable, so any number
 // of passes may use it at once.
 type Edit struct {
 	definition *Definition
 	value      string
-	editor     editor // sees no request: each pass has a copy
+	parsed     editor // sees no request: each pass has a copy
 	// Quotes is the place in a prompt that words of the value were taken from, if any.
 	// Such a value is shown only to a user who asks for prompt text.
 	Quotes string
@@ -123,9 +123,9 @@ type Edit struct {
 
 // newEditor returns the editor of one pass.
 func (e Edit) newEditor() editor {
-	parsed := reflect.ValueOf(e.editor)
+	parsed := reflect.ValueOf(e.parsed)
 	if parsed.Kind() != reflect.Pointer {
-		return e.editor // it can keep no state
+		return e.parsed // it can keep no state
 	}
 	copied := reflect.New(parsed.Type().Elem())
 	copied.Elem().Set(parsed.Elem())
@@ -140,7 +140,7 @@ func (e Edit) Definition() *Definition { return e.definition }
 func (e Edit) Value() string { return e.value }
 
 // Off reports whether e is a switch that is off, and so changes nothing.
-func (e Edit) Off() bool { return e.editor == nil }
+func (e Edit) Off() bool { return e.parsed == nil }
 
 // String returns "name=value", or the name alone for a switch that is on.
 func (e Edit) String() string {

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/cachecast/cachecast/internal/field"
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -27,27 +26,22 @@ func EffortUpdates() Edit { return effortEdit.of(new(effortUpdates)) }
 type effortUpdates struct {
 	// usual is the first effort sent with each opening, so that conversations go
 	// on sharing their prefix too. fixed is the one that each conversation took.
-	usual, fixed *memo.Horizon[prompt.Hash, string]
+	usual, fixed dayMap[string]
 	// asked is the first effort that was sent with each history. Later turns and
 	// forks find their updates in it.
-	asked  *memo.Horizon[prompt.Hash, string]
+	asked  dayMap[string]
 	varied bool // some request has wanted an update; until then no history holds one
 }
 
 func (*effortUpdates) String() string { return "updates" }
-
-func (u *effortUpdates) start(*lookahead) error {
-	u.usual, u.fixed, u.asked = newHorizon[string](), newHorizon[string](), newHorizon[string]()
-	return nil
-}
 
 func (u *effortUpdates) edit(d *draft) {
 	if !d.hasPrompt() || !d.hasModel() || len(d.Input) == 0 {
 		return
 	}
 	model, wanted := prompt.HashString(d.model.Name), d.Options.Effort
-	fixed := firstUnder(u.usual, d, field.Opening(d.Request).Then(model), wanted)
-	fixed = firstUnder(u.fixed, d, d.Thread.Then(model), fixed)
+	fixed := u.usual.first(d.Time, field.Opening(d.Request).Then(model), wanted)
+	fixed = u.fixed.first(d.Time, d.Thread.Then(model), fixed)
 	if whyNot := refusesUpdates(d); whyNot != "" {
 		if wanted != fixed {
 			d.skip(whyNot, "")
@@ -72,7 +66,7 @@ func (u *effortUpdates) edit(d *draft) {
 		effort, sent := wanted, !isUpdate(item) // the API refuses two updates in a row
 		switch {
 		case last:
-			firstUnder(u.asked, d, history, wanted)
+			u.asked.first(d.Time, history, wanted)
 		case (item.Role == prompt.User || item.Role == prompt.Tool) && !isUpdate(d.Input[i+1]):
 			effort, sent = u.asked.Keep(d.Time, history)
 		default:

@@ -107,6 +107,8 @@ type labelKey struct {
 	labels field.LabelCheck
 }
 
+var _ starter = new(labelKey)
+
 func (k *labelKey) String() string { return "label:" + k.name }
 
 func (k *labelKey) start(*lookahead) error {

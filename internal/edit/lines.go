@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -31,15 +30,10 @@ func lineSet(text string) (sum prompt.Hash) {
 
 type lineOrderer struct {
 	// firsts holds the first form of each text, by its lineSet and by the id of each form.
-	firsts *memo.Horizon[prompt.Hash, *prompt.Block]
+	firsts dayMap[*prompt.Block]
 }
 
 func (*lineOrderer) String() string { return "stable" }
-
-func (o *lineOrderer) start(*lookahead) error {
-	o.firsts = newHorizon[*prompt.Block]()
-	return nil
-}
 
 func (o *lineOrderer) edit(d *draft) {
 	if !d.hasPrompt() {
@@ -72,7 +66,7 @@ func (o *lineOrderer) first(d *draft, block *prompt.Block) *prompt.Block {
 	}
 	first, ok := o.firsts.Keep(d.Time, block.ID)
 	if !ok {
-		first = firstUnder(o.firsts, d, lineSet(block.Text), block)
+		first = o.firsts.first(d.Time, lineSet(block.Text), block)
 		o.firsts.Put(d.Time, block.ID, first)
 	}
 	return first

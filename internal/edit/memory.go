@@ -4,20 +4,31 @@ import (
 	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
+	"github.com/cachecast/cachecast/ttl"
 )
 
-// newHorizon returns a map that forgets after a day of the log's time. No cache
-// entry lives longer.
-func newHorizon[V any]() *memo.Horizon[prompt.Hash, V] {
-	return memo.NewHorizon[prompt.Hash, V](units.Day)
+// A dayMap forgets a key after a day of the log's time without a use, since no cache
+// entry lives longer. The zero value is empty.
+type dayMap[V any] struct{ horizon *memo.Horizon[prompt.Hash, V] }
+
+func (m *dayMap[V]) open() *memo.Horizon[prompt.Hash, V] {
+	if m.horizon == nil {
+		m.horizon = memo.NewHorizon[prompt.Hash, V](units.Day)
+	}
+	return m.horizon
 }
 
-// firstUnder returns the value that is kept under a key, and keeps this one if none is.
-func firstUnder[V any](kept *memo.Horizon[prompt.Hash, V], d *draft, key prompt.Hash, value V) V {
-	if earlier, ok := kept.Keep(d.Time, key); ok {
+// These are the methods of a [memo.Horizon].
+func (m *dayMap[V]) Get(key prompt.Hash) (V, bool)                { return m.open().Get(key) }
+func (m *dayMap[V]) Keep(now ttl.Time, key prompt.Hash) (V, bool) { return m.open().Keep(now, key) }
+func (m *dayMap[V]) Put(now ttl.Time, key prompt.Hash, value V)   { m.open().Put(now, key, value) }
+
+// first returns the value that is kept under a key, and keeps this one if none is.
+func (m *dayMap[V]) first(now ttl.Time, key prompt.Hash, value V) V {
+	if earlier, ok := m.Keep(now, key); ok {
 		return earlier
 	}
-	kept.Put(d.Time, key, value)
+	m.Put(now, key, value)
 	return value
 }
 
@@ -28,7 +39,7 @@ type byConversation[V any] struct {
 }
 
 func newByConversation[V any]() byConversation[V] {
-	return byConversation[V]{memo.NewHorizon[prompt.Hash, V](30 * units.Day), newHorizon[V]()}
+	return byConversation[V]{memo.NewHorizon[prompt.Hash, V](30 * units.Day), memo.NewHorizon[prompt.Hash, V](units.Day)}
 }
 
 func (m byConversation[V]) get(r *prompt.Request) (V, bool) {

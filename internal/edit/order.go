@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
 	"github.com/cachecast/cachecast/ttl"
@@ -25,8 +24,8 @@ func Order() Edit { return orderEdit.of(new(orderer)) }
 // so a new question stays where it is among old documents. Markers stay at their
 // positions, as those of a client that marks its last document would.
 type orderer struct {
-	firsts *memo.Horizon[prompt.Hash, firstSent]     // by a member's id
-	orders *memo.Horizon[prompt.Hash, []prompt.Hash] // by the set of its members
+	firsts dayMap[firstSent]     // by a member's id
+	orders dayMap[[]prompt.Hash] // by the set of its members
 	ids    []prompt.Hash
 }
 
@@ -37,11 +36,6 @@ type firstSent struct {
 }
 
 func (*orderer) String() string { return "stable" }
-
-func (o *orderer) start(*lookahead) error {
-	o.firsts, o.orders = newHorizon[firstSent](), newHorizon[[]prompt.Hash]()
-	return nil
-}
 
 func (o *orderer) edit(d *draft) {
 	if !d.hasPrompt() {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
@@ -56,7 +55,7 @@ func (p *prewarm) start(ahead *lookahead) (err error) {
 	if err != nil {
 		return err
 	}
-	prefixes := newHorizon[warmth]()
+	prefixes := new(dayMap[warmth])
 	if err := ahead.scan(ahead.earlier(), ahead.step.only, func(d *draft) { p.watch(d, prefixes) }); err != nil {
 		return err
 	}
@@ -67,7 +66,7 @@ func (p *prewarm) start(ahead *lookahead) (err error) {
 	return nil
 }
 
-func (p *prewarm) watch(d *draft, prefixes *memo.Horizon[prompt.Hash, warmth]) {
+func (p *prewarm) watch(d *draft, prefixes *dayMap[warmth]) {
 	res := p.engine.Preview(d.Request)
 	if res.Outcome != sim.Replayed || len(p.planned) > maxPrewarms {
 		return

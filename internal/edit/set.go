@@ -35,7 +35,7 @@ func (s Set) Alters(what Alters) bool { return slices.ContainsFunc(s, what.By) }
 // Rules returns those of the set's breakpoints edit.
 func (s Set) Rules() []Rule {
 	for _, e := range s {
-		if b, ok := e.editor.(*breakpoints); ok && b.rules[0].At != nowhere {
+		if b, ok := e.parsed.(*breakpoints); ok && b.rules[0].At != nowhere {
 			return slices.Clone(b.rules)
 		}
 	}

@@ -38,9 +38,8 @@ type Prefix struct {
 	End    prompt.Place
 	// Tokens is its length, under the model of one request that has it.
 	Tokens int
-	// Requests and Conversations count those that begin with it. Conversations
-	// goes by their first requests, and is at least 2.
-	Requests, Conversations int
+	// Conversations counts those whose first request begins with it, and is at least 2.
+	Conversations int
 }
 
 // Conversations agree by chance on a few words past what they really share, so
@@ -155,7 +154,7 @@ func (s *surveyor) finish() *Survey {
 		n := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		if gains(n.prefix, n.tokens) {
-			n.prefix = &Prefix{len(survey.Prefixes), n.prefix, n.end, n.tokens, n.requests, max(2, n.firstTurns)}
+			n.prefix = &Prefix{len(survey.Prefixes), n.prefix, n.end, n.tokens, max(2, n.firstTurns)}
 			survey.Prefixes = append(survey.Prefixes, n.prefix)
 		}
 		children := slices.SortedFunc(n.each, func(a, b *node) int { return cmp.Or(b.created-a.created, cmp.Compare(b.first, a.first)) })

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/summary"
@@ -49,7 +48,7 @@ const maxUnion = 1024
 // A toolUnion gives each request all the tools of the traffic.
 type toolUnion struct {
 	*allTools
-	latest *memo.Horizon[prompt.Hash, toolsSent] // by thread
+	latest dayMap[toolsSent] // by thread
 
 	narrowed, forbidden bool // some request got allowed_tools; tool_choice none
 }
@@ -77,7 +76,6 @@ func nameOf(tool *prompt.Block) toolName { return toolName{tool.Name, tool.Kind}
 func (*toolUnion) String() string { return "union" }
 
 func (t *toolUnion) start(ahead *lookahead) (err error) {
-	t.latest = newHorizon[toolsSent]()
 	t.allTools, err = find(ahead.env.Findings, "tools "+ahead.step.only.String(), func() (*allTools, error) { return gatherTools(ahead) })
 	return err
 }

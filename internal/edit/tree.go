@@ -46,11 +46,11 @@ type node struct {
 	child  *node                 // most nodes have one at most
 	others map[prompt.Hash]*node // by first symbol
 
-	owner                prompt.Hash // the first conversation to come through
-	shared               bool        // another has too
-	requests, firstTurns int
-	created              int // on the tree's clock
-	used                 ttl.Time
+	owner      prompt.Hash // the first conversation to come through
+	shared     bool        // another has too
+	firstTurns int         // requests that began a conversation
+	created    int         // on the tree's clock
+	used       ttl.Time
 
 	// These are set once it is shared.
 	end    prompt.Place
@@ -179,7 +179,7 @@ func (t *tree) add(r *prompt.Request, model *catalog.Model) {
 var anyModel = catalog.Model{Framing: catalog.FramingGPT51}
 
 func (n *node) count(r *prompt.Request) {
-	n.requests, n.used = n.requests+1, r.Time
+	n.used = r.Time
 	if r.FirstTurn {
 		n.firstTurns++
 	}

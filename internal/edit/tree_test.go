@@ -84,7 +84,7 @@ func TestFullTreeForgetsOnlyByTime(t *testing.T) {
 		own := func(i int) string { return fmt.Sprint(i%customers, strings.Repeat(" ask", 50)) }
 		for i := range 2 * customers {
 			r := requestOf(i, system, own(i))
-			r.Time = ttl.Time(0).Add(time.Duration(i) * gap)
+			r.Time, r.FirstTurn = ttl.Time(0).Add(time.Duration(i)*gap), true
 			s.add(r, nil)
 		}
 		return s, s.finish().Longest(requestOf(0, system, own(0)))
@@ -94,6 +94,6 @@ func TestFullTreeForgetsOnlyByTime(t *testing.T) {
 
 	slow, prefix := survey(time.Hour)
 	assert.Equal(t, 3+100, prefix.Tokens)
-	assert.Equal(t, 2*customers, prefix.Requests)
+	assert.Equal(t, 2*customers, prefix.Conversations)
 	assert.Less(t, slow.tree.budget, customers*nodeBytes)
 }
