@@ -141,7 +141,7 @@ func FuzzParse(f *testing.F) {
 			_, err = s.Evaluate(outcomes...)
 		}
 		if err != nil {
-			require.Regexp(t, `^f\.yaml:(\d+:| invalid YAML)`, err.Error())
+			require.Regexp(t, `^f\.yaml:\d+:`, err.Error())
 		}
 	})
 }

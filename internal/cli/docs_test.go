@@ -61,7 +61,8 @@ func runConsole(t *testing.T, dir, block string) {
 	for len(steps) > 0 {
 		command, want, _ := strings.Cut(steps[0], "\n")
 		wantCode := "0"
-		if steps = steps[1:]; len(steps) > 0 && strings.HasPrefix(steps[0], "echo $?\n") {
+		steps = steps[1:]
+		if len(steps) > 0 && strings.HasPrefix(steps[0], "echo $?\n") {
 			wantCode, steps = strings.Fields(steps[0])[2], steps[1:]
 		}
 		var stdout, stderr bytes.Buffer
@@ -83,7 +84,8 @@ func runConsole(t *testing.T, dir, block string) {
 func outputPattern(want string) *regexp.Regexp {
 	var pattern strings.Builder
 	for line := range strings.Lines(want) {
-		if line = strings.TrimSuffix(line, "\n"); strings.TrimSpace(line) == "..." {
+		line = strings.TrimSuffix(line, "\n")
+		if strings.TrimSpace(line) == "..." {
 			pattern.WriteString(`(?:.*\n)*`)
 		} else {
 			pattern.WriteString(regexp.QuoteMeta(line) + `\n`)

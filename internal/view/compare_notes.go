@@ -2,10 +2,8 @@ package view
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cachecast/cachecast/internal/compare"
-	"github.com/cachecast/cachecast/internal/totals"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
 )
@@ -30,43 +28,6 @@ func ComparisonNotes(r *compare.Result) []summary.Note {
 	if l := baseline.Logged; l.Followed && l.Compared > 0 {
 		const text = "Every variant starts from the logged bill, whose input cost a blind forecast misses by %s."
 		notes = append(notes, summary.MinorNotef(text, change(l.ForecastInputUSD, l.InputUSD).Text))
-	}
-	return notes
-}
-
-// firstNotes leaves a screen's worth of the major notes, and makes the rest minor.
-func firstNotes(notes []summary.Note) []summary.Note {
-	const most = 5
-	major := 0
-	for i := range notes {
-		if !notes[i].Minor {
-			major++
-			notes[i].Minor = major > most
-		}
-	}
-	if major > most {
-		notes = append(notes, summary.Notef("--verbose shows %s.", units.Plural(major-most, "more note")))
-	}
-	return notes
-}
-
-// A subjectNote is a note that lacks its subject, such as a variant's label.
-type subjectNote struct {
-	subject string
-	rest    summary.Note
-}
-
-// mergeBySubject says each thing once, of all its subjects.
-func mergeBySubject(found []subjectNote) (notes []summary.Note) {
-	var subjects totals.Groups[summary.Note, []string]
-	for _, r := range found {
-		if list := subjects.At(r.rest); !slices.Contains(*list, r.subject) {
-			*list = append(*list, r.subject)
-		}
-	}
-	for note, list := range subjects.All() {
-		note.Text = strings.Join(*list, ", ") + ": " + note.Text
-		notes = append(notes, note)
 	}
 	return notes
 }

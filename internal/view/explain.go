@@ -3,12 +3,10 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cachecast/cachecast/internal/explain"
-	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/prompt"
@@ -28,47 +26,6 @@ type Explained struct {
 	*explain.Report
 	// Traffic is what the commands that test fixes are to read.
 	Traffic Traffic `json:"-"`
-}
-
-// Traffic is some logs, and the settings that they were replayed with.
-type Traffic struct {
-	Paths    []string
-	Settings plan.Text
-}
-
-// tryLine returns a command for a shell that tests a fix on the traffic. Where no short
-// command could name the logs, it says what to add to one.
-func (t Traffic) tryLine(try string) report.Document {
-	const mostPaths = 8
-	if try == "" {
-		return nil
-	}
-	var flags []string
-	for _, d := range plan.Definitions() {
-		if values, ok := t.Settings[d.Name]; ok {
-			for value := range strings.SplitSeq(values, "\n") {
-				flags = append(flags, "--"+d.Flag()+"="+value)
-			}
-		}
-	}
-	flags = append(flags, "--try", try)
-	if len(t.Paths) == 0 || len(t.Paths) > mostPaths || slices.Contains(t.Paths, "-") {
-		return report.Document{report.Paragraph("To see that, give the same log to cachecast compare, with " + shellWords(flags))}
-	}
-	return report.Document{report.Code("cachecast compare " + shellWords(slices.Concat(t.Paths, flags)))}
-}
-
-// plainWord matches what a shell leaves as it is.
-var plainWord = regexp.MustCompile(`^[\w./-][\w./=:+,@-]*$`)
-
-func shellWords(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = shellQuote(word)
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 // Explanation returns the causes of a replay's misses, ranked, with their fixes, and

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/report"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/summary"
@@ -188,59 +187,6 @@ func listCounts(prefix string, counts ...counted) string {
 	return prefix + strings.Join(parts, ", ")
 }
 
-func groups(s *summary.Summary) report.Document {
-	return section(report.Heading("By "+strings.Join(s.By, " and ")), groupRows(s, 0))
-}
-
-// groupRows shows a summary's first groups, if it has any. It may have had more, which were dropped.
-func groupRows(s *summary.Summary, dropped int) report.Document {
-	if len(s.By) == 0 {
-		return nil
-	}
-	d := report.Document{groupTable(s.By, first(s.Groups, shownGroups), s)}
-	if more := len(s.Groups) + dropped - shownGroups; more > 0 {
-		d.Add(report.Paragraph(units.Count(more) + " more are in --format csv or json."))
-	}
-	return d
-}
-
-func groupTable(by []string, groups []summary.Group, s *summary.Summary) report.Table {
-	total, followed := s.Cost.Total, s.Logged.Followed
-	var t report.Table
-	for _, name := range by {
-		t.Columns = append(t.Columns, textColumn(name))
-	}
-	t.Columns = append(t.Columns, numberColumn("requests"), numberColumn("hit ratio"), numberColumn("cost"), extraColumn("caching saves"))
-	// Where the hit ratio is the logged one, the other figure is the blind forecast's.
-	logged := slices.ContainsFunc(groups, func(g summary.Group) bool { return g.Logged.Compared > 0 })
-	other := func(c summary.Comparison) float64 { return c.HitRatio }
-	if logged && followed {
-		t.Columns = append(t.Columns, extraColumn("blind forecast"))
-		other = func(c summary.Comparison) float64 { return c.ForecastHitRatio }
-	} else if logged {
-		t.Columns = append(t.Columns, extraColumn("logged hit ratio"))
-	}
-	t.Columns = append(t.Columns, barColumn())
-	for _, g := range groups {
-		var row []report.Cell
-		for _, value := range g.Values {
-			row = append(row, text(cmp.Or(value, "(none)")))
-		}
-		if g.Requests.Replayed == 0 {
-			t.Add(append(row, count(0), text("-"), text("unknown"))...)
-			continue
-		}
-		row = append(row, count(g.Requests.Replayed), percent(g.HitRatio), dollars(g.Cost.Total), dollars(g.Cost.Saving()))
-		if g.Logged.Compared > 0 {
-			row = append(row, percent(other(g.Logged)))
-		} else if logged {
-			row = append(row, report.Cell{})
-		}
-		t.Add(append(row, report.Cell{Value: units.Ratio(g.Cost.Total, total)})...)
-	}
-	return t
-}
-
 func gaps(s *summary.Summary) report.Document {
 	return section("Where the blind forecast differs most from the log", ifRows(gapTable(first(s.Logged.Gaps, shownGaps))))
 }
@@ -254,77 +200,6 @@ func gapTable(gaps []summary.Gap) report.Table {
 		)
 	}
 	return t
-}
-
-// Texts returns the text of each note.
-func Texts(notes []summary.Note) []string {
-	texts := make([]string, len(notes))
-	for i, note := range notes {
-		texts[i] = note.Text
-	}
-	return texts
-}
-
-func splitNotes(notes []summary.Note) (major, minor report.List) {
-	for _, note := range notes {
-		if note.Minor {
-			minor = append(minor, note.Text)
-		} else {
-			major = append(major, note.Text)
-		}
-	}
-	return major, minor
-}
-
-// noteBlocks lists notes under a heading. The minor ones are for --verbose.
-func noteBlocks(notes []summary.Note) report.Document {
-	major, minor := splitNotes(notes)
-	switch {
-	case len(major) > 0:
-		return report.Document{report.Heading("Notes"), major, report.Verbose{minor}}
-	case len(minor) > 0:
-		return report.Document{report.Verbose{report.Heading("Notes"), minor}}
-	}
-	return nil
-}
-
-// Notes returns what a reader must know to trust a summary.
-func Notes(s *summary.Summary) []summary.Note {
-	var notes []summary.Note
-	for _, skipped := range first(s.Skipped, shownSkipped) {
-		notes = append(notes, summary.Note{Text: skipped.String()})
-	}
-	if more := len(s.Skipped) - shownSkipped; more > 0 {
-		notes = append(notes, summary.Notef("%s for skipping requests are in --format json.", units.Plural(more, "more reason")))
-	}
-	if n := s.Requests.OutputUnknown; n > 0 && n < s.Requests.Replayed {
-		notes = append(notes, summary.Notef("The output of %s was not logged, so its cost is unknown and not in the total.",
-			units.Plural(n, "request")))
-	}
-	if n := s.Logged.WritesUnknown; n > 0 {
-		note := summary.Notef("The log has no write count for %s; their misses are taken to be written.", units.Plural(n, "request"))
-		note.Minor = s.Cost.Write30m+s.Cost.Write12h < s.Cost.Input/100
-		notes = append(notes, note)
-	}
-	return slices.Concat(notes, editNotes(s), s.Notes)
-}
-
-// editNotes says which edits did nothing, and what the others held constant.
-func editNotes(s *summary.Summary) []summary.Note {
-	var notes []summary.Note
-	for _, e := range s.Edits {
-		name := plan.Text{e.Setting: e.Value}.String()
-		if e.Only != "" {
-			name += " (only " + strings.ReplaceAll(e.Only, "\n", ", ") + ")"
-		}
-		if e.Changed == 0 {
-			notes = append(notes, summary.Notef("%s changed no request.", name))
-		}
-		for _, note := range e.Notes {
-			notes = append(notes, summary.Note{Text: name + ": " + note.Text, Minor: note.Minor})
-		}
-	}
-	return notes
 }
 
 func assumptions(s *summary.Summary) report.Document {
