@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -57,6 +58,7 @@ func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
 	}
 	shown := slices.Clone(first(p.Summary.Groups, shownGroups))
 	p.Summary.Groups, p.droppedGroups = shown, len(p.Summary.Groups)-len(shown)
+	runtime.GC() // or the second replay's tables are laid beside the first's, and not in their place
 	_, err = log.Ungrouped().Run(ctx, run.Variant{Observe: p.Collector.Observe})
 	return err
 }
