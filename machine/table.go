@@ -39,8 +39,8 @@ type node struct {
 	// parent is the run before this one or, for a single breakpoint, the write
 	// that was paid for just before it in the same request.
 	parent nodeID
-	// next is the rest of the run that this node was split from. It is found
-	// through this link rather than the index.
+	// next is one of the runs that follow this one, and mostly the only one. It is
+	// found through this link rather than the index.
 	next  nodeID
 	depth int32 // boundaries before the first in a dense plan, otherwise 0
 	end   int32 // position of a run's last boundary
@@ -105,7 +105,11 @@ func (t *Table) add(n node) nodeID {
 	id := t.allocate()
 	n.keep, n.only = ttl.Never, noHolder
 	*t.node(id) = n
-	t.index.insert(n.key, id)
+	if parent := t.node(n.parent); n.depth > 0 && parent.next == 0 {
+		parent.next = id
+	} else {
+		t.index.insert(n.key, id)
+	}
 	return id
 }
 

@@ -80,6 +80,9 @@ type cursor struct {
 	pastLeading bool // the leading developer block is over
 }
 
+// noCut is the nextCut of a prompt that needs no more.
+const noCut = math.MaxInt
+
 // ItemAt returns the item that a Boundary's Item field names.
 func (r *Request) ItemAt(index int32) *Item {
 	switch index {
@@ -223,6 +226,9 @@ func (l *Layout) renderItem(item *Item, index int32, f *framer) {
 				l.OnCut(block, l.nextCut-start)
 			}
 			l.cut(l.chain.Then(block.Cut(l.nextCut-start)), index, int32(b))
+			if block.Kind == Span {
+				l.repeatCut(start + tokens)
+			}
 		}
 		l.position += tokens
 		// The position is part of the key, so equal keys mean equal lengths.
@@ -249,20 +255,39 @@ func (l *Layout) skip(tokens int, item, block int32) {
 
 // cut records the hash of the prefix that ends at nextCut, and moves nextCut on.
 func (l *Layout) cut(prefix Hash, item, block int32) {
-	const never = math.MaxInt
 	if l.nextCut > catalog.GroupPrefix {
 		l.gridKey = l.gridKey.Then(prefix)
 		l.Grid = appendBoundary(l.Grid, l.gridKey, l.nextCut, item, block)
-		l.nextCut += l.interval
-		if l.nextCut > MaxTokens {
-			l.nextCut = never
-		}
+		l.moveCut(l.nextCut + l.interval)
 		return
 	}
-	l.Head, l.gridKey, l.nextCut = prefix, prefix^l.settings, never
+	l.Head, l.gridKey, l.nextCut = prefix, prefix^l.settings, noCut
 	if l.interval > 0 {
 		steps := (catalog.MinimumPrefix + l.hidden + l.interval - 1) / l.interval
 		l.nextCut = steps*l.interval - l.hidden
+	}
+}
+
+// repeatCut adds the boundaries of Grid that follow its latest, up to a position in
+// the same span. A span has no text, and may hold thousands, so their keys just count on.
+func (l *Layout) repeatCut(upTo int) {
+	if len(l.Grid) == 0 {
+		return
+	}
+	grid, latest := l.Grid, l.Grid[len(l.Grid)-1]
+	key, position := latest.Key, l.nextCut
+	for ; position <= min(upTo, MaxTokens); position += l.interval {
+		key += latest.Key | 1
+		grid = appendBoundary(grid, key, position, latest.Item, latest.Block)
+	}
+	l.Grid, l.gridKey = grid, key
+	l.moveCut(position)
+}
+
+func (l *Layout) moveCut(position int) {
+	l.nextCut = position
+	if position > MaxTokens {
+		l.nextCut = noCut
 	}
 }
 
