@@ -41,14 +41,14 @@ func (b *batch) read(reader Reader, most int) (more bool, err error) {
 	return true, nil
 }
 
-// weight returns about how many bytes a request adds to a batch, and to its
-// replay, if it shares no item with another.
+// weight returns about how many bytes a request adds to a batch, and to its replay, if
+// it shares no item with another. A long input is judged by its newest items.
 func weight(r *prompt.Request) int {
-	inherited := min(r.Inherited, len(r.Input))
-	bytes := boundaryBytes*(inherited+len(r.Trace.IDs)) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
-	for _, items := range [...][]*prompt.Item{r.Input[inherited:], r.Response.Output} {
-		for _, item := range items {
-			bytes += item.Weight()
+	const sample = 16
+	bytes := boundaryBytes*len(r.Trace.IDs) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
+	for _, items := range [...][]*prompt.Item{r.Input, r.Response.Output} {
+		for _, item := range items[max(0, len(items)-sample):] {
+			bytes += item.Weight() * (1 + len(items)/sample)
 		}
 	}
 	return bytes
