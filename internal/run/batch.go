@@ -18,7 +18,7 @@ type batch struct {
 const (
 	batchRequests = 128
 	batchBytes    = 1 << 20
-	batchCount    = 4
+	batchCount    = 6
 	// boundaryBytes is what a block costs a replay, if the batch does not hold its content.
 	boundaryBytes = 64
 )
@@ -39,6 +39,16 @@ func (b *batch) read(reader Reader, most int) (more bool, err error) {
 		b.requests, bytes = b.requests[:n+1], bytes+weight(r)
 	}
 	return true, nil
+}
+
+// fitting returns how many requests a batch has room for, if resolving their
+// history makes them as long as b's.
+func (b *batch) fitting() int {
+	items := 1
+	for i := range b.requests {
+		items += len(b.requests[i].Input)
+	}
+	return min(1+len(b.requests)*(batchBytes/boundaryBytes)/items, batchRequests)
 }
 
 // weight returns about how many bytes a request adds to a batch, and to its replay, if

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,12 +26,16 @@ type outcome struct {
 	err     error
 }
 
-// A pass reads the traffic once, and hands it in batches to jobs that run in parallel.
+// A pass reads the traffic once, resolves its history, and hands it in batches to jobs.
+// All of these run in parallel.
 type pass struct {
 	log    *Log
 	reader *resolvedReader
-	free   chan *batch
 	feeds  []*feed
+
+	free, unresolved chan *batch
+	// most bounds the requests of the next batch. No result depends on it.
+	most atomic.Int32
 }
 
 // A feed is one job in a pass.
@@ -74,7 +79,8 @@ func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome
 			return p.consume(running, f, nil)
 		})
 	}
-	group.Go(func() error { return p.produce(running) })
+	group.Go(func() error { return p.read(running) })
+	group.Go(p.resolve)
 	err := group.Wait()
 	if errors.Is(err, errJobFailed) {
 		return outcomes, nil
@@ -89,7 +95,8 @@ func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome
 }
 
 func (l *Log) newPass(jobs []job) *pass {
-	p := &pass{log: l, reader: l.newResolvedReader(), free: make(chan *batch, batchCount)}
+	p := &pass{log: l, reader: l.newResolvedReader(), free: make(chan *batch, batchCount), unresolved: make(chan *batch, batchCount)}
+	p.most.Store(batchRequests)
 	unedited := uneditedRuns{model: l.plan.Model(), byKey: map[string]*uneditedRun{}}
 	for _, j := range jobs {
 		f := &feed{job: j, batches: make(chan *batch, batchCount)}
@@ -107,27 +114,39 @@ func (l *Log) newPass(jobs []job) *pass {
 	return p
 }
 
-// produce sends every request to every feed, and then closes the feeds.
-func (p *pass) produce(ctx context.Context) error {
-	done, total := int64(0), int64(p.log.Facts().Requests)
-	defer p.log.reportProgress(total, total)
+// read fills batches with the requests as they were logged.
+func (p *pass) read(ctx context.Context) error {
+	defer close(p.unresolved)
 	for more := true; more; {
-		var b *batch
 		select {
-		case b = <-p.free:
+		case b := <-p.free:
+			var err error
+			more, err = b.read(p.reader.reader, int(p.most.Load()))
+			if err != nil {
+				return err
+			}
+			p.unresolved <- b // it has room for every batch, and so has a feed
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		var err error
-		more, err = p.reader.fill(b)
-		if err != nil {
+	}
+	return nil
+}
+
+// resolve completes each batch and sends it to every feed, and then closes the feeds.
+func (p *pass) resolve() error {
+	done, total := int64(0), int64(p.log.Facts().Requests)
+	defer p.log.reportProgress(total, total)
+	for b := range p.unresolved {
+		if err := p.reader.resolveAll(b.requests); err != nil {
 			return err
 		}
+		p.most.Store(int32(b.fitting()))
 		done += int64(len(b.requests))
 		p.log.reportProgress(min(done, total), total)
 		b.readers.Store(int32(len(p.feeds)))
 		for _, f := range p.feeds {
-			f.batches <- b // a feed has room for every batch
+			f.batches <- b
 		}
 	}
 	for _, f := range p.feeds {

@@ -15,15 +15,12 @@ type resolvedReader struct {
 	scout   Reader
 	scouted prompt.Request
 	lead    int
-
-	// most bounds the next batch, by how long the prompts of the last one turned out to be.
-	most int
 }
 
 const lookahead = 64
 
 func (l *Log) newResolvedReader() *resolvedReader {
-	p := &resolvedReader{reader: l.traffic.Open(), most: batchRequests}
+	p := &resolvedReader{reader: l.traffic.Open()}
 	if !l.traffic.Resolved {
 		p.resolver = history.New(l.history)
 		if facts := l.traffic.Facts; facts.Reasoning && facts.OutputOnly {
@@ -42,22 +39,18 @@ func (p *resolvedReader) Next(r *prompt.Request) (bool, error) {
 	return err == nil, err
 }
 
-// fill replaces b's requests with the next, and reports whether there may be more.
-func (p *resolvedReader) fill(b *batch) (more bool, err error) {
-	more, err = b.read(p.reader, p.most)
-	if err != nil || p.resolver == nil {
-		return more, err
+// resolveAll completes the next requests, which were read ahead.
+func (p *resolvedReader) resolveAll(requests []prompt.Request) error {
+	if p.resolver == nil {
+		return nil
 	}
-	p.resolver.Prefetch(b.requests)
-	items := 1
-	for i := range b.requests {
-		if err := p.resolve(&b.requests[i]); err != nil {
-			return false, err
+	p.resolver.Prefetch(requests)
+	for i := range requests {
+		if err := p.resolve(&requests[i]); err != nil {
+			return err
 		}
-		items += len(b.requests[i].Input)
 	}
-	p.most = min(1+len(b.requests)*(batchBytes/boundaryBytes)/items, batchRequests)
-	return more, nil
+	return nil
 }
 
 func (p *resolvedReader) resolve(r *prompt.Request) error {
