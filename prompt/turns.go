@@ -88,7 +88,7 @@ type turn struct {
 // same up to it. It returns the index in Input at which to save the next: what two
 // turns in a row have shared, the third will likely have too.
 func (t *turn) advance(r *Request, s setup, keepFrom int) (stable int) {
-	shared := sharedItems(t.input, r.Input)
+	shared := SharedItems(t.input, r.Input)
 	// The last shared item is left out, since its end depends on the item after it.
 	stable = max(0, shared-1)
 	saved := t.saved.item
@@ -100,8 +100,8 @@ func (t *turn) advance(r *Request, s setup, keepFrom int) (stable int) {
 	return stable
 }
 
-// sharedItems returns the length of the inputs' common prefix.
-func sharedItems(a, b []*Item) int {
+// SharedItems returns how many leading items of two inputs are the very same.
+func SharedItems(a, b []*Item) int {
 	const stride = 64 // arrays are compared as memory, many items at a step
 	n, limit := 0, min(len(a), len(b))
 	for n+stride <= limit && *(*[stride]*Item)(a[n:]) == *(*[stride]*Item)(b[n:]) {

@@ -319,10 +319,13 @@ func sameItem(a, b *prompt.Item) bool {
 
 // commonItems returns how many items two lists begin with alike.
 func commonItems(a, b []*prompt.Item) (n int) {
-	for n < min(len(a), len(b)) && (a[n] == b[n] || sameItem(a[n], b[n])) {
+	for {
+		n += prompt.SharedItems(a[n:], b[n:])
+		if n == min(len(a), len(b)) || !sameItem(a[n], b[n]) {
+			return n
+		}
 		n++
 	}
-	return n
 }
 
 // commonContent is commonItems, whatever the order of each item's blocks.

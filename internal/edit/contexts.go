@@ -76,7 +76,8 @@ func (s *ContextSurvey) Add(r *prompt.Request) {
 		return
 	}
 	found, full := &s.found, b.items()
-	found.MostTurns, found.MostResults = max(found.MostTurns, countTurns(full)), max(found.MostResults, countRole(full, prompt.Tool))
+	b.counts.catchUp(full)
+	found.MostTurns, found.MostResults = max(found.MostTurns, b.counts.turns), max(found.MostResults, b.counts.results)
 	for _, item := range afterLastReply(b.sent) {
 		if item.Role == prompt.Tool {
 			found.LongestResult = max(found.LongestResult, int(textTokens(item)))
@@ -90,6 +91,20 @@ func (s *ContextSurvey) Add(r *prompt.Request) {
 			found.Results = max(found.Results, countRole(b.sent, prompt.Tool)-cleared)
 		}
 	case appended, compacted:
+	}
+}
+
+// historyCounts describes the first items of a history that only grows.
+type historyCounts struct{ items, turns, results int }
+
+// catchUp counts the items that are new.
+func (c *historyCounts) catchUp(history []*prompt.Item) {
+	for ; c.items < len(history); c.items++ {
+		if startsRun(history, prompt.User, c.items) {
+			c.turns++
+		} else if history[c.items].Role == prompt.Tool {
+			c.results++
+		}
 	}
 }
 

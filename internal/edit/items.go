@@ -155,8 +155,7 @@ func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	}
 	tail.ID, tail.Tokens, tail.TokenHashes = tail.ID.Then(prompt.Hash(p.Offset)), tail.Tokens-p.Offset, tail.TokenHashes[cut:]
 	if tail.Text != "" {
-		ends := tokens.Ends([]byte(tail.Text))
-		at := ends[min(int(p.Offset), len(ends))-1]
+		at := tokens.End([]byte(tail.Text), int(p.Offset))
 		head.Text, tail.Text = tail.Text[:at], tail.Text[at:]
 	}
 	return slices.Insert(blocks, int(p.Block)+1, tail)

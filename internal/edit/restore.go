@@ -22,6 +22,8 @@ type branch struct {
 	input, output int32
 	spans         int
 
+	counts historyCounts // of items, in a ContextSurvey
+
 	// compact_at has replaced this many items by a summary.
 	compacted int
 	summary   *prompt.Item

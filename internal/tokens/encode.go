@@ -25,8 +25,9 @@ var encoders = sync.Pool{New: func() any {
 	}
 }}
 
-// encode passes the tokens of text to emit, in batches that emit must not keep.
-func encode(text []byte, emit func([]rank)) {
+// encode passes the tokens of text to emit, in batches that emit must not keep,
+// for as long as emit returns true.
+func encode(text []byte, emit func([]rank) bool) {
 	if len(text) == 0 {
 		return
 	}
@@ -37,7 +38,7 @@ func encode(text []byte, emit func([]rank)) {
 		cuts, more = e.splitter.next(text)
 		e.memo.growIfBusy()
 		e.ranks = e.appendPieces(e.ranks[:0], text, cuts)
-		emit(e.ranks)
+		more = emit(e.ranks) && more
 	}
 	if cap(e.ranks) > 1<<20 {
 		e.ranks = nil // grown by one huge piece

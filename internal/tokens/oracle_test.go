@@ -24,10 +24,11 @@ func oracleIsRight(text string) bool { return utf8.ValidString(text) && !strings
 
 func ranksOf(text string) []int {
 	all := []int{}
-	encode([]byte(text), func(ranks []rank) {
+	encode([]byte(text), func(ranks []rank) bool {
 		for _, r := range ranks {
 			all = append(all, int(r))
 		}
+		return true
 	})
 	return all
 }

@@ -12,7 +12,10 @@ type Sequence []rank
 
 // Append returns s with the tokens of text after it.
 func (s Sequence) Append(text []byte) Sequence {
-	encode(text, func(ranks []rank) { s = append(s, ranks...) })
+	encode(text, func(ranks []rank) bool {
+		s = append(s, ranks...)
+		return true
+	})
 	return s
 }
 

@@ -29,7 +29,10 @@ func Warm() {
 // Count returns the number of tokens in text.
 func Count(text []byte) int {
 	n := 0
-	encode(text, func(ranks []rank) { n += len(ranks) })
+	encode(text, func(ranks []rank) bool {
+		n += len(ranks)
+		return true
+	})
 	return n
 }
 
@@ -45,7 +48,10 @@ const (
 // as their tokens do, and after that only by chance, for one token in 65,536.
 func AppendHashes(dst, text []byte) []byte {
 	hash := uint64(runningSeed)
-	encode(text, func(ranks []rank) { dst, hash = extendHashes(dst, hash, ranks) })
+	encode(text, func(ranks []rank) bool {
+		dst, hash = extendHashes(dst, hash, ranks)
+		return true
+	})
 	return dst
 }
 
@@ -60,17 +66,16 @@ func extendHashes(dst []byte, hash uint64, ranks []rank) ([]byte, uint64) {
 	return dst, hash
 }
 
-// Ends returns the byte offset at which each token of text ends. A token can
-// end inside a character.
-func Ends(text []byte) []int {
-	var ends []int
-	end := 0
-	encode(text, func(ranks []rank) {
-		v := o200k()
-		for _, r := range ranks {
-			end += v.length(r)
-			ends = append(ends, end)
+// End returns the byte offset at which the first n tokens of text end, or its length
+// if it has fewer. A token can end inside a character. The rest of text costs nothing.
+func End(text []byte, n int) (offset int) {
+	v := o200k()
+	encode(text, func(ranks []rank) bool {
+		for _, r := range ranks[:min(n, len(ranks))] {
+			offset += v.length(r)
 		}
+		n -= len(ranks)
+		return n > 0
 	})
-	return ends
+	return offset
 }

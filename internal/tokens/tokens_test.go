@@ -13,13 +13,16 @@ import (
 
 func TestEmptyTextHasNoTokens(t *testing.T) {
 	assert.Zero(t, Count(nil))
-	assert.Empty(t, Ends(nil))
+	assert.Zero(t, End(nil, 1))
 	assert.Equal(t, "kept", string(AppendHashes([]byte("kept"), nil)))
 }
 
-func TestEnds(t *testing.T) {
-	assert.Equal(t, []int{5, 6, 12, 13}, Ends([]byte("Hello, world!")))
-	assert.Equal(t, []int{1, 2, 3}, Ends([]byte("a\xffb")), "an invalid byte is a token")
+func TestEnd(t *testing.T) {
+	for n, want := range []int{0, 5, 6, 12, 13, 13} {
+		assert.Equal(t, want, End([]byte("Hello, world!"), n))
+	}
+	assert.Equal(t, 2, End([]byte("a\xffb"), 2), "an invalid byte is a token")
+	assert.Equal(t, 3000*len(" word"), End([]byte(strings.Repeat(" word", 5000)), 3000), "past the first batch")
 }
 
 // Stored traces hold token hashes. The expected bytes were worked out apart from this
@@ -54,11 +57,9 @@ func TestConcurrentCallsAgree(t *testing.T) {
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
-			ends := Ends(text)
 			assert.Equal(t, want, AppendHashes(nil, text))
 			assert.Len(t, want, Count(text)*prompt.TokenHashBytes)
-			assert.Len(t, want, len(ends)*prompt.TokenHashBytes)
-			assert.Equal(t, len(text), ends[len(ends)-1])
+			assert.Equal(t, len(text), End(text, Count(text)))
 		})
 	}
 	group.Wait()
