@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -101,7 +102,7 @@ func (l *Log) findFit(ctx context.Context) (*fit, error) {
 	tests := first.tests(p)
 	jobs := make([]job, len(tests))
 	for i, t := range tests {
-		jobs[i] = job{plan: p.With(t.everywhere), observe: t.evidence.observe}
+		jobs[i] = job{plan: p.With(t.everywhere), observe: t.observe}
 	}
 	if _, err := l.runPass(ctx, jobs, false); err != nil {
 		return nil, err
@@ -174,6 +175,25 @@ func (e evidence) observe(c *Call) error {
 type test struct {
 	alternative
 	evidence evidence
+	// usual is the evidence without the change, of the models that it could yet explain.
+	usual evidence
+}
+
+var errRefuted = errors.New("the rule explains no model's bill")
+
+// observe gathers evidence, and ends the replay once it is too wrong to be favoured for any model.
+func (t test) observe(c *Call) error {
+	if err := t.evidence.observe(c); err != nil || !c.hasLogged {
+		return err
+	}
+	model := c.Result.Model.Name
+	if usual := t.usual[model]; usual != nil && !favours(t.evidence[model].wrong, usual.wrong) {
+		delete(t.usual, model)
+	}
+	if len(t.usual) == 0 {
+		return errRefuted
+	}
+	return nil
 }
 
 // leastWrong is the fewest wrong reads that can show a rule to be wrong: see favours.
@@ -182,9 +202,10 @@ const leastWrong = 4
 // tests returns the replays that could put half of some model's wrong reads right.
 func (e evidence) tests(p *plan.Plan) (tests []test) {
 	for _, a := range alternatives {
-		worthTrying := func(m *modelEvidence) bool { return m.wrong >= leastWrong && a.couldExplain(m) }
-		if !a.setting.In(p.Given) && slices.ContainsFunc(slices.Collect(maps.Values(e)), worthTrying) {
-			tests = append(tests, test{a, evidence{}})
+		usual := maps.Clone(e)
+		maps.DeleteFunc(usual, func(_ string, m *modelEvidence) bool { return m.wrong < leastWrong || !a.couldExplain(m) })
+		if !a.setting.In(p.Given) && len(usual) > 0 {
+			tests = append(tests, test{a, evidence{}, usual})
 		}
 	}
 	return tests
@@ -192,7 +213,7 @@ func (e evidence) tests(p *plan.Plan) (tests []test) {
 
 func (m *modelEvidence) findings(model string, tests []test) (found []finding) {
 	for _, t := range tests {
-		if t.couldExplain(m) && favours(t.evidence[model].wrong, m.wrong) {
+		if t.usual[model] != nil {
 			found = append(found, finding{model, t.forModel, t.setting, "on " + model + ", " + t.condition})
 		}
 	}

@@ -47,7 +47,7 @@ type feed struct {
 	luck, blind *uneditedRun
 }
 
-// errJobFailed stops a pass for the sake of one job, whose outcome says why.
+// errJobFailed stops a pass that has no job left, or for the sake of one. The outcomes say why.
 var errJobFailed = errors.New("a variant failed")
 
 // runPass returns the outcome of each job. The error is for what stops them all.
@@ -57,6 +57,7 @@ func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome
 	}
 	p := l.newPass(jobs)
 	outcomes := make([]outcome, len(jobs))
+	var failed atomic.Int32
 	group, running := errgroup.WithContext(ctx)
 	for i, f := range p.feeds {
 		group.Go(func() error {
@@ -73,7 +74,7 @@ func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome
 				return err
 			}
 			outcomes[i].err = err
-			if failFast {
+			if failed.Add(1) == int32(len(jobs)) || failFast {
 				return errJobFailed
 			}
 			return p.consume(running, f, nil)
