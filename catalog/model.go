@@ -56,6 +56,9 @@ type Cache struct {
 // BillsWrites reports whether a write costs more than ordinary input (B1, O2).
 func (c *Cache) BillsWrites() bool { return c.Breakpoints }
 
+// RefusesInMemory reports whether a request for "in_memory" retention gets a 400 (V1).
+func (c *Cache) RefusesInMemory() bool { return c.Breakpoints || c.Retention == ExtendedOnly }
+
 // AlwaysWrites reports whether an older model writes its boundary at a position
 // even when the prompt goes on past the next one (O1).
 func (c *Cache) AlwaysWrites(position int) bool {

@@ -78,6 +78,30 @@ func (it *Item) IsReference() bool {
 	return it.Role == Assistant && it.Blocks[0].Kind == Opaque && it.Blocks[0].Link != 0
 }
 
+// IsReasoning reports whether the item is a model's reasoning.
+func (it *Item) IsReasoning() bool { return it.Blocks[0].Kind == Reasoning }
+
+// IsCompaction reports whether the item stands for a history that it replaced.
+func (it *Item) IsCompaction() bool { return it.Blocks[0].Kind == Compaction }
+
+// MostTokens bounds the item's tokens under any model, framing included. Nil has none.
+func (it *Item) MostTokens() (most int) {
+	const mostFraming, mostImage = 256, 100_000
+	if it == nil {
+		return 0
+	}
+	for i := range it.Blocks {
+		b := &it.Blocks[i]
+		most += int(b.Tokens) + 2*int(b.NameTokens) + mostFraming
+		if b.Kind == Image {
+			most += mostImage
+		} else if b.Kind == Reasoning {
+			most += int(b.Bytes)
+		}
+	}
+	return most
+}
+
 // Weight returns about how many bytes of memory the item keeps alive. Nil has none.
 func (it *Item) Weight() int {
 	if it == nil {

@@ -96,6 +96,20 @@ func (r *Request) ItemAt(index int32) *Item {
 	return r.Input[index]
 }
 
+// SetItem replaces the item that a Boundary's Item field names.
+func (r *Request) SetItem(index int32, item *Item) {
+	switch index {
+	case ItemTools:
+		r.Tools = item
+	case ItemSchema:
+		r.Schema = item
+	case ItemInstructions:
+		r.Instructions = item
+	default:
+		r.Input[index] = item
+	}
+}
+
 // Render lays r out under a model. Every key starts from seed, which the engine
 // sets to the hash of the scope.
 func (l *Layout) Render(r *Request, model *catalog.Model, seed Hash) {
@@ -158,7 +172,7 @@ func (l *Layout) renderInput(f *framer, upTo, keepFrom int) {
 	input := f.request.Input
 	for i := l.item; i < upTo; i++ {
 		item := input[i]
-		if i < keepFrom && isReasoning(item) {
+		if i < keepFrom && item.IsReasoning() {
 			continue
 		}
 		l.renderItem(item, int32(i), f)
@@ -197,8 +211,6 @@ func (l *Layout) flag(r *Request, out *rendering) {
 		l.Flagged = slices.Insert(l.Flagged, at, l.leading)
 	}
 }
-
-func isReasoning(item *Item) bool { return item.Blocks[0].Kind == Reasoning }
 
 // firstKeptReasoning returns the index in Input from which reasoning renders.
 func firstKeptReasoning(r *Request, model *catalog.Model) int {
@@ -337,7 +349,8 @@ func (r *Request) Hidden(model *catalog.Model) Hash {
 	o := &r.Options
 	var flags Hash
 	for _, set := range [...]bool{o.SerialCalls, o.JSONObject, o.Pro} {
-		if flags <<= 1; set {
+		flags <<= 1
+		if set {
 			flags++
 		}
 	}

@@ -93,7 +93,7 @@ func (t *turn) advance(r *Request, s setup, keepFrom int) (stable int) {
 	stable = max(0, shared-1)
 	saved := t.saved.item
 	from, to := min(saved, t.keepFrom, keepFrom), min(saved, max(t.keepFrom, keepFrom))
-	if saved > stable || s != t.setup || slices.ContainsFunc(r.Input[from:to], isReasoning) {
+	if saved > stable || s != t.setup || slices.ContainsFunc(r.Input[from:to], (*Item).IsReasoning) {
 		t.saved.item = 0
 	}
 	t.setup, t.keepFrom, t.input = s, keepFrom, append(t.input[:shared], r.Input[shared:]...)

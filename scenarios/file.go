@@ -80,7 +80,8 @@ func Parse(path string, data []byte) (*Scenario, error) {
 	if err := s.readVariants(f.Variants); err != nil {
 		return nil, err
 	}
-	if s.Assert, err = decodeEach[string](s.nodes.assertions); err != nil {
+	s.Assert, err = decodeEach[string](s.nodes.assertions)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.Validate(); err != nil {

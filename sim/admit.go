@@ -28,7 +28,7 @@ func Refusal(r *prompt.Request, m *catalog.Model) string {
 		return "prompt_cache_options.prewarm needs the Responses API"
 	case o.API == prompt.Chat && o.TTL == ttl.Long:
 		return `prompt_cache_options.ttl "12h" needs the Responses API`
-	case o.Retention == prompt.InMemory && (m.Cache.Breakpoints || m.Cache.Retention == catalog.ExtendedOnly):
+	case o.Retention == prompt.InMemory && m.Cache.RefusesInMemory():
 		return `prompt_cache_retention is "in_memory"; ` + m.Name + ` has only "24h"`
 	}
 	return ""

@@ -108,7 +108,8 @@ func createBeside(path string) (file *os.File, target string, err error) {
 	target, mode := path, fs.FileMode(0o666) // less the umask
 	if old, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
 		info, err := old.Stat()
-		if err = errors.Join(err, old.Close()); err == nil {
+		err = errors.Join(err, old.Close())
+		if err == nil {
 			mode = info.Mode().Perm()
 			target, err = filepath.EvalSymlinks(path)
 		}
@@ -121,7 +122,8 @@ func createBeside(path string) (file *os.File, target string, err error) {
 	name := filepath.Join(filepath.Dir(target), ".cachecast-"+rand.Text())
 	unfinished.Lock()
 	defer unfinished.Unlock()
-	if file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err == nil {
+	file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil {
 		unfinished.names[name] = true
 	}
 	return file, target, cannotWrite(path, err)

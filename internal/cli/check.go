@@ -157,7 +157,8 @@ func (r *checkRun) fromFlags(logs []string, settings replay.Settings) ([]*scenar
 	variants := make([]replay.Variant, len(r.tries))
 	for i, text := range r.tries {
 		var err error
-		if variants[i], err = replay.ParseVariant(text); err != nil {
+		variants[i], err = replay.ParseVariant(text)
+		if err != nil {
 			return nil, fmt.Errorf("--try: %w", err)
 		}
 	}

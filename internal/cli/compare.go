@@ -72,7 +72,8 @@ func (c *command) compareBills(paths []string) error {
 	var bills [2]*compare.Bill
 	for i, name := range logNames(paths[0], paths[1]) {
 		err := c.withLog(run.Input{Paths: paths[i : i+1]}, func(log *run.Log) (err error) {
-			if bills[i], err = compare.ReadBill(c.Context(), name, log); err != nil {
+			bills[i], err = compare.ReadBill(c.Context(), name, log)
+			if err != nil {
 				return fmt.Errorf("%s: %w", paths[i], err)
 			}
 			return nil

@@ -49,7 +49,8 @@ with --calibrate.`,
 		case flags.Changed("by"):
 			return errors.New("a forecast has no groups; pick a part of the traffic with --where instead of --by")
 		case *growth != "":
-			if options.Growth, err = forecast.ParseGrowth(*growth, options.Period); err != nil {
+			options.Growth, err = forecast.ParseGrowth(*growth, options.Period)
+			if err != nil {
 				return fmt.Errorf("--growth is %q; %w", *growth, err)
 			}
 		}

@@ -40,7 +40,8 @@ func (g *gateFlags) scenario(settings replay.Settings, variants ...replay.Varian
 	s := &scenarios.Scenario{Settings: settings, Variants: variants, Assert: g.assert, Allow: g.allow}
 	if g.against != "" {
 		var err error
-		if s.Against, err = scenarios.LoadRegression(g.against, g.tolerance); err != nil {
+		s.Against, err = scenarios.LoadRegression(g.against, g.tolerance)
+		if err != nil {
 			return nil, fmt.Errorf("--against: %w", err)
 		}
 	} else if g.flags.Changed("tolerance") {

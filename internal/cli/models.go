@@ -36,6 +36,7 @@ dates, limits and sources. --verbose, json and csv have all of it.`,
 			models, document = []*catalog.Model{model}, view.Model
 		}
 		list := view.NewPriceList(c.plan.Engine.Catalog, models)
-		return c.print(result{value: list, doc: document(list, c.verbose), rows: func(w io.Writer) error { return view.ModelsCSV(w, list) }})
+		rows := func(w io.Writer) error { return view.ModelsCSV(w, list) }
+		return c.print(result{value: list, doc: document(list, c.verbose), rows: rows})
 	})
 }

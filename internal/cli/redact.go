@@ -47,7 +47,8 @@ supplies a secret. Traces made with one secret can be replayed together.`,
 		if c.toTerminal() {
 			return errors.New("a redacted trace is binary; name a file with -o")
 		}
-		if options.Key, err = redactionKey(*keyFile); err != nil {
+		options.Key, err = redactionKey(*keyFile)
+		if err != nil {
 			return err
 		}
 		c.inputs = append(c.inputs, *keyFile)

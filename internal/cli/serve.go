@@ -104,12 +104,14 @@ func (r *serveRun) makeServer(command []string) (err error) {
 	}
 	o.Plan = r.plan
 	if r.gate.given() || r.Flags().Changed("tolerance") {
-		if r.scenario, err = r.gate.scenario(replay.Settings(o.Plan.Given.Text())); err != nil {
+		r.scenario, err = r.gate.scenario(replay.Settings(o.Plan.Given.Text()))
+		if err != nil {
 			return err
 		}
 	}
 	if r.script != "" {
-		if o.Script, err = loadScript(r.script, o.Plan.Engine.Catalog); err != nil {
+		o.Script, err = loadScript(r.script, o.Plan.Engine.Catalog)
+		if err != nil {
 			return err
 		}
 	}
@@ -129,7 +131,8 @@ func (r *serveRun) prepareUpstream() (err error) {
 	if !flags.Changed("upstream") {
 		return nil
 	}
-	if r.options.Upstream, err = serve.ParseUpstream(r.upstream); err != nil {
+	r.options.Upstream, err = serve.ParseUpstream(r.upstream)
+	if err != nil {
 		return fmt.Errorf("--upstream: %w", err)
 	}
 	for _, name := range []string{"script", "reply-tokens", "step", "latency"} {

@@ -112,7 +112,7 @@ func afterCompaction(all []*branch, body []*prompt.Item, saysCompacted bool) (fr
 	isOld := func(item *prompt.Item) bool {
 		return slices.ContainsFunc(all[0].sent, func(old *prompt.Item) bool { return sameItem(old, item) })
 	}
-	summary := slices.IndexFunc(body, func(item *prompt.Item) bool { return isCompaction(item) && !isOld(item) })
+	summary := slices.IndexFunc(body, func(item *prompt.Item) bool { return item.IsCompaction() && !isOld(item) })
 	switch {
 	case summary >= 0:
 		fresh = body[summary+1:]
@@ -225,8 +225,6 @@ func (a *aligner) reset() {
 
 // isMessage reports whether the application wrote the item, rather than the model or a tool.
 func isMessage(item *prompt.Item) bool { return item.Role == prompt.User || item.Role.Instructs() }
-
-func isCompaction(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt.Compaction }
 
 func eachMessageBlock(items []*prompt.Item, visit func(*prompt.Block)) {
 	for _, item := range items {

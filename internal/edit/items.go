@@ -50,20 +50,6 @@ func (d *draft) derive(item *prompt.Item, how prompt.Hash, blocks func() []promp
 
 func placeHash(p prompt.Place) prompt.Hash { return prompt.Hash(p.Block)<<32 | prompt.Hash(p.Offset) }
 
-// setItem replaces the item that index names, as in a prompt.Boundary.
-func setItem(r *prompt.Request, index int32, item *prompt.Item) {
-	switch index {
-	case prompt.ItemTools:
-		r.Tools = item
-	case prompt.ItemSchema:
-		r.Schema = item
-	case prompt.ItemInstructions:
-		r.Instructions = item
-	default:
-		r.Input[index] = item
-	}
-}
-
 // insertItem puts an item into r's input. Markers stay with their blocks.
 func insertItem(r *prompt.Request, index int, item *prompt.Item) { replaceItems(r, index, index, item) }
 

@@ -52,7 +52,7 @@ func (o *lineOrderer) edit(d *draft) {
 			}
 			if first := o.first(d, block); first.ID != block.ID {
 				sofar := d.ItemAt(i)
-				setItem(d.change(), i, d.derive(sofar, first.ID.Then(prompt.Hash(b)), func() []prompt.Block {
+				d.change().SetItem(i, d.derive(sofar, first.ID.Then(prompt.Hash(b)), func() []prompt.Block {
 					return slices.Replace(slices.Clone(sofar.Blocks), b, b+1, *first)
 				}))
 			}

@@ -208,7 +208,7 @@ func distinguish(d *draft, from prompt.Place, mark prompt.Hash) {
 		return
 	}
 	item := r.ItemAt(from.Item)
-	setItem(r, from.Item, d.derive(item, placeHash(from).Then(mark), func() []prompt.Block {
+	r.SetItem(from.Item, d.derive(item, placeHash(from).Then(mark), func() []prompt.Block {
 		blocks := slices.Clone(item.Blocks)
 		block := &blocks[from.Block]
 		hashes := []byte(block.TokenHashes)
@@ -219,7 +219,7 @@ func distinguish(d *draft, from prompt.Place, mark prompt.Hash) {
 		return blocks
 	}))
 	// An older model drops reasoning later on, so what follows must differ too.
-	if next := from.Item + 1; item.Blocks[0].Kind == prompt.Reasoning && int(next) < len(r.Input) {
+	if next := from.Item + 1; item.IsReasoning() && int(next) < len(r.Input) {
 		distinguish(d, prompt.Place{Item: next}, mark)
 	}
 }

@@ -100,7 +100,7 @@ func translateSettings(d *draft) {
 		d.note("lost reasoning effort and verbosity, which the model lacks", "")
 		o.Effort, o.Verbosity = "", ""
 	}
-	if o.Retention == prompt.InMemory && refusesInMemory(d.model) {
+	if o.Retention == prompt.InMemory && d.model.Cache.RefusesInMemory() {
 		d.note("lost in_memory retention, which the model refuses", "")
 		o.Retention = ""
 	}

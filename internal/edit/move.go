@@ -214,7 +214,7 @@ func replace(r *prompt.Request, f found) {
 		replaceItems(r, int(f.index), int(f.index)+1)
 		return
 	}
-	setItem(r, f.index, f.item)
+	r.SetItem(f.index, f.item)
 	for i := range r.Markers {
 		if m := &r.Markers[i]; m.Item == f.index {
 			m.Block = f.blocks[m.Block]

@@ -120,21 +120,17 @@ func (r retentionOption) edit(d *draft) {
 		return
 	}
 	byDefault := prompt.Extended
-	if d.model.Cache.Retention == catalog.MemoryOnly || d.config.ZDR && !refusesInMemory(d.model) {
+	if d.model.Cache.Retention == catalog.MemoryOnly || d.config.ZDR && !d.model.Cache.RefusesInMemory() {
 		byDefault = prompt.InMemory
 	}
 	switch {
-	case retention == prompt.InMemory && refusesInMemory(d.model):
+	case retention == prompt.InMemory && d.model.Cache.RefusesInMemory():
 		d.skip("%s refuses in_memory", d.model.Name)
 	case retention == prompt.Extended && d.model.Cache.Retention == catalog.MemoryOnly:
 		d.skip("%s has only in_memory", d.model.Name)
 	case cmp.Or(d.Options.Retention, byDefault) != retention:
 		d.change().Options.Retention = retention
 	}
-}
-
-func refusesInMemory(m *catalog.Model) bool {
-	return m.Cache.Breakpoints || m.Cache.Retention == catalog.ExtendedOnly
 }
 
 var tierEdit = &Definition{

@@ -97,7 +97,7 @@ func (p *padder) insert(d *draft, at prompt.Place, filler *prompt.Item) {
 		made := d.derive(item, placeHash(at).Then(filler.ID), func() []prompt.Block {
 			return slices.Insert(splitAt(item, at), int(at.Block)+1, filler.Blocks[0])
 		})
-		setItem(r, at.Item, made)
+		r.SetItem(at.Item, made)
 		shiftMarkers(r.Markers, at, len(made.Blocks)-len(item.Blocks))
 	case r.Instructions != nil && !d.model.Cache.LateInstructions:
 		item := r.Instructions

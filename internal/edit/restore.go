@@ -82,7 +82,7 @@ func (d *draft) restore() *branch {
 // asksForCompaction reports whether r's reply is a compacted history and no answer.
 func asksForCompaction(r *prompt.Request) bool {
 	output := r.Response.Output
-	return len(output) > 0 && isCompaction(output[len(output)-1])
+	return len(output) > 0 && output[len(output)-1].IsCompaction()
 }
 
 // A clientEdit is what a client did to its history between two requests.

@@ -37,25 +37,14 @@ func (s *sizer) unsupported(r *prompt.Request, model *catalog.Model) string {
 
 // mayExceed reports false only if r has at most limit tokens under every model.
 func mayExceed(r *prompt.Request, limit int) bool {
-	// Upper bounds on hidden text, on a block's framing and on an image.
-	const mostHidden, mostFraming, mostImage = 8192, 128, 100_000
+	const mostHidden = 8192 // tokens that a model adds to a prompt, at most
 	const longHistory = 64
 	if len(r.Input) > longHistory {
 		return true // a Layout then counts faster, since it keeps the earlier turns
 	}
 	most := mostHidden + r.InputCorrection + r.Trace.Tokens
 	for i := int32(prompt.ItemTools); int(i) < len(r.Input) && most <= limit; i++ {
-		item := r.ItemAt(i)
-		if item == nil {
-			continue
-		}
-		for b := range item.Blocks {
-			block := &item.Blocks[b]
-			most += int(max(block.Tokens, block.Bytes)+2*block.NameTokens) + mostFraming
-			if block.Kind == prompt.Image {
-				most += mostImage
-			}
-		}
+		most += r.ItemAt(i).MostTokens()
 	}
 	return most > limit
 }

@@ -72,7 +72,7 @@ func settingChanges(a, b *record) []Cause {
 // of the later request's new compaction item, or -1.
 func messageChanges(a, b *record, p divergence) (changes []Cause, compaction int32) {
 	compaction = int32(slices.IndexFunc(b.input, func(item *prompt.Item) bool {
-		return isCompaction(item) && !holds(a.input, item)
+		return item.IsCompaction() && !holds(a.input, item)
 	}))
 	diverged := p.later < b.items
 	// A usage-only conversation parts from its last turn only when it shrinks. Real compactions
@@ -209,7 +209,7 @@ func (s *search) resent(c *comparison) int {
 	if last <= int(c.divergence.earlier) || !hasReply(a[max(0, c.divergence.earlier):]) {
 		return 0
 	}
-	if !hasReply(b) && !slices.ContainsFunc(b, isCompaction) {
+	if !hasReply(b) && !slices.ContainsFunc(b, (*prompt.Item).IsCompaction) {
 		return 0 // a first turn, which may end with the same note as every other
 	}
 	for i := max(1, int(c.divergence.later)); i < len(b); i++ {

@@ -207,7 +207,7 @@ func (d *messageDiff) nameRemoved(h hunk, lastTurn bool) {
 	old := d.a[h.i:h.k]
 	reply := slices.IndexFunc(old, isReply)
 	switch {
-	case !slices.ContainsFunc(old, func(item *prompt.Item) bool { return item.Blocks[0].Kind != prompt.Reasoning }):
+	case !slices.ContainsFunc(old, func(item *prompt.Item) bool { return !item.IsReasoning() }):
 		d.add(h, ReasoningDropped, false)
 	case holds(d.b[h.j:], old[0]) && holds(d.b[h.j:], old[len(old)-1]):
 		d.add(h, MessagesReordered, false)

@@ -195,7 +195,6 @@ func (s *settings) minimum() int {
 func isReply(item *prompt.Item) bool       { return item.Role == prompt.Assistant }
 func isUserMessage(item *prompt.Item) bool { return item.Role == prompt.User }
 func isResult(item *prompt.Item) bool      { return item.Role == prompt.Tool }
-func isCompaction(item *prompt.Item) bool  { return item.Blocks[0].Kind == prompt.Compaction }
 func hasReply(items []*prompt.Item) bool   { return slices.ContainsFunc(items, isReply) }
 
 func idOf(item *prompt.Item) prompt.Hash {

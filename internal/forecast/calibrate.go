@@ -38,12 +38,14 @@ func Calibrate(ctx context.Context, log *run.Log) (*Calibration, error) {
 	}
 	var lives, rates plan.Change
 	if !plan.ExtraLife.In(given) {
-		if lives, err = c.fitExtraLives(ctx, rules); err != nil {
+		lives, err = c.fitExtraLives(ctx, rules)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if !plan.MissRate.In(given) {
-		if rates, err = c.fitMissRates(ctx, rules.With(lives)); err != nil {
+		rates, err = c.fitMissRates(ctx, rules.With(lives))
+		if err != nil {
 			return nil, err
 		}
 	}

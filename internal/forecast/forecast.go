@@ -114,7 +114,8 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	var calibration *Calibration
 	if o.Calibrate {
 		var err error
-		if calibration, err = Calibrate(ctx, log); err != nil {
+		calibration, err = Calibrate(ctx, log)
+		if err != nil {
 			return nil, err
 		}
 		f.base = f.base.With(calibration.change)
@@ -123,14 +124,16 @@ func Run(ctx context.Context, log *run.Log, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.window, err = newWindow(log, s, o); err != nil {
+	f.window, err = newWindow(log, s, o)
+	if err != nil {
 		return nil, err
 	}
 	unknowns, fixed, err := f.priors(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	if f.growth, err = f.grow(ctx, unknowns, s); err != nil {
+	f.growth, err = f.grow(ctx, unknowns, s)
+	if err != nil {
 		return nil, err
 	}
 	d, err := f.replayDesign(ctx, unknowns)

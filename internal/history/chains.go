@@ -153,7 +153,7 @@ func (t *turn) fill(r *prompt.Request, parent *turn) {
 	} else {
 		t.output = estimatedOutput(r)
 	}
-	if i := slices.IndexFunc(t.output, isCompaction); i >= 0 {
+	if i := slices.IndexFunc(t.output, (*prompt.Item).IsCompaction); i >= 0 {
 		t.output = t.output[i:]
 		return
 	}
@@ -162,21 +162,17 @@ func (t *turn) fill(r *prompt.Request, parent *turn) {
 	}
 	added := r.Input[t.input.length:]
 	for _, item := range added {
-		t.most += mostTokens(item)
+		t.most += item.MostTokens()
 	}
 	t.input, t.markers = t.input.extended(added), t.markers.extended(r.Markers[t.markers.length:])
 }
-
-func isCompaction(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt.Compaction }
 
 // hasReply reports whether r holds its whole reply. Of a response that was not
 // stored, the reader may have kept only the reasoning.
 func hasReply(r *prompt.Request) bool {
 	output := r.Response.Output
-	return len(output) > 0 && (!r.NoStore || slices.ContainsFunc(output, func(item *prompt.Item) bool { return !isReasoning(item) }))
+	return len(output) > 0 && (!r.NoStore || slices.ContainsFunc(output, func(item *prompt.Item) bool { return !item.IsReasoning() }))
 }
-
-func isReasoning(item *prompt.Item) bool { return item.Blocks[0].Kind == prompt.Reasoning }
 
 // estimatedOutput stands in for a reply of which r has the size, at most, and
 // perhaps the reasoning.

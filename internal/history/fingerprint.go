@@ -61,7 +61,7 @@ func fingerprints(list []fingerprint, r *prompt.Request, from int) (_ []fingerpr
 }
 
 func (f *fingerprint) add(item *prompt.Item) {
-	if isReasoning(item) {
+	if item.IsReasoning() {
 		return
 	}
 	f.exact = f.exact.Then(item.ID)

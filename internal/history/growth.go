@@ -106,7 +106,7 @@ func (g *growth) span(role prompt.Role, id prompt.Hash, tokens int32) *prompt.It
 	item, ok := g.spans.Get(key)
 	if !ok {
 		item = newSpan(role, id, tokens)
-		g.spans.Put(key, item, copyBytes)
+		g.spans.Put(key, item, item.Weight())
 	}
 	return item
 }

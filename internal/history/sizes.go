@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// Upper bounds, under any model, on a block's framing and on an image.
-	mostFraming     = 256
-	mostImageTokens = 100_000
 	// A count is taken to be off by at most slackTokens plus one part in slackShare.
 	slackTokens = 32
 	slackShare  = 20
@@ -23,7 +20,7 @@ const (
 	// reasoningStep is the precision of some models' reasoning_tokens.
 	reasoningStep = 64
 	// The memory for resized copies of items, in bytes.
-	copyBudget, copyLimit, copyBytes = 1 << 20, 16 << 20, 256
+	copyBudget, copyLimit = 1 << 20, 16 << 20
 )
 
 // A size is what a block that cannot be counted is taken to hold. A block keeps
@@ -39,13 +36,8 @@ type sizes struct {
 	tokens *memo.Horizon[prompt.Hash, size] // by the block's ID
 	copies *memo.Cache[resized]
 	layout prompt.Layout
-	fresh  []place // the current request's uncounted blocks that have no size yet
+	fresh  []prompt.Place // the current request's uncounted blocks that have no size yet
 }
-
-// A place names a block as a prompt.Boundary does.
-type place struct{ item, block int32 }
-
-func (p place) in(r *prompt.Request) *prompt.Block { return &r.ItemAt(p.item).Blocks[p.block] }
 
 // resized is a copy of an item with logged sizes.
 type resized struct{ from, to *prompt.Item }
@@ -69,7 +61,7 @@ func (s *sizes) learnReasoning(r *prompt.Request, now ttl.Time) {
 	}
 	var count int32
 	for _, item := range r.Response.Output {
-		if isReasoning(item) {
+		if item.IsReasoning() {
 			count++
 		}
 	}
@@ -120,7 +112,7 @@ func (s *sizes) fit(r *prompt.Request, parent *turn) {
 	}
 	for _, p := range s.fresh {
 		// A hosted tool waits for a request whose count can size it.
-		if block := p.in(r); block.Kind != prompt.HostedTool || !ranHostedTool(r) {
+		if block := p.In(r); block.Kind != prompt.HostedTool || !ranHostedTool(r) {
 			s.settle(r.Time, block.ID, size{})
 		}
 	}
@@ -156,24 +148,12 @@ func (s *sizes) applyToItem(r *prompt.Request, index int32) (most int) {
 		}
 		known, ok := s.known(r.Time, &item.Blocks[b])
 		if !ok {
-			s.fresh = append(s.fresh, place{index, int32(b)})
+			s.fresh = append(s.fresh, prompt.Place{Item: index, Block: int32(b)})
 		} else if known.logged {
-			s.resize(r, place{index, int32(b)}, known.tokens)
+			s.resize(r, prompt.Place{Item: index, Block: int32(b)}, known.tokens)
 		}
 	}
-	return mostTokens(r.ItemAt(index))
-}
-
-// mostTokens bounds an item's tokens under any model.
-func mostTokens(item *prompt.Item) (most int) {
-	for b := range item.Blocks {
-		block := &item.Blocks[b]
-		most += int(block.Tokens) + 2*int(block.NameTokens) + mostFraming
-		if block.Kind == prompt.Image {
-			most += mostImageTokens
-		}
-	}
-	return most
+	return r.ItemAt(index).MostTokens()
 }
 
 // reconcile makes r's count equal the logged one. New uncounted blocks take up
@@ -182,13 +162,13 @@ func (s *sizes) reconcile(r *prompt.Request) {
 	logged := int(r.Response.Usage.Input.N)
 	missing := logged - s.count(r)
 	for _, p := range s.candidates(r) {
-		if _, ok := s.tokens.Get(p.in(r).ID); ok {
+		if _, ok := s.tokens.Get(p.In(r).ID); ok {
 			continue // a repeat of a block that was just sized
 		}
-		if missing == 0 || missing > 0 && p.in(r).Kind != prompt.Span && ranHostedTool(r) {
+		if missing == 0 || missing > 0 && p.In(r).Kind != prompt.Span && ranHostedTool(r) {
 			break
 		}
-		missing = s.absorb(r, p.in(r).ID)
+		missing = s.absorb(r, p.In(r).ID)
 		if missing >= 0 {
 			break
 		}
@@ -214,14 +194,14 @@ func ranHostedTool(r *prompt.Request) bool {
 
 // candidates returns the fresh blocks that may take up a difference, in order:
 // missing history, then those that render. It needs r's layout.
-func (s *sizes) candidates(r *prompt.Request) []place {
-	var places []place
+func (s *sizes) candidates(r *prompt.Request) []prompt.Place {
+	var places []prompt.Place
 	for _, p := range s.fresh {
-		_, renders := slices.BinarySearchFunc(s.layout.Ends, p.item, func(end prompt.Boundary, item int32) int {
+		_, renders := slices.BinarySearchFunc(s.layout.Ends, p.Item, func(end prompt.Boundary, item int32) int {
 			return int(end.Item - item)
 		})
 		switch {
-		case p.in(r).Kind == prompt.Span:
+		case p.In(r).Kind == prompt.Span:
 			places = slices.Insert(places, 0, p)
 		case renders:
 			places = append(places, p)
@@ -234,9 +214,9 @@ func (s *sizes) candidates(r *prompt.Request) []place {
 // returns the difference that is left.
 func (s *sizes) absorb(r *prompt.Request, id prompt.Hash) int {
 	logged := int(r.Response.Usage.Input.N)
-	var repeats []place
+	var repeats []prompt.Place
 	for _, other := range s.fresh {
-		if other.in(r).ID == id {
+		if other.In(r).ID == id {
 			repeats = append(repeats, other)
 		}
 	}
@@ -253,33 +233,16 @@ func (s *sizes) absorb(r *prompt.Request, id prompt.Hash) int {
 }
 
 // resize puts in r a copy of an item with one block's size taken from the log.
-func (s *sizes) resize(r *prompt.Request, p place, tokens int32) {
-	item := r.ItemAt(p.item)
-	key := uint64(item.ID.Then(item.Link).Then(prompt.Hash(p.block)<<32 | prompt.Hash(tokens)))
+func (s *sizes) resize(r *prompt.Request, p prompt.Place, tokens int32) {
+	item := r.ItemAt(p.Item)
+	key := uint64(item.ID.Then(item.Link).Then(prompt.Hash(p.Block)<<32 | prompt.Hash(tokens)))
 	c, ok := s.copies.Get(key)
 	if !ok || c.from != item && (c.from.Link != item.Link || !slices.Equal(c.from.Blocks, item.Blocks)) {
 		c = resized{item, item.WithBlocks(slices.Clone(item.Blocks)...)}
-		c.to.Blocks[p.block].Tokens, c.to.Blocks[p.block].Basis = tokens, prompt.Logged
-		s.copies.Put(key, c, weight(item))
+		c.to.Blocks[p.Block].Tokens, c.to.Blocks[p.Block].Basis = tokens, prompt.Logged
+		s.copies.Put(key, c, 2*item.Weight())
 	}
-	switch p.item {
-	case prompt.ItemTools:
-		r.Tools = c.to
-	case prompt.ItemSchema:
-		r.Schema = c.to
-	case prompt.ItemInstructions:
-		r.Instructions = c.to
-	default:
-		r.Input[p.item] = c.to
-	}
-}
-
-// weight returns the bytes that an item and its copy keep alive.
-func weight(item *prompt.Item) (bytes int) {
-	for b := range item.Blocks {
-		bytes += copyBytes + len(item.Blocks[b].TokenHashes) + len(item.Blocks[b].Text)
-	}
-	return bytes
+	r.SetItem(p.Item, c.to)
 }
 
 // hidesHistory reports whether r's logged count is more than its body explains.

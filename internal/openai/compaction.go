@@ -14,7 +14,7 @@ import (
 // history holds anything that the model made.
 func dropCompacted(r *prompt.Request) {
 	latest := len(r.Input) - 1
-	for latest > 0 && !isCompaction(r.Input[latest]) {
+	for latest > 0 && !r.Input[latest].IsCompaction() {
 		latest--
 	}
 	if latest <= 0 || !slices.ContainsFunc(r.Input[:latest], fromModel) {
@@ -27,8 +27,4 @@ func dropCompacted(r *prompt.Request) {
 	}
 }
 
-func isCompaction(item *prompt.Item) bool {
-	return item.Role == prompt.Setting && item.Blocks[0].Kind == prompt.Compaction
-}
-
-func fromModel(item *prompt.Item) bool { return item.Role == prompt.Assistant || isCompaction(item) }
+func fromModel(item *prompt.Item) bool { return item.Role == prompt.Assistant || item.IsCompaction() }

@@ -56,7 +56,8 @@ func (l *list) read() (n int, err error) {
 			failure = rawjson.Within(l.index(), err)
 			return 0, failure
 		}
-		if l.add(c); len(l.request.Input) > maxItems {
+		l.add(c)
+		if len(l.request.Input) > maxItems {
 			return 0, errTooManyItems
 		}
 		return c.size, nil

@@ -52,7 +52,8 @@ func mayBeMark(end []byte) bool {
 }
 
 func cutEllipsis(text []byte) (head []byte, found bool) {
-	if head, found = bytes.CutSuffix(text, []byte("...")); found {
+	head, found = bytes.CutSuffix(text, []byte("..."))
+	if found {
 		return head, true
 	}
 	return bytes.CutSuffix(text, []byte("…"))

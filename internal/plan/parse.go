@@ -45,7 +45,8 @@ func (p *Plan) ParseChange[T ~map[string]string](text T, parts ...T) (Change, er
 		if err != nil {
 			return c, err
 		}
-		if err := part.refuse(errors.New("it applies to the whole traffic, not to a part"), Reading, Pricing, Engine, Counting); err != nil {
+		why := errors.New("it applies to the whole traffic, not to a part")
+		if err := part.refuse(why, Reading, Pricing, Engine, Counting); err != nil {
 			return c, err
 		}
 		c.Parts = append(c.Parts, part.Edits)

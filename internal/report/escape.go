@@ -33,7 +33,8 @@ func escapeControls(s, keep string, escape func(rune) string) string {
 	}
 	var b strings.Builder
 	for _, r := range s {
-		if (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
+		isControl := (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if isControl && !strings.ContainsRune(keep, r) {
 			b.WriteString(escape(r))
 		} else {
 			b.WriteRune(r)

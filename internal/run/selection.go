@@ -53,8 +53,8 @@ func (s *selection) counts(c *Call, start ttl.Time) bool {
 	return warm && !c.Request.Unselected && s.onArrival.Matches(c.Subject())
 }
 
-// opens reports whether a counted call is the first of its conversation in the totals.
-func (s *selection) opens(c *Call) bool {
+// isFirst reports whether a counted call is the first of its conversation in the totals.
+func (s *selection) isFirst(c *Call) bool {
 	r := c.Request
 	if s.conversations == nil || c.Result.Outcome != sim.Replayed || r.Origin.Extra() {
 		return r.FirstTurn

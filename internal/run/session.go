@@ -79,7 +79,7 @@ func (s *Session) arrive(r *prompt.Request) error {
 		s.settle(c)
 	}
 	if c.Counted {
-		s.tally.add(c, s.where.opens(c))
+		s.tally.add(c, s.where.isFirst(c))
 	} else {
 		s.tally.uncounted++
 	}

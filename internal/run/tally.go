@@ -59,7 +59,7 @@ func newTally(p *plan.Plan) *tally {
 	}
 }
 
-func (t *tally) add(c *Call, opens bool) {
+func (t *tally) add(c *Call, isFirst bool) {
 	r, res := c.Request, c.Result
 	t.first, t.last = min(t.first, r.Time), max(t.last, r.Time)
 	t.timeline.At(t.last).Add(res)
@@ -80,7 +80,7 @@ func (t *tally) add(c *Call, opens bool) {
 		t.skip(c)
 		return
 	}
-	if opens {
+	if isFirst {
 		t.conversations++
 	}
 	t.dated = t.dated || r.Clock == prompt.Dated

@@ -24,7 +24,8 @@ func CreateLog(path string, overwrite bool) (*os.File, error) {
 	case info.Size() > 0 && !overwrite:
 		err = fmt.Errorf("%s exists; name another file, or add --overwrite", path)
 	default:
-		if err = file.Chmod(ownerOnly); err == nil {
+		err = file.Chmod(ownerOnly)
+		if err == nil {
 			err = os.Truncate(path, 0)
 		}
 	}

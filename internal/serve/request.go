@@ -270,7 +270,8 @@ func (x *exchange) readHeaders(h http.Header) *refusal {
 	}
 	if text := h.Get(timeHeader); text != "" {
 		var err error
-		if x.asked, err = parseTime(text); err != nil {
+		x.asked, err = parseTime(text)
+		if err != nil {
 			return badRequest("%s: %v", timeHeader, err)
 		}
 	}

@@ -36,7 +36,8 @@ func (s *Server) Page(first report.Document) (page report.Document) {
 			page = append(first, s.emptyPage(sum)...)
 			return
 		}
-		page = view.Page{First: first, Summary: sum, Collector: m.collector, Traffic: view.Traffic{Settings: s.options.Plan.Given.Text()}}.Document()
+		traffic := view.Traffic{Settings: s.options.Plan.Given.Text()}
+		page = view.Page{First: first, Summary: sum, Collector: m.collector, Traffic: traffic}.Document()
 	})
 	return page
 }

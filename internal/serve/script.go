@@ -46,7 +46,8 @@ func ParseScript(path string, data []byte, models *catalog.Catalog) (*Script, er
 		case r.Text == "" && len(r.Calls) == 0:
 			return nil, node.Errorf("the reply is empty; want text, calls or both")
 		case r.Where != "":
-			if r.filter, err = field.ParseFilter(r.Where, models); err != nil {
+			r.filter, err = field.ParseFilter(r.Where, models)
+			if err != nil {
 				return nil, node.Get("where").Errorf("where: %v", err)
 			}
 		}

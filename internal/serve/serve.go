@@ -98,7 +98,8 @@ func New(o Options) (*Server, error) {
 	}
 	s := &Server{options: o, largeBodies: semaphore.NewWeighted(maxBodyBytes), parser: newParser(o.Script != nil)}
 	var err error
-	if s.simulator, err = newSimulator(o, s.parser); err != nil {
+	s.simulator, err = newSimulator(o, s.parser)
+	if err != nil {
 		return nil, err
 	}
 	s.replier = newReplier(o, s.parser.Parser, s.simulator.catalog, s.simulator.clock.now())

@@ -65,7 +65,8 @@ func newReader(o Options, l limits) (*reader, error) {
 }
 
 func (r *reader) read(ctx context.Context, paths []string) (log *Log, err error) {
-	if r.files, err = listFiles(paths, &r.tally); err != nil {
+	r.files, err = listFiles(paths, &r.tally)
+	if err != nil {
 		return nil, err
 	}
 	r.names = slices.Clone(paths)
@@ -160,7 +161,8 @@ func (r *reader) stopAt(f *file) {
 func (f *file) inSequence() bool { return f.format != nil && f.format.NewSequence != nil }
 
 func (r *reader) openFile(ctx context.Context, f *file) (err error) {
-	if f.input, err = openInput(ctx, f, r.options.Stdin); err != nil {
+	f.input, err = openInput(ctx, f, r.options.Stdin)
+	if err != nil {
 		return &problem{file: f, err: err}
 	}
 	f.source = newSource(f.input.Reader, r.limits, r.fields)

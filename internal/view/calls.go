@@ -33,7 +33,8 @@ func CallsJSONL(w io.Writer) func(*run.Call) error {
 				raw(`,"total_tokens":`).int(t.Input() + t.Output).
 				raw(`,"input_tokens_details":{"cached_tokens":`).int(t.Read).raw(`,"cache_write_tokens":`).int(t.Write30m + t.Write12h).
 				raw(`,"cache_write_tokens_details":{"ttl_30m_tokens":`).int(t.Write30m).raw(`,"ttl_12h_tokens":`).int(t.Write12h).
-				raw(`}},"output_tokens_details":{"reasoning_tokens":`).int(min(t.Output, int(c.Request.Response.Usage.Reasoning.N))).raw("}}}\n")
+				raw(`}},"output_tokens_details":{"reasoning_tokens":`).
+				int(min(t.Output, int(c.Request.Response.Usage.Reasoning.N))).raw("}}}\n")
 		}
 		return r.writeTo(w)
 	}

@@ -53,7 +53,8 @@ func NewPage(ctx context.Context, log *run.Log, options explain.Options) (p Page
 // replayGrouped gives the groups and the collector a replay each. Either may take memory
 // for every conversation, and a page shows only the first groups.
 func (p *Page) replayGrouped(ctx context.Context, log *run.Log) (err error) {
-	if p.Summary, err = log.Replay(ctx); err != nil {
+	p.Summary, err = log.Replay(ctx)
+	if err != nil {
 		return err
 	}
 	shown := slices.Clone(first(p.Summary.Groups, shownGroups))

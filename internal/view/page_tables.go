@@ -91,7 +91,8 @@ func (s *Collector) machinePanel(sum *summary.Summary) report.Document {
 	about := fmt.Sprintf("In the model, %s of requests spilled from machine 0, each prefix's first. "+
 		"The busiest prefix took %s, each with its own cache to fill.",
 		units.Percent(load.SpilledShare), units.Plural(load.Machines, "machine"))
-	return report.Document{report.Panel{Title: "By machine", Body: report.Document{report.Paragraph(about), shareTable("machine", rows, sum)}}}
+	body := report.Document{report.Paragraph(about), shareTable("machine", rows, sum)}
+	return report.Document{report.Panel{Title: "By machine", Body: body}}
 }
 
 func clip(name string) string {

@@ -82,7 +82,7 @@ func (s Spec) Facts(ctx context.Context) (store.Facts, error) {
 		}
 		facts.Last = r.Time
 		facts.Reasoning = facts.Reasoning || slices.ContainsFunc(r.Input, func(item *prompt.Item) bool {
-			return item.Blocks[0].Kind == prompt.Reasoning
+			return item.IsReasoning()
 		})
 		return nil
 	})

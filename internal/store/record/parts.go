@@ -38,7 +38,8 @@ func appendItem(buf []byte, item *prompt.Item) []byte {
 }
 
 func readItem(in *reader) *prompt.Item {
-	item := prompt.Item{Role: prompt.Role(in.uint()), Link: prompt.Hash(in.uint()), Name: prompt.Hash(in.uint()), NameTokens: int32(in.int())}
+	item := prompt.Item{Role: prompt.Role(in.uint()), Link: prompt.Hash(in.uint()), Name: prompt.Hash(in.uint())}
+	item.NameTokens = int32(in.int())
 	count := in.count(leastBlockBytes)
 	if count == 1 {
 		var only [1]prompt.Block

@@ -108,7 +108,8 @@ func (t *Table) Next(buffer []byte) (r Record, extended []byte, err error) {
 	for i := 0; i < min(len(cells), len(t.columns)) && r.Fault == nil; i++ {
 		buffer = append(append(buffer, separator), t.columns[i].key...)
 		separator = ','
-		if buffer, err = t.appendCell(buffer, cells[i], t.columns[i].field); err != nil {
+		buffer, err = t.appendCell(buffer, cells[i], t.columns[i].field)
+		if err != nil {
 			r.Fault = Misread{fmt.Errorf("%s %w", strings.TrimSpace(t.header[i]), err)}
 		}
 	}
@@ -163,7 +164,8 @@ func (t *Table) appendCell(dst []byte, cell string, f field) ([]byte, error) {
 	}
 	if f.isNumber() {
 		var err error
-		if value, err = t.plainNumber(value, f); err != nil {
+		value, err = t.plainNumber(value, f)
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -137,7 +137,8 @@ func (e *envelope) decodeList(out *Sink, record []byte, offset int) error {
 	_, err := rawjson.Array(record[offset:], func(rest []byte) (int, error) {
 		r := out.begin(len(record) - len(rest))
 		n, err := e.parse(rest, r)
-		if err = e.deliver(out, r, err); err != nil {
+		err = e.deliver(out, r, err)
+		if err != nil {
 			out.Fail(r.Source, err)
 		}
 		return n, nil
@@ -219,7 +220,8 @@ func (e *envelope) parse(data []byte, r *prompt.Request) (n int, err error) {
 		e.found[bits.TrailingZeros32(e.filled)] = member{}
 	}
 	e.envelopeLine = envelopeLine{r: r, labels: e.labels[:0], path: e.path[:0]}
-	if n, err = rawjson.Object(data, e.topField); err != nil {
+	n, err = rawjson.Object(data, e.topField)
+	if err != nil {
 		return 0, err
 	}
 	e.line = data[:n]
@@ -228,7 +230,8 @@ func (e *envelope) parse(data []byte, r *prompt.Request) (n int, err error) {
 
 func (e *envelope) topField(key, rest []byte) (n int, err error) {
 	if e.fields.mappings != nil {
-		if n, err = e.follow(key, rest); err != nil {
+		n, err = e.follow(key, rest)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -277,7 +277,8 @@ func (e *envelope) readMoment(instant, millis, seconds field) (at ttl.Time, dela
 	if e.filled&(1<<instant|1<<millis|1<<seconds) == 0 {
 		return 0, 0, nil
 	}
-	if at, err = parseNamedTime(e.found[instant].key, e.found[instant].value); err != nil {
+	at, err = parseNamedTime(e.found[instant].key, e.found[instant].value)
+	if err != nil {
 		return 0, 0, e.found[instant].within(valueError(err))
 	}
 	m, unit := &e.found[millis], time.Millisecond

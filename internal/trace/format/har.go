@@ -132,7 +132,8 @@ func bodyText(content *node) []byte {
 	var data []byte
 	for _, chunk := range chunks {
 		var err error
-		if data, err = base64.StdEncoding.AppendDecode(data, chunk); err != nil {
+		data, err = base64.StdEncoding.AppendDecode(data, chunk)
+		if err != nil {
 			return nil
 		}
 	}

@@ -29,7 +29,8 @@ func setTimes(r *prompt.Request, start, end, firstToken *node) (err error) {
 	if err := setTime(r, nil, start.JSON()); err != nil {
 		return fmt.Errorf("%s: %w", start.Key, err)
 	}
-	if r.End, err = laterTime(r, end); err != nil {
+	r.End, err = laterTime(r, end)
+	if err != nil {
 		return err
 	}
 	r.FirstToken, err = laterTime(r, firstToken)
