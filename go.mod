@@ -8,8 +8,8 @@ require (
 	github.com/andybalholm/brotli v1.4.0
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/charmbracelet/x/ansi v0.12.4
-	github.com/chromedp/cdproto v0.162.10
-	github.com/chromedp/chromedp v0.25.2
+	github.com/chromedp/cdproto v0.162.11
+	github.com/chromedp/chromedp v0.25.3
 	github.com/creack/pty v1.1.25
 	github.com/expr-lang/expr v1.18.2
 	github.com/google/btree v1.1.3
