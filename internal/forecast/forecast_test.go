@@ -173,11 +173,12 @@ func TestABillHasItsMissesOnce(t *testing.T) {
 	log := logOf(t, billed, nil)
 	bill := replayed(t, log)
 
-	passes := 0
+	passes, before := 0, int64(math.MaxInt64)
 	log.Progress = func(done, _ int64) {
-		if done == 64 { // one batch
+		if done < before {
 			passes++
 		}
+		before = done
 	}
 	r := mustForecast(t, log, forecast.Options{})
 	assert.InEpsilon(t, 60*float64(bill.Cost.Total), float64(r.Cost.Mean), 1e-3)
