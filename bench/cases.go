@@ -55,6 +55,7 @@ var cases = slices.Concat(headline, []benchCase{
 	{name: "redact", input: agentLog, args: []string{"redact"}, versus: "agent"},
 	{name: "generate", input: agentWorkload, args: []string{"generate", "--workload"}, versus: "agent"},
 
+	{name: "service-older", input: olderServiceLog, args: replayWith()},
 	{name: "service-blind", input: serviceLog, args: replayWith("--logged", "ignore")},
 	{name: "service-follow", input: serviceLog, args: replayWith(), versus: "service-blind", time: 1.3},
 	{name: "tools", input: pickedTools, args: replayWith()},

@@ -217,6 +217,22 @@ func TestABillThatContradictsARuleIsFollowed(t *testing.T) {
 	}
 }
 
+func TestARuleThatCannotWinIsNotTriedOnTheWholeLog(t *testing.T) {
+	billed := application{1, "gpt-6.1-sol", 1000, 20 * time.Minute, 0}.requests().billedUnder(t, "miss_rate=1%")
+	var passes []*requests // what each has left unread
+	open := func() run.Reader {
+		passes = append(passes, new(billed))
+		return passes[len(passes)-1]
+	}
+	log, err := run.Traffic{Open: open, Facts: store.Facts{Requests: len(billed), Billed: true}}.Log(t.Context(), plan.Default())
+	require.NoError(t, err)
+	_, err = log.Replay(t.Context())
+	require.NoError(t, err)
+	require.Len(t, passes, 2, "the usual rules, and then spill, since the traffic is busy")
+	assert.Empty(t, *passes[0])
+	assert.Greater(t, len(*passes[1]), len(billed)/2)
+}
+
 func TestMarkingASystemPromptThatIsNeverReadSaves(t *testing.T) {
 	all := application{1, "gpt-6.1-sol", 150, 24 * time.Hour, 0}.requests()
 	truth := all.try(t, "leading_write=off", nil, "", "breakpoints=leading")
