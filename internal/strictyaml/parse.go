@@ -46,7 +46,9 @@ func Parse(file string, data []byte) (*Node, error) {
 	var documents []yaml.Node
 	err := yaml.Load(toYAML11(data), &documents, yaml.WithAllDocuments())
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return nil, b.at(min(max(syntax.Mark.Line, 1), len(b.lines))).Errorf("invalid YAML: %s", syntax.Message)
+		// Quoting the line shows a tab or a no-break space, which an editor does not.
+		line := min(max(syntax.Mark.Line, 1), len(b.lines))
+		return nil, b.at(line).Errorf("invalid YAML: %s, in %.40q", syntax.Message, strings.TrimRight(b.lines[line-1], "\r"))
 	} else if err != nil {
 		return nil, b.at(1).Errorf("invalid YAML: %w", err)
 	}

@@ -85,7 +85,7 @@ var refusals = map[string]string{
 	"\naddr: x":                    "f:2: ParseAddr",
 	"- a":                          "f:1: this is a list; want a mapping",
 	"name: a\ntags: [a":            "f:2: invalid YAML",
-	"name: a\ntags:\n\t- a":        "f:3: invalid YAML",
+	"name: a\ntags:\n\t- a":        `f:3: invalid YAML: found character that cannot start any token, in "\t- a"`,
 	"name:\u00a0a\ntags: [a]":      "f:2: invalid YAML",
 	"name: a\n---\nname: b":        "f:3: a second document",
 	"tags:\n- a\n  - b":            "f:3: a list item is indented further",
