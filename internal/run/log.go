@@ -214,22 +214,7 @@ func (l *Log) editEnv(ctx context.Context, p *plan.Plan) edit.Env {
 
 // ScanParsed is like Scan, but yields each request as its line had it.
 func (l *Log) ScanParsed(ctx context.Context, visit func(*prompt.Request) error) error {
-	return scan(ctx, l.traffic.Open(), visit)
-}
-
-func scan(ctx context.Context, reader Reader, visit func(*prompt.Request) error) error {
-	var r prompt.Request
-	for n := 0; ; n++ {
-		if n%batchRequests == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if ok, err := reader.Next(&r); err != nil || !ok {
-			return err
-		}
-		if err := visit(&r); err != nil {
-			return err
-		}
-	}
+	return scan(ctx, &resolvedReader{reader: l.traffic.Open()}, visit)
 }
 
 // Close frees the log's memory and temporary files.
@@ -261,8 +246,8 @@ func (l *Log) annotate(s *summary.Summary, p *resolvedReader) {
 	}
 }
 
-func (l *Log) reportProgress(done, total int64) {
-	if l.Progress != nil {
-		l.Progress(done, total)
+func (l *Log) reportProgress(done int64) {
+	if total := int64(l.Facts().Requests); l.Progress != nil {
+		l.Progress(min(done, total), total)
 	}
 }

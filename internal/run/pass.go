@@ -26,22 +26,9 @@ type outcome struct {
 	err     error
 }
 
-// A pass reads the traffic once, resolves its history, and hands it in batches to jobs.
-// All of these run in parallel.
-type pass struct {
-	log    *Log
-	reader *resolvedReader
-	feeds  []*feed
-
-	free, unresolved chan *batch
-	// most bounds the requests of the next batch. No result depends on it.
-	most atomic.Int32
-}
-
-// A feed is one job in a pass.
+// A feed is one job in a pass, with the unedited runs that it needs.
 type feed struct {
 	job
-	batches chan *batch
 	// luck gives the requests' luck to a job that edits them, and blind gives the
 	// blind forecast to one whose rules were fitted. Otherwise its own engine does.
 	luck, blind *uneditedRun
@@ -50,21 +37,23 @@ type feed struct {
 // errJobFailed stops a pass that has no job left, or for the sake of one. The outcomes say why.
 var errJobFailed = errors.New("a variant failed")
 
-// runPass returns the outcome of each job. The error is for what stops them all.
+// runPass reads the traffic once for all the jobs, and returns the outcome of each.
+// The error is for what stops them all.
 func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome, error) {
 	if len(jobs) == 0 {
 		return nil, nil
 	}
-	p := l.newPass(jobs)
+	feeds, traffic := l.newPass(jobs)
+	defer l.reportProgress(int64(l.Facts().Requests))
 	outcomes := make([]outcome, len(jobs))
 	var failed atomic.Int32
 	group, running := errgroup.WithContext(ctx)
-	for i, f := range p.feeds {
+	for i, f := range feeds {
 		group.Go(func() error {
 			// Set-up runs to its end, so that which job's error is reported does not depend on timing.
 			session, err := newSession(f.job, l.editEnv(ctx, f.plan))
 			if err == nil {
-				err = p.consume(running, f, session)
+				err = traffic.consume(running, i, func(b *batch) error { return f.replay(b, session) })
 			}
 			switch {
 			case err == nil:
@@ -77,110 +66,41 @@ func (l *Log) runPass(ctx context.Context, jobs []job, failFast bool) ([]outcome
 			if failed.Add(1) == int32(len(jobs)) || failFast {
 				return errJobFailed
 			}
-			return p.consume(running, f, nil)
+			return traffic.consume(running, i, func(*batch) error { return nil }) // so that the others go on
 		})
 	}
-	group.Go(func() error { return p.read(running) })
-	group.Go(p.resolve)
+	traffic.start(running, group)
 	err := group.Wait()
 	if errors.Is(err, errJobFailed) {
 		return outcomes, nil
 	}
 	for i, o := range outcomes {
 		if o.summary != nil && err == nil {
-			l.annotate(o.summary, p.reader)
+			l.annotate(o.summary, traffic.reader)
 			o.summary.Notes = append(o.summary.Notes, jobs[i].notes...)
 		}
 	}
 	return outcomes, err
 }
 
-func (l *Log) newPass(jobs []job) *pass {
-	p := &pass{log: l, reader: l.newResolvedReader(), free: make(chan *batch, batchCount), unresolved: make(chan *batch, batchCount)}
-	p.most.Store(batchRequests)
-	unedited := uneditedRuns{model: l.plan.Model(), byKey: map[string]*uneditedRun{}}
-	for _, j := range jobs {
-		f := &feed{job: j, batches: make(chan *batch, batchCount)}
+// newPass returns a feed for each job, and the stream that they consume.
+func (l *Log) newPass(jobs []job) ([]feed, *stream) {
+	feeds, unedited := make([]feed, len(jobs)), uneditedRuns{model: l.plan.Model(), byKey: map[string]*uneditedRun{}}
+	for i, j := range jobs {
+		feeds[i].job = j
 		if l.Facts().Billed && j.plan.FollowsBill() && j.plan.Edits() {
-			f.luck = unedited.under(j.plan.With(j.fitted), true)
+			feeds[i].luck = unedited.under(j.plan.With(j.fitted), true)
 		}
 		if !j.fitted.IsZero() {
-			f.blind = unedited.under(j.plan, false)
-		}
-		p.feeds = append(p.feeds, f)
-	}
-	for range batchCount {
-		p.free <- &batch{expected: make([][]expectation, len(unedited.byKey))}
-	}
-	return p
-}
-
-// read fills batches with the requests as they were logged.
-func (p *pass) read(ctx context.Context) error {
-	defer close(p.unresolved)
-	for more := true; more; {
-		select {
-		case b := <-p.free:
-			var err error
-			more, err = b.read(p.reader.reader, int(p.most.Load()))
-			if err != nil {
-				return err
-			}
-			p.unresolved <- b // it has room for every batch, and so has a feed
-		case <-ctx.Done():
-			return ctx.Err()
+			feeds[i].blind = unedited.under(j.plan, false)
 		}
 	}
-	return nil
-}
-
-// resolve completes each batch and sends it to every feed, and then closes the feeds.
-func (p *pass) resolve() error {
-	done, total := int64(0), int64(p.log.Facts().Requests)
-	defer p.log.reportProgress(total, total)
-	for b := range p.unresolved {
-		if err := p.reader.resolveAll(b.requests); err != nil {
-			return err
-		}
-		p.most.Store(int32(b.fitting()))
-		done += int64(len(b.requests))
-		p.log.reportProgress(min(done, total), total)
-		b.readers.Store(int32(len(p.feeds)))
-		for _, f := range p.feeds {
-			f.batches <- b
-		}
-	}
-	for _, f := range p.feeds {
-		close(f.batches)
-	}
-	return nil
-}
-
-// consume replays a feed to its end or its first error. A nil session passes over it.
-func (p *pass) consume(ctx context.Context, f *feed, s *Session) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case b, ok := <-f.batches:
-			if !ok {
-				return nil
-			}
-			err := f.replay(b, s)
-			if b.readers.Add(-1) == 0 {
-				p.free <- b
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
+	traffic := newStream(l.newResolvedReader(), len(jobs), len(unedited.byKey))
+	traffic.progress = l.reportProgress
+	return feeds, traffic
 }
 
 func (f *feed) replay(b *batch, s *Session) error {
-	if s == nil {
-		return nil
-	}
 	s.fetched += b.prefetch()
 	luck, blind := f.luck.expect(b), f.blind.expect(b)
 	for i := range b.requests {
