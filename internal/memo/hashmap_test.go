@@ -12,6 +12,10 @@ func TestHashMapAgreesWithAMap(t *testing.T) {
 		var fast hashMap[uint64, int]
 		slow := map[uint64]int{}
 		keys := rapid.SliceOfN(rapid.Uint64(), 1, 40).Draw(t, "keys")
+		crowded := rapid.Bool().Draw(t, "crowded")
+		for i := 0; crowded && i < len(keys); i++ {
+			keys[i] *= uint64(len(fast.shards)) // all in one shard
+		}
 		for step := range 300 {
 			key := rapid.SampledFrom(keys).Draw(t, "key")
 			if rapid.IntRange(0, 2).Draw(t, "action") == 0 {

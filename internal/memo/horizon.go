@@ -40,13 +40,8 @@ func (h *Horizon[K, V]) Get(key K) (value V, ok bool) {
 // Prefetch brings the places of keys into the processor's cache. The waits for
 // main memory overlap, which those of separate lookups do not.
 func (h *Horizon[K, V]) Prefetch(keys []K) {
-	for _, m := range [...]*hashMap[K, V]{&h.newer, &h.older} {
-		if m.count == 0 {
-			continue
-		}
-		for _, key := range keys {
-			h.fetched += m.slots[m.home(mixed(key))].key
-		}
+	for _, key := range keys {
+		h.fetched += h.newer.peek(key) + h.older.peek(key)
 	}
 }
 
