@@ -41,6 +41,7 @@ var headline = []benchCase{
 	{name: "eight-thresholds", input: agentLog, args: eightThresholds, versus: "agent", time: 3},
 	{name: "tools-advise", input: pickedTools, args: advise, versus: "tools", mib: 250},
 	{name: "groups", input: shortRequests, args: byConversation("json"), versus: "short", mib: 300},
+	{name: "groups-html", input: shortRequests, args: byConversation("html"), versus: "short", mib: 300},
 }
 
 var cases = slices.Concat(headline, []benchCase{
@@ -63,7 +64,6 @@ var cases = slices.Concat(headline, []benchCase{
 	{name: "groups-text", input: shortRequests, args: byConversation("text"), versus: "short", mib: 300},
 	{name: "groups-csv", input: shortRequests, args: byConversation("csv"), versus: "short", mib: 300},
 	{name: "groups-markdown", input: shortRequests, args: byConversation("markdown"), versus: "short", mib: 300},
-	{name: "groups-html", input: shortRequests, args: byConversation("html"), versus: "short", mib: 300},
 
 	{name: "long-conversations", input: longConversations, args: replayWith()},
 	{name: "large-tools", input: largeTools, args: replayWith()},
