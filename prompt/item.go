@@ -93,10 +93,12 @@ func (it *Item) MostTokens() (most int) {
 	for i := range it.Blocks {
 		b := &it.Blocks[i]
 		most += int(b.Tokens) + 2*int(b.NameTokens) + mostFraming
-		if b.Kind == Image {
+		switch b.Kind {
+		case Image:
 			most += mostImage
-		} else if b.Kind == Reasoning {
+		case Reasoning:
 			most += int(b.Bytes)
+		default:
 		}
 	}
 	return most
