@@ -24,3 +24,10 @@ func (h Hash) Then(next Hash) Hash {
 	x = (x ^ x>>32) * 0xd6e8feb86659fd93
 	return Hash(x ^ x>>29)
 }
+
+// thenBlock is Then for the id of a trace's block. Nothing stores its values. It mixes the
+// id apart from h, so that each block of a long prompt waits half as long for the one before.
+func (h Hash) thenBlock(id uint64) Hash {
+	id = (id ^ id>>32) * 0xc2b2ae3d27d4eb4f
+	return Hash((bits.RotateLeft64(uint64(h), 29) ^ id ^ id>>32) * 0xd6e8feb86659fd93)
+}

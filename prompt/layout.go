@@ -331,7 +331,7 @@ func (l *Layout) renderTrace(t *Trace, key Hash) {
 	}
 	ends, position := slices.Grow(l.scratch.ends[:0], blocks)[:blocks], 0
 	for i, id := range t.IDs[:blocks] {
-		key, position = key.Then(Hash(id)), position+t.BlockTokens
+		key, position = key.thenBlock(id), position+t.BlockTokens
 		end := &ends[i]
 		*end = Boundary{}
 		end.Key, end.Position, end.Block = key, int32(position), int32(i)

@@ -64,12 +64,15 @@ func weight(r *prompt.Request) int {
 	return bytes
 }
 
-// prefetch brings the newest items of each request into this core's cache, so that the
+// prefetch brings the newest items or the block ids of each request into this core's cache, so that the
 // waits for them overlap. The caller keeps the result, or the compiler would drop the reads.
 func (b *batch) prefetch() (sum int) {
-	const newest = 4
+	const newest, idsInLine = 4, 8
 	for i := range b.requests {
-		input := b.requests[i].Input
+		input, ids := b.requests[i].Input, b.requests[i].Trace.IDs
+		for at := 0; at < len(ids); at += idsInLine {
+			sum += int(ids[at])
+		}
 		for _, item := range input[max(0, len(input)-newest):] {
 			sum += int(item.Role) + int(item.Blocks[0].ID) + int(item.Blocks[0].Kind)
 		}
