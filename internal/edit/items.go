@@ -155,3 +155,8 @@ func textTokens(item *prompt.Item) (tokens int32) {
 	}
 	return tokens
 }
+
+// lacksText reports whether a text block has tokens but not the words, as in a redacted trace.
+func lacksText(block *prompt.Block) bool {
+	return block.Kind == prompt.Text && block.Text == "" && block.Tokens > 0
+}

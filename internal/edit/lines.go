@@ -46,7 +46,7 @@ func (o *lineOrderer) edit(d *draft) {
 		}
 		for b := range item.Blocks {
 			block := &item.Blocks[b]
-			if block.Kind == prompt.Text && block.Text == "" && block.Tokens > 0 {
+			if lacksText(block) {
 				d.cannot("a redacted trace or a scenario's workload has no text")
 				return
 			}

@@ -174,7 +174,7 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 		s := new(stripped)
 		var blocks []prompt.Block
 		for _, block := range item.Blocks {
-			s.redacted = s.redacted || block.Kind == prompt.Text && block.Text == "" && block.Tokens > 0
+			s.redacted = s.redacted || lacksText(&block)
 			rest, matches := m.stripText(block.Text)
 			s.matches = append(s.matches, matches...)
 			if len(rest) == len(block.Text) || block.Kind != prompt.Text {

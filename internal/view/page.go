@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cachecast/cachecast/internal/run"
-
 	"github.com/cachecast/cachecast/internal/explain"
 	"github.com/cachecast/cachecast/internal/report"
+	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
 	"github.com/cachecast/cachecast/router"
 	"github.com/cachecast/cachecast/sim"

@@ -81,9 +81,7 @@ func (s Spec) Facts(ctx context.Context) (store.Facts, error) {
 			facts.First = r.Time
 		}
 		facts.Last = r.Time
-		facts.Reasoning = facts.Reasoning || slices.ContainsFunc(r.Input, func(item *prompt.Item) bool {
-			return item.IsReasoning()
-		})
+		facts.Reasoning = facts.Reasoning || slices.ContainsFunc(r.Input, (*prompt.Item).IsReasoning)
 		return nil
 	})
 	return facts, err
