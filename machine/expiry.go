@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -9,44 +10,50 @@ import (
 	"github.com/cachecast/cachecast/ttl"
 )
 
-// bucketWidth is how late a node's memory may be freed. Liveness is always
-// decided by comparing a lease with the clock, so it affects no result.
-const bucketWidth = time.Minute
+// A minute counts from the epoch, and is how late a node's memory may be freed. Liveness
+// is always decided by comparing a lease with the clock, so it affects no result.
+type minute int32
+
+const (
+	unkept  minute = math.MinInt32 // the keep of a new node
+	forever        = minute(ttl.Forever / ttl.Time(time.Minute))
+)
+
+func minuteOf(t ttl.Time) minute { return minute(t / ttl.Time(time.Minute)) }
 
 // An expiry orders nodes by when to look at them next. Extending a node's life
 // does not touch it: the node is requeued when its old turn comes.
 type expiry struct {
 	buckets *btree.BTreeG[*bucket]
-	due     ttl.Time   // the end of the earliest bucket
+	due     minute     // of the earliest bucket
 	recent  [8]*bucket // by minute, to spare most searches of the tree
 	spare   []*bucket
 	search  bucket
 }
 
-// A bucket holds nodes that were to be kept until some instant before end.
+// A bucket holds nodes that were to be kept until some instant of a minute.
 type bucket struct {
-	end ttl.Time
-	ids []nodeID
+	minute minute
+	ids    []nodeID
 }
 
 func newExpiry() expiry {
-	return expiry{buckets: btree.NewG(16, func(a, b *bucket) bool { return a.end < b.end }), due: ttl.Forever}
+	return expiry{buckets: btree.NewG(16, func(a, b *bucket) bool { return a.minute < b.minute }), due: forever}
 }
 
-func (x *expiry) schedule(id nodeID, keep ttl.Time) {
-	if keep == ttl.Forever {
+func (x *expiry) schedule(id nodeID, keep minute) {
+	if keep == forever {
 		return
 	}
-	end := keep.Floor(bucketWidth).Add(bucketWidth)
-	recent := &x.recent[uint64(end/ttl.Time(bucketWidth))%uint64(len(x.recent))]
-	if *recent == nil || (*recent).end != end {
-		*recent = x.bucket(end)
+	recent := &x.recent[uint32(keep)%uint32(len(x.recent))]
+	if *recent == nil || (*recent).minute != keep {
+		*recent = x.bucket(keep)
 	}
 	(*recent).ids = append((*recent).ids, id)
 }
 
-func (x *expiry) bucket(end ttl.Time) *bucket {
-	x.search.end = end
+func (x *expiry) bucket(keep minute) *bucket {
+	x.search.minute = keep
 	b, ok := x.buckets.Get(&x.search)
 	if ok {
 		return b
@@ -56,7 +63,7 @@ func (x *expiry) bucket(end ttl.Time) *bucket {
 	} else {
 		b = new(bucket)
 	}
-	b.end, x.due = end, min(x.due, end)
+	b.minute, x.due = keep, min(x.due, keep)
 	x.buckets.ReplaceOrInsert(b)
 	return b
 }
@@ -64,23 +71,22 @@ func (x *expiry) bucket(end ttl.Time) *bucket {
 // Expire frees the entries that nothing can refer to any more. A run goes no
 // sooner than the runs that follow it, since it is kept at least as long.
 func (t *Table) Expire(now ttl.Time) {
-	for x := &t.expiry; x.due <= now; {
+	for x, current := &t.expiry, minuteOf(now); x.due < current; {
 		b, _ := x.buckets.DeleteMin()
-		x.due = ttl.Forever
+		x.due = forever
 		if next, ok := x.buckets.Min(); ok {
-			x.due = next.end
+			x.due = next.minute
 		}
-		minute := now.Floor(bucketWidth)
 		for ids := range slices.Chunk(b.ids, 64) {
-			t.expireAll(ids, minute)
+			t.expireAll(ids, current)
 		}
-		b.end, b.ids = ttl.Never, b.ids[:0]
+		b.minute, b.ids = unkept, b.ids[:0]
 		x.spare = append(x.spare, b)
 	}
 }
 
-// expireAll removes the nodes that are not kept until a time, and requeues the others.
-func (t *Table) expireAll(ids []nodeID, until ttl.Time) {
+// expireAll removes the nodes that are not kept until a minute, and requeues the others.
+func (t *Table) expireAll(ids []nodeID, until minute) {
 	for _, id := range ids {
 		t.PrefetchEntry(Entry{id: id})
 	}
@@ -98,8 +104,8 @@ func (t *Table) expireAll(ids []nodeID, until ttl.Time) {
 
 func (t *Table) remove(id nodeID) {
 	n := t.node(id)
-	for i := range n.holders() {
-		t.wasted.Add(n.holderAt(i).unread)
+	for _, h := range t.holders(n) {
+		t.wasted.Add(h.unread)
 	}
 	// A parent that was removed first is not reused before Expire returns, and
 	// still has its link.
@@ -108,6 +114,10 @@ func (t *Table) remove(id nodeID) {
 	} else {
 		t.index.remove(n.key, id)
 	}
-	n.tail, n.only, n.crowd = nil, noHolder, nil
+	if n.only[0].machine == crowded {
+		t.crowds.remove(n.only[0].uses)
+	}
+	t.tails.remove(n.tail)
+	n.tail, n.only = 0, [1]holder{noHolder}
 	t.free = append(t.free, id)
 }

@@ -17,19 +17,27 @@ type holder struct {
 
 var noHolder = holder{lease: ttl.None, machine: -1}
 
+// crowded is the machine of a holder that stands for a crowd. Its uses are the
+// crowd's number, and its lease expires with the last of the crowd's.
+const crowded = -2
+
 // A crowd is the state of a node that has reached several machines.
 type crowd struct {
 	holders []holder // by machine
 	held    Set      // every live holder, and those not yet seen to have expired
 	full    Set      // machines with no room for the node
-	expires ttl.Time // the latest of any holder
 }
 
-func (c *crowd) clone() *crowd {
-	if c == nil {
+func (c *crowd) clone() crowd {
+	return crowd{slices.Clone(c.holders), slices.Clone(c.held), slices.Clone(c.full)}
+}
+
+// crowd returns a node's crowd, or nil. It is valid until another is made.
+func (t *Table) crowd(n *node) *crowd {
+	if n.only[0].machine != crowded {
 		return nil
 	}
-	return &crowd{slices.Clone(c.holders), slices.Clone(c.held), slices.Clone(c.full), c.expires}
+	return &t.crowds.all[n.only[0].uses]
 }
 
 // search returns where a machine's holder is, or belongs.
@@ -40,77 +48,72 @@ func (c *crowd) search(machine int) (int, bool) {
 	return slices.BinarySearchFunc(c.holders, machine, func(h holder, m int) int { return int(h.machine) - m })
 }
 
-// holders returns how many holders holderAt can give.
-func (n *node) holders() int {
-	if n.crowd != nil {
-		return len(n.crowd.holders)
+// holders returns a node's state on each machine.
+func (t *Table) holders(n *node) []holder {
+	if c := t.crowd(n); c != nil {
+		return c.holders
 	}
-	return 1
+	return n.only[:]
 }
 
-func (n *node) holderAt(i int) *holder {
-	if n.crowd != nil {
-		return &n.crowd.holders[i]
+// on returns a node's state on a machine, or nil if it has none.
+func (t *Table) on(n *node, machine int) *holder {
+	if int(n.only[0].machine) == machine {
+		return &n.only[0]
 	}
-	return &n.only
-}
-
-// on returns the node's state on a machine, or nil if it has none.
-func (n *node) on(machine int) *holder {
-	if n.crowd != nil {
-		if i, ok := n.crowd.search(machine); ok {
-			return &n.crowd.holders[i]
+	if c := t.crowd(n); c != nil {
+		if i, ok := c.search(machine); ok {
+			return &c.holders[i]
 		}
-	} else if int(n.only.machine) == machine {
-		return &n.only
 	}
 	return nil
 }
 
-// open returns the node's state on a machine, adding it if there is none.
-func (t *Table) open(n *node, machine int) *holder {
-	if n.crowd == nil {
-		if n.only.machine == noHolder.machine || int(n.only.machine) == machine {
-			n.only.machine = int32(machine)
-			return &n.only
-		}
-		n.crowd = &crowd{holders: append(make([]holder, 0, 2), n.only), expires: n.only.lease.Expires}
-		n.crowd.held.Put(int(n.only.machine), true)
-		n.crowd.full.Put(int(n.only.machine), n.only.uses >= t.spillRate)
+// open returns a node's state on a machine, adding it if there is none, and its crowd or nil.
+func (t *Table) open(n *node, machine int) (*holder, *crowd) {
+	only := &n.only[0]
+	if int(only.machine) == machine || only.machine == noHolder.machine {
+		only.machine = int32(machine)
+		return only, nil
 	}
-	i, ok := n.crowd.search(machine)
+	return t.openInCrowd(n, machine)
+}
+
+func (t *Table) openInCrowd(n *node, machine int) (*holder, *crowd) {
+	if only := &n.only[0]; only.machine != crowded {
+		first := crowd{holders: append(make([]holder, 0, 2), *only)}
+		first.held.Put(int(only.machine), true)
+		first.full.Put(int(only.machine), only.uses >= t.spillRate)
+		only.machine, only.uses = crowded, t.crowds.add(first)
+	}
+	c := t.crowd(n)
+	i, ok := c.search(machine)
 	if !ok {
-		n.crowd.holders = slices.Insert(n.crowd.holders, i, holder{lease: ttl.None, machine: int32(machine)})
+		c.holders = slices.Insert(c.holders, i, holder{lease: ttl.None, machine: int32(machine)})
 	}
-	return &n.crowd.holders[i]
+	return &c.holders[i], c
 }
 
 // Lease returns the entry's lease on a machine.
 func (t *Table) Lease(e Entry, machine int) ttl.Lease {
-	if h := t.node(e.id).on(machine); h != nil {
+	if h := t.on(t.node(e.id), machine); h != nil {
 		return h.lease
 	}
 	return ttl.None
 }
 
 // Expires returns the last instant at which some machine can read the entry.
-func (t *Table) Expires(e Entry) ttl.Time {
-	n := t.node(e.id)
-	if n.crowd != nil {
-		return n.crowd.expires
-	}
-	return n.only.lease.Expires
-}
+func (t *Table) Expires(e Entry) ttl.Time { return t.node(e.id).only[0].lease.Expires }
 
 // Grant stores the entry on a machine, or extends its lease there. The caller
 // has kept the entry until the lease expires.
 func (t *Table) Grant(e Entry, machine int, lease ttl.Lease) {
 	for n := range t.nodes(e) {
-		h := t.open(n, machine)
+		h, c := t.open(n, machine)
 		h.lease = h.lease.Merge(lease)
-		if c := n.crowd; c != nil {
+		if c != nil {
 			c.held.Put(machine, true)
-			c.expires = max(c.expires, lease.Expires)
+			n.only[0].lease = n.only[0].lease.Merge(lease)
 		}
 	}
 }
@@ -118,10 +121,10 @@ func (t *Table) Grant(e Entry, machine int, lease ttl.Lease) {
 // Use changes how many uses of the entry a machine has taken in the rate window.
 func (t *Table) Use(e Entry, machine, change int) {
 	for n := range t.nodes(e) {
-		h := t.open(n, machine)
+		h, c := t.open(n, machine)
 		h.uses += int32(change)
-		if n.crowd != nil {
-			n.crowd.full.Put(machine, h.uses >= t.spillRate)
+		if c != nil {
+			c.full.Put(machine, h.uses >= t.spillRate)
 		}
 	}
 }
@@ -131,18 +134,18 @@ func (t *Table) Use(e Entry, machine, change int) {
 // room (R3). Some machine must hold the entry.
 func (t *Table) WithRoom(e Entry, now ttl.Time) int {
 	n := t.node(e.id)
-	c := n.crowd
+	c := t.crowd(n)
 	if c == nil {
-		switch {
-		case n.only.uses < t.spillRate:
-			return int(n.only.machine)
-		case n.only.machine == 0:
+		switch only := &n.only[0]; {
+		case only.uses < t.spillRate:
+			return int(only.machine)
+		case only.machine == 0:
 			return 1
 		}
 		return 0
 	}
 	for machine, ok := c.held.lowestExcept(c.full, 0); ok; machine, ok = c.held.lowestExcept(c.full, machine) {
-		if n.on(machine).lease.Live(now) {
+		if t.on(n, machine).lease.Live(now) {
 			return machine
 		}
 		c.held.Put(machine, false)

@@ -23,6 +23,5 @@ func (t *Table) prefetchChunk(key prompt.Hash) {
 
 // PrefetchEntry fetches an entry that has been found. Call it for several in a row.
 func (t *Table) PrefetchEntry(e Entry) {
-	n := t.node(e.id)
-	t.fetched += uint64(n.key) + uint64(n.depth) + uint64(n.only.uses)
+	t.fetched += uint64(t.node(e.id).key)
 }

@@ -19,16 +19,20 @@ func (t *Table) OpenRuns(runs []Run, boundaries []prompt.Boundary) []Run {
 	parent := nodeID(0)
 	for first := 0; first < len(boundaries); {
 		rest := boundaries[first:]
-		id := t.child(parent, rest[0].Key)
+		id, count := t.child(parent, rest[0].Key), len(rest)
 		if id == 0 {
 			id = t.add(node{
-				key: rest[0].Key, tail: t.newTail(rest[1:]),
+				key: rest[0].Key, tail: t.tails.add(rest[1:]),
 				parent: parent, depth: int32(first), end: rest[len(rest)-1].Position,
 			})
-		} else if shared := t.node(id).shared(rest); shared <= len(t.node(id).tail) {
-			id = t.split(id, shared, boundaries)
+		} else {
+			tail := t.tails.keys(t.node(id).tail)
+			count = shared(tail, rest)
+			if count <= len(tail) {
+				id = t.split(id, count, boundaries)
+			}
 		}
-		last := first + len(t.node(id).tail)
+		last := first + count - 1
 		runs = append(runs, Run{Entry{id, int32(first)}, last})
 		first, parent = last+1, id
 	}
@@ -38,7 +42,7 @@ func (t *Table) OpenRuns(runs []Run, boundaries []prompt.Boundary) []Run {
 // SplitLast parts a run's last boundary from those before it, so that its state
 // can differ. It reports false if the run has only one.
 func (t *Table) SplitLast(run Run, boundaries []prompt.Boundary) (head, last Run, ok bool) {
-	others := len(t.node(run.Entry.id).tail)
+	others := run.Last - int(t.node(run.Entry.id).depth)
 	if others == 0 {
 		return Run{}, run, false
 	}
@@ -54,15 +58,15 @@ func (t *Table) child(parent nodeID, key prompt.Hash) nodeID {
 	return t.Find(key).id
 }
 
-// shared counts the boundaries of n that a request has too; the first is known to be.
-func (n *node) shared(boundaries []prompt.Boundary) int {
-	count := min(len(n.tail)+1, len(boundaries))
+// shared counts the boundaries of a run that a request has too; the first is known to be.
+func shared(tail []uint32, boundaries []prompt.Boundary) int {
+	count := min(len(tail)+1, len(boundaries))
 	// Keys are chained, so where the last agrees, all do.
-	if count == 1 || n.tail[count-2] == uint32(boundaries[count-1].Key) {
+	if count == 1 || tail[count-2] == uint32(boundaries[count-1].Key) {
 		return count
 	}
 	count = 1
-	for n.tail[count-1] == uint32(boundaries[count].Key) {
+	for tail[count-1] == uint32(boundaries[count].Key) {
 		count++
 	}
 	return count
@@ -79,37 +83,22 @@ func (t *Table) split(id nodeID, count int, boundaries []prompt.Boundary) nodeID
 		t.find(rest.key).id = headID
 	}
 	*head = *rest
-	head.tail, head.next, head.crowd = rest.tail[:count-1], id, rest.crowd.clone()
-	head.end = boundaries[int(head.depth)+count-1].Position
-	rest.key, rest.tail = prompt.Hash(rest.tail[count-1]), rest.tail[count:]
+	head.next, head.end = id, boundaries[int(head.depth)+count-1].Position
+	if c := t.crowd(rest); c != nil {
+		head.only[0].uses = t.crowds.add(c.clone())
+	}
+	key, tail := t.tails.cut(head.tail, count-1)
+	rest.key, rest.tail = prompt.Hash(key), tail
 	rest.parent, rest.depth = headID, head.depth+int32(count)
 	t.expiry.schedule(headID, head.keep)
 
 	// What was paid for the run is shared out by tokens.
 	start := t.node(head.parent).end
 	share, whole := billing.Amount(head.end-start), billing.Amount(max(1, rest.end-start))
-	for i := range head.holders() {
-		h, r := head.holderAt(i), rest.holderAt(i)
-		h.unread = r.unread / whole * share
-		r.unread -= h.unread
+	heads, rests := t.holders(head), t.holders(rest)
+	for i := range heads {
+		heads[i].unread = rests[i].unread / whole * share
+		rests[i].unread -= heads[i].unread
 	}
 	return headID
-}
-
-// newTail stores the low halves of the boundaries' keys. A request is compared
-// with one tail at a time, so 32 bits are enough.
-func (t *Table) newTail(boundaries []prompt.Boundary) []uint32 {
-	const slabSize = 1024 // small, since one long-lived run keeps a whole slab alive
-	if len(boundaries) == 0 {
-		return nil
-	}
-	if len(t.slab) < len(boundaries) {
-		t.slab = make([]uint32, max(slabSize, len(boundaries)))
-	}
-	tail := t.slab[:len(boundaries)]
-	t.slab = t.slab[len(boundaries):]
-	for i := range tail {
-		tail[i] = uint32(boundaries[i].Key)
-	}
-	return tail
 }

@@ -11,11 +11,12 @@ import (
 // A Table is the cache of all machines. Machines are numbered within their
 // group, and a prefix belongs to one group, so a key and a number name one copy.
 type Table struct {
-	index index
-	pages []*[pageSize]node // nodes never move
-	used  nodeID            // ids handed out, counting the unused 0
-	free  []nodeID
-	slab  []uint32 // unused space for nodes' tails
+	index  index
+	pages  []*[pageSize]node // nodes never move
+	used   nodeID            // ids handed out, counting the unused 0
+	free   []nodeID
+	tails  tails
+	crowds pool[crowd]
 
 	expiry    expiry
 	spillRate int32
@@ -29,13 +30,14 @@ type nodeID int32
 const pageSize = 1024
 
 // A node is one boundary, or a run of consecutive boundaries whose state is
-// equal on every machine. Runs form a radix tree: see runs.go.
+// equal on every machine. Runs form a radix tree: see runs.go. A node fills one
+// cache line, and has no pointer for the collector to follow.
 type node struct {
 	key  prompt.Hash // of the first boundary; only the low half if this is its parent's next
-	tail []uint32    // the low halves of the other boundaries' keys
-	// keep is the last instant at which anything can refer to the node. It is
+	tail tailID      // the other boundaries
+	// keep is the last minute in which anything can refer to the node. It is
 	// never after the parent's.
-	keep ttl.Time
+	keep minute
 	// parent is the run before this one or, for a single breakpoint, the write
 	// that was paid for just before it in the same request.
 	parent nodeID
@@ -45,8 +47,9 @@ type node struct {
 	depth int32 // boundaries before the first in a dense plan, otherwise 0
 	end   int32 // position of a run's last boundary
 
-	only  holder // the state on the one machine that the node has reached,
-	crowd *crowd // or on all of them, once there are several
+	// only is the state on the one machine that the node has reached. Once there
+	// are several, it stands for their crowd: see crowded.
+	only [1]holder
 }
 
 // An Entry refers to one boundary or a run of them. It stays valid, even if the
@@ -62,10 +65,11 @@ type Entry struct {
 func NewTable(spillRate int) *Table {
 	t := &Table{
 		index:     newIndex(64),
+		tails:     newTails(),
 		expiry:    newExpiry(),
 		spillRate: int32(spillRate),
 	}
-	*t.node(t.allocate()) = node{only: noHolder} // stands behind the zero Entry
+	*t.node(t.allocate()) = node{only: [1]holder{noHolder}} // stands behind the zero Entry
 	return t
 }
 
@@ -86,10 +90,12 @@ func (t *Table) Open(key prompt.Hash) Entry {
 }
 
 // Keep makes e stay valid until the given time. Keep shorter entries first.
-func (t *Table) Keep(e Entry, until ttl.Time) {
-	n := t.node(e.id)
-	if n.keep == ttl.Never {
-		t.expiry.schedule(e.id, until)
+func (t *Table) Keep(e Entry, until ttl.Time) { t.keep(e.id, minuteOf(until)) }
+
+func (t *Table) keep(id nodeID, until minute) {
+	n := t.node(id)
+	if n.keep == unkept {
+		t.expiry.schedule(id, until)
 	}
 	for n.keep < until {
 		n.keep = until
@@ -103,7 +109,7 @@ func (t *Table) Keep(e Entry, until ttl.Time) {
 // add stores a node that no machine holds yet.
 func (t *Table) add(n node) nodeID {
 	id := t.allocate()
-	n.keep, n.only = ttl.Never, noHolder
+	n.keep, n.only[0] = unkept, noHolder
 	*t.node(id) = n
 	if parent := t.node(n.parent); n.depth > 0 && parent.next == 0 {
 		parent.next = id

@@ -10,7 +10,7 @@ import (
 // entry, and a read of e is a read of those too.
 func (t *Table) Pay(e, after Entry, machine int, amount billing.Amount, now ttl.Time) {
 	n := t.node(e.id)
-	h := t.open(n, machine)
+	h, _ := t.open(n, machine)
 	if h.lease != ttl.None && !h.lease.Live(now) {
 		t.wasted.Add(h.unread)
 		h.lease, h.unread = ttl.None, 0
@@ -19,7 +19,7 @@ func (t *Table) Pay(e, after Entry, machine int, amount billing.Amount, now ttl.
 	if n.end == 0 { // a run's parent is already the tokens before it
 		n.parent = after.id
 		if after.id != 0 {
-			t.Keep(after, n.keep)
+			t.keep(after.id, n.keep)
 		}
 	}
 }
@@ -32,7 +32,7 @@ func (t *Table) Waste(amount billing.Amount) { t.wasted.Add(amount) }
 func (t *Table) MarkRead(e Entry, machine int, now ttl.Time) {
 	for id := e.id; id != 0; {
 		n := t.node(id)
-		h := n.on(machine)
+		h := t.on(n, machine)
 		if h == nil || h.unread == 0 || !h.lease.Live(now) {
 			return
 		}
@@ -45,9 +45,8 @@ func (t *Table) MarkRead(e Entry, machine int, now ttl.Time) {
 func (t *Table) Unread(now ttl.Time) (expired, live billing.Sum) {
 	expired = t.wasted
 	for id := nodeID(1); id < t.used; id++ {
-		n := t.node(id)
-		for i := range n.holders() {
-			if h := n.holderAt(i); h.lease == ttl.None || h.lease.Live(now) {
+		for _, h := range t.holders(t.node(id)) {
+			if h.lease == ttl.None || h.lease.Live(now) {
 				live.Add(h.unread)
 			} else {
 				expired.Add(h.unread)

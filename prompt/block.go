@@ -39,6 +39,12 @@ const TokenHashBytes = 2
 type Block struct {
 	// ID is the hash of everything in the block that counts toward a match.
 	ID Hash
+	// What rendering reads comes first, so that it shares a cache line with the item.
+	Tokens int32 // of the content, without framing
+	Kind   Kind
+	Basis  Basis
+	Traits Traits
+
 	// Link ties a Call to the item with its result, a Reasoning block to the
 	// response that made it, and a long Text to others that end alike. It does
 	// not count toward a match.
@@ -56,14 +62,10 @@ type Block struct {
 	// is shorter. They find a question again once the context around it is gone.
 	Head, Tail uint32
 
-	Tokens     int32 // of the content, without framing
 	NameTokens int32 // of a Call's, Function's or Schema's name
 	// Bytes is the size of encrypted or encoded content that Tokens was estimated from.
 	Bytes         int32
 	Width, Height int32 // of an Image, in pixels; 0 if unknown
-	Kind          Kind
-	Basis         Basis
-	Traits        Traits
 }
 
 // Traits are the facts about a block that its framing depends on. Append only.
