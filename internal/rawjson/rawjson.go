@@ -60,7 +60,7 @@ func KindOf(data []byte) Kind {
 func Space(data []byte) int { return skipSpace(data, 0) }
 
 func skipSpace(data []byte, i int) int {
-	for i < len(data) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\n' || data[i] == '\r' || data[i] == '\t') {
+	for uint(i) < uint(len(data)) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\n' || data[i] == '\r' || data[i] == '\t') {
 		i++
 	}
 	return i
@@ -207,8 +207,9 @@ func member(data []byte, i int) (key []byte, value int, err error) {
 	if i == len(data) || data[i] != '"' {
 		return nil, 0, unexpected(data, i, "a field name in double quotes")
 	}
-	key, i, err = readString(data, i)
-	if err != nil {
+	if end := skipPlain(data, i+1); end < len(data) && data[end] == '"' {
+		key, i = data[i+1:end:end], end+1
+	} else if key, i, err = readString(data, i); err != nil {
 		return nil, 0, err
 	}
 	i = skipSpace(data, i)

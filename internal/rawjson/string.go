@@ -83,8 +83,9 @@ func skipString(data []byte, i int) (end int, err error) {
 // appendDecoded decodes a string from i, which is inside it, to its end.
 func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error) {
 	for {
-		dst, end = appendPlain(dst, data, i)
-		i = end
+		dst, i = appendWords(dst, data, i)
+		end = skipPlain(data, i)
+		dst, i = append(dst, data[i:end]...), end
 		if i < len(data) && data[i] == '"' {
 			return dst, i + 1, nil
 		}
@@ -108,21 +109,31 @@ func appendDecoded(dst, data []byte, i int) (decoded []byte, end int, err error)
 	}
 }
 
-// appendPlain appends the bytes that skipPlain would pass. Stretches between escapes
-// are short, so it copies each word as it tests it.
-func appendPlain(dst, data []byte, i int) (extended []byte, end int) {
-	for n := len(dst); i+8 <= len(data) && n+8 <= cap(dst); i, n = i+8, n+8 {
-		w := binary.LittleEndian.Uint64(data[i:])
-		dst = dst[:n+8]
-		binary.LittleEndian.PutUint64(dst[n:], w)
-		if found := notPlain(w); found != 0 {
-			plain := bits.TrailingZeros64(found) / 8
-			return dst[:n+plain], i + plain
+// appendWords decodes plain bytes and two-byte escapes, for as long as both slices have
+// room to spare. Code has an escape every few bytes, so it copies each word as it tests it.
+func appendWords(dst, data []byte, i int) (extended []byte, end int) {
+	room, n := dst[:cap(dst)], len(dst)
+	for i+wordBytes < len(data) && n+wordBytes <= len(room) {
+		w := binary.LittleEndian.Uint64(data[i : i+wordBytes])
+		binary.LittleEndian.PutUint64(room[n:n+wordBytes], w)
+		found := notPlain(w)
+		if found == 0 {
+			i, n = i+wordBytes, n+wordBytes
+			continue
 		}
+		plain := bits.TrailingZeros64(found) / 8
+		i, n = i+plain, n+plain
+		c := shortEscapes[data[i+1]]
+		if data[i] != '\\' || c == 0 {
+			break
+		}
+		room[n] = c
+		i, n = i+2, n+1
 	}
-	end = skipPlain(data, i)
-	return append(dst, data[i:end]...), end
+	return room[:n], i
 }
+
+const wordBytes = 8
 
 // notPlain has the high bit of the first quote, backslash or control character in a word.
 func notPlain(w uint64) uint64 {
@@ -134,8 +145,8 @@ func notPlain(w uint64) uint64 {
 // skipPlain returns the index of the first quote, backslash or control
 // character from i on, or len(data). It tests eight bytes at a time.
 func skipPlain(data []byte, i int) int {
-	for ; i+8 <= len(data); i += 8 {
-		if found := notPlain(binary.LittleEndian.Uint64(data[i:])); found != 0 {
+	for ; i+wordBytes <= len(data); i += wordBytes {
+		if found := notPlain(binary.LittleEndian.Uint64(data[i : i+wordBytes])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}

@@ -54,14 +54,16 @@ func (b *batch) fitting() int {
 // weight returns about how many bytes a request adds to a batch, and to its replay, if
 // it shares no item with another. A long input is judged by its newest items.
 func weight(r *prompt.Request) int {
+	return boundaryBytes*len(r.Trace.IDs) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight() +
+		listWeight(r.Input) + listWeight(r.Response.Output)
+}
+
+func listWeight(items []*prompt.Item) (bytes int) {
 	const sample = 16
-	bytes := boundaryBytes*len(r.Trace.IDs) + r.Tools.Weight() + r.Schema.Weight() + r.Instructions.Weight()
-	for _, items := range [...][]*prompt.Item{r.Input, r.Response.Output} {
-		for _, item := range items[max(0, len(items)-sample):] {
-			bytes += item.Weight() * (1 + len(items)/sample)
-		}
+	for _, item := range items[max(0, len(items)-sample):] {
+		bytes += item.Weight()
 	}
-	return bytes
+	return bytes * (1 + len(items)/sample)
 }
 
 // prefetch brings the newest items or the block ids of each request into this core's cache, so that the
@@ -74,7 +76,7 @@ func (b *batch) prefetch() (sum int) {
 			sum += int(ids[at])
 		}
 		for _, item := range input[max(0, len(input)-newest):] {
-			sum += int(item.Role) + int(item.Blocks[0].ID) + int(item.Blocks[0].Kind)
+			sum += int(item.Blocks[0].Tokens)
 		}
 	}
 	return sum

@@ -82,7 +82,9 @@ func (c *Cursor) take(h *head, r *prompt.Request) error {
 	if err := h.advance(len(c.open)); err != nil {
 		return err
 	}
-	heap.Fix(&c.open, 0)
+	if len(c.open) > 1 {
+		heap.Fix(&c.open, 0)
+	}
 	return nil
 }
 

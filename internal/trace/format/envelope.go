@@ -314,7 +314,8 @@ func (e *envelope) follow(key, rest []byte) (n int, err error) {
 func (e *envelope) take(s spelling, key, rest []byte) (n int, err error) {
 	m, kind := &e.found[s.field], rawjson.KindOf(rest)
 	e.mentionsUsage = e.mentionsUsage || s.field == usageField || s.field == inputTokensField
-	if m.value != nil && m.rank <= s.rank || kind == rawjson.KindNull || bytes.HasPrefix(rest, []byte(`""`)) {
+	isEmpty := kind == rawjson.KindNull || len(rest) > 1 && string(rest[:2]) == `""`
+	if isEmpty || m.value != nil && m.rank <= s.rank {
 		return 0, nil
 	}
 	switch {

@@ -97,7 +97,9 @@ func (e *envelope) readUsage() error {
 		return usage.within(heldError(e.usageFault))
 	}
 	if usage.value != nil {
-		fillUsage(&e.usage, *u)
+		if *u != (prompt.Usage{}) {
+			fillUsage(&e.usage, *u)
+		}
 		*u = e.usage
 		if err := openai.CheckUsage(u); err != nil {
 			return usage.within(err)

@@ -140,43 +140,58 @@ func appendPlainIDs(ids []uint64, data []byte) (extended []uint64, n int) {
 	if len(data) == 0 || data[0] != '[' {
 		return ids, 0
 	}
-	for i, digits := 1, 0; ; {
-		// Most ids are as long as the one before, and need no loop over their digits.
-		id, ok := shortNumber(data[i:], digits)
-		if !ok {
-			for id, digits = 0, 0; i+digits < len(data) && data[i+digits]-'0' <= 9; digits++ {
-				id = id*10 + uint64(data[i+digits]-'0')
-			}
+	for i := 1; ; {
+		start, id := i, uint64(0)
+		for ; i < len(data) && data[i]-'0' <= 9; i++ {
+			id = id*10 + uint64(data[i]-'0')
 		}
-		if i+digits+1 >= len(data) || digits == 0 || digits > safeDigits || digits > 1 && data[i] == '0' {
+		digits := i - start
+		if i+1 >= len(data) || digits == 0 || digits > safeDigits || digits > 1 && data[start] == '0' {
 			return ids, 0
 		}
-		ids, i = append(ids, id), i+digits
+		ids = append(ids, id)
 		switch {
+		case len(ids) > maxIDs:
+			return ids, 0
 		case data[i] == ']':
 			return ids, i + 1
-		case data[i] != ',', len(ids) >= maxIDs:
+		case data[i] != ',':
 			return ids, 0
 		case data[i+1] == ' ':
-			i += 2
+			ids, i = appendAlike(ids, data, i+2, digits)
 		default:
-			i++
+			ids, i = appendAlike(ids, data, i+1, digits)
 		}
 	}
 }
 
-// shortNumber reads a number of 1 to 8 digits, if data begins with just so many and a comma.
-func shortNumber(data []byte, digits int) (uint64, bool) {
-	const ones = 0x0101010101010101
-	if uint(digits-1) >= 8 || len(data) <= 8 || data[digits] != ',' {
-		return 0, false
+// appendAlike reads the ids from i on that have as many digits as the one before, as
+// most do, and the same separator. It takes up to 8 digits in one step.
+func appendAlike(ids []uint64, data []byte, i, digits int) (extended []uint64, end int) {
+	const ones, wordBytes = 0x0101010101010101, 8
+	if digits < 2 || digits > wordBytes {
+		return ids, i
 	}
-	word := (binary.LittleEndian.Uint64(data) ^ '0'*ones) << ((64 - 8*digits) & 63)
-	ok := (word|(word+6*ones))&(0xf0*ones) == 0
-	// Join the digits in twos, then fours, then all eight.
-	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return word * (10000<<32 + 1) >> 32, ok
+	stride := digits + 1
+	if data[i-1] == ' ' {
+		stride++
+	}
+	// The last two bytes of a stride hold its separator, and perhaps a digit.
+	mask := uint16(0xffff) << (8 * (digits + 2 - stride))
+	separator, shift := binary.LittleEndian.Uint16(data[i-2:])&mask, uint(64-8*digits)%64
+	room, n := ids[:cap(ids)], len(ids)
+	for ; n < len(room) && i+2*wordBytes <= len(data); i, n = i+stride, n+1 {
+		text := (*[2 * wordBytes]byte)(data[i : i+2*wordBytes])
+		word := (binary.LittleEndian.Uint64(text[:]) ^ '0'*ones) << shift
+		if (word|(word+6*ones))&(0xf0*ones) != 0 || text[0] == '0' || binary.LittleEndian.Uint16(text[stride-2:stride])&mask != separator {
+			break
+		}
+		// Join the digits in twos, then fours, then all eight.
+		word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+		word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+		room[n] = word * (10000<<32 + 1) >> 32
+	}
+	return room[:n], i
 }
 
 type mooncake struct{ hashLines }

@@ -61,8 +61,10 @@ func FuzzHashIDs(f *testing.F) {
 	f.Add("[01, 2,]}")
 	f.Add("[12345678,87654321,123456789,10, 99, 9:, 9/, 07, 1, 2, 3, 4]}")
 	f.Add("[12345678,87654321,123456789,10, 99, 100, 101, 1, 2, 3, 4]}")
+	f.Add("[10, 11, 12,13,14,15, 16, 017, 18, 19, 20, 21, 22, 23, 24]}")
+	f.Add("[10,11,12, 13, 14, 15,16,17,1e,19,20,21,22,23,24,25,26]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if quick, n := format.AppendPlainIDs(nil, []byte(text)); n > 0 {
+		if quick, n := format.AppendPlainIDs(make([]uint64, 0, 16), []byte(text)); n > 0 {
 			general, size, err := format.AppendIDs(nil, []byte(" "+text))
 			require.NoError(t, err)
 			require.Equal(t, general, quick)
