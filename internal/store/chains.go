@@ -37,7 +37,7 @@ func (s *Store) OrderChains(ctx context.Context) (delayed int, err error) {
 	if !s.Facts().Chains {
 		return 0, nil
 	}
-	links, err := readLinks(ctx, s.Cursor())
+	links, err := readLinks(ctx, s.Cursor().Skim())
 	if err != nil {
 		return 0, err
 	}

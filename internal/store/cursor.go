@@ -28,6 +28,16 @@ type Cursor struct {
 
 	duplicates duplicates
 	delayed    delayed
+
+	skims   bool
+	skimmed []byte // the latest record
+}
+
+// Skim lets the cursor leave out each request's prompt, reply and labels, which is
+// several times as fast. It yields the same requests. Call it before Next.
+func (c *Cursor) Skim() *Cursor {
+	c.skims = true
+	return c
 }
 
 // Cursor returns a cursor over the requests placed so far. Several may be open at once.
@@ -63,6 +73,13 @@ func (c *Cursor) Next(r *prompt.Request) (bool, error) {
 		}
 		// Segments that begin at this instant were opened before it was read.
 		more := len(c.open) > 0 && c.open[0].time == r.Time
+		if c.skims && c.duplicates.compares(r, more) {
+			source := r.Source
+			if err := c.decoder.Decode(c.skimmed, r.Time, r); err != nil {
+				return false, err
+			}
+			r.Source = source
+		}
 		if !c.duplicates.add(r, h.Order, more) && !c.delayed.hold(r) {
 			return true, nil
 		}
@@ -70,8 +87,14 @@ func (c *Cursor) Next(r *prompt.Request) (bool, error) {
 }
 
 // take decodes the record of the first open segment, and moves past it.
-func (c *Cursor) take(h *head, r *prompt.Request) error {
-	if err := c.decoder.Decode(h.record, h.time, r); err != nil {
+func (c *Cursor) take(h *head, r *prompt.Request) (err error) {
+	if c.skims {
+		c.skimmed = append(c.skimmed[:0], h.record...)
+		err = c.decoder.DecodeOutline(h.record, h.time, r)
+	} else {
+		err = c.decoder.Decode(h.record, h.time, r)
+	}
+	if err != nil {
 		return err
 	}
 	r.Source = prompt.Source{File: h.File, Line: h.line}

@@ -52,6 +52,15 @@ func (d *duplicates) add(r *prompt.Request, file int, more bool) (duplicate bool
 	return duplicate
 }
 
+// compares reports false only if add will look at no more of r than its outline.
+func (d *duplicates) compares(r *prompt.Request, more bool) bool {
+	company := more || len(d.seen) > 0
+	if r.Response.ID != "" {
+		return company
+	}
+	return d.before != nil && (company || r.Conversation == "")
+}
+
 func (d *duplicates) addNamed(call prompt.Hash) (duplicate bool) {
 	_, duplicate = d.seen[call]
 	d.seen[call] = copies{}

@@ -42,6 +42,17 @@ func readAll(t require.TestingT, c *Cursor) (all []*prompt.Request) {
 	}
 }
 
+// requireSkimsAlike checks that skimming yields the requests that reading whole does.
+func requireSkimsAlike(t require.TestingT, s *Store) {
+	outlines := func(c *Cursor) (all []string) {
+		for _, r := range readAll(t, c) {
+			all = append(all, fmt.Sprint(r.Source, r.Time, r.End, r.Options, r.Conversation, r.Response.ID, r.Response.Usage))
+		}
+		return all
+	}
+	require.Equal(t, outlines(s.Cursor()), outlines(s.Cursor().Skim()))
+}
+
 func TestCursorEqualsAStableSort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newStore(rapid.SampledFrom([]int{0, 300, spoolBudget}).Draw(t, "budget"))
@@ -75,6 +86,7 @@ func TestCursorEqualsAStableSort(t *testing.T) {
 			return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Source.File, b.Source.File), a.Source.Line-b.Source.Line)
 		})
 		require.Equal(t, want, readAll(t, s.Cursor()))
+		requireSkimsAlike(t, s)
 		require.Equal(t, len(want), s.Facts().Requests)
 		if len(want) > 0 {
 			require.Equal(t, want[0].Time, s.Facts().First)
@@ -123,6 +135,7 @@ func TestDuplicates(t *testing.T) {
 			require.Len(t, got, 3-tt.dropped)
 			require.Equal(t, "a", got[0].Source.File)
 			require.Equal(t, tt.dropped, c.Duplicates())
+			requireSkimsAlike(t, s)
 		})
 	}
 }
@@ -148,6 +161,7 @@ func TestOverlappingExportsWithoutIds(t *testing.T) {
 			copy(exported[from:], export)
 		}
 		require.Len(t, readAll(t, s.Cursor()), len(slices.Concat(exported...)))
+		requireSkimsAlike(t, s)
 	})
 }
 

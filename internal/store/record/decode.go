@@ -38,6 +38,14 @@ func NewDecoder(get func(ref uint64) ([]byte, error)) *Decoder {
 // It reuses the memory of r's slices. It is safe on any bytes, but does not
 // check that the values in them make sense.
 func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
+	if err := d.DecodeOutline(record, at, r); err != nil {
+		return err
+	}
+	return d.decodeContent(binary.LittleEndian.Uint32(record), r)
+}
+
+// DecodeOutline is Decode for a request's times, options, ids, counts and reasons alone.
+func (d *Decoder) DecodeOutline(record []byte, at ttl.Time, r *prompt.Request) error {
 	const fixedBytes = 6
 	if len(record) < fixedBytes {
 		return errDamaged
@@ -66,11 +74,22 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	if mask&hasFirstToken != 0 {
 		r.FirstToken = at + ttl.Time(in.int())
 	}
+	return in.err
+}
+
+// decodeContent reads on from the end of the outline.
+func (d *Decoder) decodeContent(mask uint32, r *prompt.Request) error {
+	in := &d.in
 	if mask&hasItems != 0 {
 		d.readPrompt(r)
 	}
 	if mask&hasOwnItem != 0 {
 		r.Input = append(r.Input, d.readItem(in))
+	}
+	if mask&hasOwnOutput != 0 {
+		for range in.count(leastBlockBytes) {
+			r.Response.Output = append(r.Response.Output, d.readItem(in))
+		}
 	}
 	if mask&hasMarkers != 0 {
 		for range in.count(3) {
@@ -82,6 +101,9 @@ func (d *Decoder) Decode(record []byte, at ttl.Time, r *prompt.Request) error {
 	}
 	if mask&hasLabels != 0 {
 		r.Labels = append(r.Labels, sharedPart(d, d.labels, in.uint(), readLabels)...)
+	}
+	if mask&hasOwnLabels != 0 {
+		r.Labels = in.labels(r.Labels)
 	}
 	if mask&hasCauses != 0 {
 		r.Events = prompt.Events(in.int())

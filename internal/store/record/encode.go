@@ -69,12 +69,9 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 		mask, buf = mask|hasFirstToken, appendInt(buf, r.FirstToken-r.Time)
 	}
 	if r.Tools != nil || r.Schema != nil || r.Instructions != nil || len(r.Input)+len(r.Response.Output) > 0 {
-		shared, own := e.splitInput(r.Input)
-		buf = e.appendItems(buf, r.Tools, r.Schema, r.Instructions)
-		mask, buf = mask|hasItems, e.appendItems(e.appendItems(buf, shared...), r.Response.Output...)
-		if own != nil {
-			mask, buf = mask|hasOwnItem, appendItem(buf, own)
-		}
+		var has uint64
+		buf, has = e.appendPrompt(buf, r)
+		mask |= has
 	}
 	if len(r.Markers) > 0 {
 		mask, buf = mask|hasMarkers, appendMarkers(buf, r.Markers)
@@ -82,7 +79,9 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 	if t := &r.Trace; t.BlockTokens != 0 {
 		mask, buf = mask|hasTrace, appendSteps(appendInt(appendInt(buf, t.BlockTokens), t.Tokens), t.IDs)
 	}
-	if len(r.Labels) > 0 {
+	if len(r.Labels) > 0 && e.inlines() {
+		mask, buf = mask|hasOwnLabels, appendLabels(buf, r.Labels)
+	} else if len(r.Labels) > 0 {
 		e.part = appendLabels(e.part[:0], r.Labels)
 		mask, buf = mask|hasLabels, binary.AppendUvarint(buf, e.put(e.part))
 	}
@@ -93,18 +92,43 @@ func (e *Encoder) Append(buf []byte, r *prompt.Request) []byte {
 	return buf
 }
 
-// splitInput takes a short question off the input of a one-shot request. Few others
-// will hold it, and keeping it as a part would cost more than copying it.
-func (e *Encoder) splitInput(input []*prompt.Item) (shared []*prompt.Item, own *prompt.Item) {
+// inlines reports whether a record holds what few others will share: a short question,
+// the reply, and labels, which often have a user's id. A part costs more time than a copy.
+// Rewritten records are for keeping, so they save space instead.
+func (e *Encoder) inlines() bool { return e.Rewrite == nil }
+
+// appendPrompt appends the items of r, and returns the bits of the mask that say how.
+func (e *Encoder) appendPrompt(buf []byte, r *prompt.Request) (extended []byte, has uint64) {
+	input, output := r.Input, r.Response.Output
+	ownItem, ownOutput := e.inlines() && endsInQuestion(input), e.inlines() && len(output) > 0
+	if ownItem {
+		input = input[:len(input)-1]
+	}
+	if ownOutput {
+		output = nil
+	}
+	buf = e.appendItems(buf, r.Tools, r.Schema, r.Instructions)
+	buf = e.appendItems(e.appendItems(buf, input...), output...)
+	if ownItem {
+		buf = appendItem(buf, r.Input[len(input)])
+	}
+	if ownOutput {
+		buf = appendCount(buf, len(r.Response.Output))
+		for _, item := range r.Response.Output {
+			buf, e.Reasoning = appendItem(buf, item), e.Reasoning || hasReasoning(item)
+		}
+	}
+	return buf, hasItems | bit(ownItem, hasOwnItem) | bit(ownOutput, hasOwnOutput)
+}
+
+// endsInQuestion reports whether an input is that of a one-shot request, with a short message last.
+func endsInQuestion(input []*prompt.Item) bool {
 	const mostItems, mostBytes = 2, 1 << 10
-	if len(input) == 0 || len(input) > mostItems || e.Rewrite != nil {
-		return input, nil
+	if len(input) == 0 || len(input) > mostItems {
+		return false
 	}
 	last := input[len(input)-1]
-	if last == nil || last.Role != prompt.User || last.Weight() > mostBytes {
-		return input, nil
-	}
-	return input[:len(input)-1], last
+	return last != nil && last.Role == prompt.User && last.Weight() <= mostBytes
 }
 
 func (e *Encoder) appendItems(buf []byte, items ...*prompt.Item) []byte {
@@ -128,14 +152,16 @@ func (e *Encoder) itemRef(item *prompt.Item) uint64 {
 			stored = e.Rewrite(item)
 		}
 		e.part = appendItem(e.part[:0], stored)
-		placed = placedItem{item, e.put(e.part), slices.ContainsFunc(item.Blocks, isReasoning)}
+		placed = placedItem{item, e.put(e.part), hasReasoning(item)}
 		e.items.Put(key, placed, item.Weight())
 	}
 	e.Reasoning = e.Reasoning || placed.reasoning
 	return placed.ref
 }
 
-func isReasoning(b prompt.Block) bool { return b.Kind == prompt.Reasoning }
+func hasReasoning(item *prompt.Item) bool {
+	return slices.ContainsFunc(item.Blocks, func(b prompt.Block) bool { return b.Kind == prompt.Reasoning })
+}
 
 func appendMarkers(buf []byte, markers []prompt.Marker) []byte {
 	buf = appendCount(buf, len(markers))

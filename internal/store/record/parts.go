@@ -113,10 +113,20 @@ func appendLabels(buf []byte, labels []prompt.Label) []byte {
 	return buf
 }
 
-func readLabels(in *reader) []prompt.Label {
-	labels := make([]prompt.Label, in.count(2))
-	for i := range labels {
-		labels[i] = prompt.Label{Name: in.string(), Value: in.string()}
+func readLabels(in *reader) []prompt.Label { return in.labels(nil) }
+
+// labels appends what appendLabels wrote. Little follows labels, so they share one copy of the rest.
+func (in *reader) labels(list []prompt.Label) []prompt.Label {
+	count := in.count(2)
+	all := string(in.rest)
+	next := func() string {
+		n := in.count(1)
+		start := len(all) - len(in.rest)
+		in.rest = in.rest[n:]
+		return all[start : start+n]
 	}
-	return labels
+	for range count {
+		list = append(list, prompt.Label{Name: next(), Value: next()})
+	}
+	return list
 }

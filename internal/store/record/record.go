@@ -1,6 +1,6 @@
 // Package record turns a parsed request into compact bytes, and back.
 //
-// What requests have in common (items, options and labels) is encoded apart
+// What requests have in common, such as items and options, is encoded apart
 // from them, as parts, and a record holds a reference to each. A record leaves
 // out the request's time and source, which whoever keeps it orders it by, and
 // the fields that are set after parsing.
@@ -24,13 +24,15 @@ const (
 	noStore       = 1 << 13
 	hasCauses     = 1 << 14 // events and diagnostics
 	hasOwnItem    = 1 << 15 // the last of Input is in the record, not in a part
+	hasOwnOutput  = 1 << 16 // likewise all of Response.Output
+	hasOwnLabels  = 1 << 17 // and the labels
 	hasString     = 1 << 20 // and the next bits, in the order of strings
 
 	numCounts, numStrings = 6, 9
 
 	countBits  = hasCount<<numCounts - hasCount
 	stringBits = hasString<<numStrings - hasString
-	knownBits  = hasOwnItem<<1 - 1 | stringBits
+	knownBits  = hasOwnLabels<<1 - 1 | stringBits
 )
 
 func counts(u *prompt.Usage) [numCounts]*prompt.Count {

@@ -64,6 +64,11 @@ func keepInvariants(filled any) {
 	case *prompt.Item:
 		v.Blocks = append([]prompt.Block{}, v.Blocks...)
 		v.Seal()
+	case *prompt.Response:
+		v.Output = slices.DeleteFunc(v.Output, func(item *prompt.Item) bool { return item == nil })
+		if len(v.Output) == 0 {
+			v.Output = nil
+		}
 	case *prompt.Count:
 		if !v.Known {
 			v.N = 0
@@ -79,6 +84,9 @@ func TestEveryFieldSurvives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var parts shelf
 		encoder, decoder := NewEncoder(parts.put), NewDecoder(parts.get)
+		if rapid.Bool().Draw(t, "rewrites") {
+			encoder.Rewrite = func(item *prompt.Item) *prompt.Item { return item }
+		}
 		var got prompt.Request // reused, so that nothing may linger in it
 		for range 2 {
 			var want prompt.Request
