@@ -269,7 +269,7 @@ func (b *breakpoints) message(d *draft, r *Rule) {
 	if r.N > len(d.Input) {
 		d.note("had too few messages for message:N", "")
 	} else if b.item(d, r.N-1, r) {
-		b.placed.add(d.Request, d.EndOf(int32(r.N-1)), r.TTL)
+		b.placed.add(d, d.EndOf(int32(r.N-1)), r.TTL)
 	}
 }
 
@@ -322,7 +322,7 @@ func (b *breakpoints) atOrBefore(d *draft, at prompt.Place, r *Rule) {
 			return
 		}
 	}
-	b.placed.add(d.Request, at, r.TTL)
+	b.placed.add(d, at, r.TTL)
 	b.cuts = append(b.cuts, cut{at, r.TTL})
 }
 
@@ -333,7 +333,7 @@ func (b *breakpoints) split(d *draft) {
 	for i, c := range b.cuts {
 		if c.Offset > 0 && (i == 0 || c.Place != b.cuts[i-1].Place) {
 			item := d.Input[c.Item]
-			made := d.derive(item, placeHash(c.Place), func() []prompt.Block { return splitAt(item, c.Place) })
+			made := d.derive(item, placeHash(c.Place), func() []prompt.Block { return d.splitAt(item, c.Place) })
 			d.change().Input[c.Item] = made
 			shiftMarkers(b.markers, c.Place, len(made.Blocks)-len(item.Blocks))
 		}

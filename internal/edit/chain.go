@@ -69,7 +69,7 @@ func New(parts []Part, env Env) (*Chain, error) {
 
 func newChain(edits []partEdit, env Env) (*Chain, error) {
 	c := &Chain{parts: newSelector(env.Config.Seed), last: ttl.Never, lastContent: -1}
-	c.draft.config = env.Config
+	c.draft.config, c.draft.headBytes = env.Config, env.Findings.headBytes()
 	for _, o := range edits {
 		if err := c.add(o, env); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.definition.Name, err)

@@ -36,7 +36,7 @@ func (c clipper) edit(d *draft) {
 	}
 	for i, item := range d.Input {
 		if item.Role == prompt.Tool && textTokens(item) > int32(c) {
-			d.change().Input[i] = d.derive(item, 0, func() []prompt.Block { return c.clip(item) })
+			d.change().Input[i] = d.derive(item, 0, func() []prompt.Block { return c.clip(d, item) })
 		}
 	}
 	if d.touched {
@@ -45,7 +45,7 @@ func (c clipper) edit(d *draft) {
 }
 
 // clip drops a result's text past the limit. Images and files cannot be cut, and stay.
-func (c clipper) clip(item *prompt.Item) (blocks []prompt.Block) {
+func (c clipper) clip(d *draft, item *prompt.Item) (blocks []prompt.Block) {
 	left := int32(c)
 	for i, block := range item.Blocks {
 		switch {
@@ -55,7 +55,7 @@ func (c clipper) clip(item *prompt.Item) (blocks []prompt.Block) {
 		case block.Tokens <= left:
 			blocks = append(blocks, block)
 		case left > 0:
-			blocks = append(blocks, splitAt(item, prompt.Place{Block: int32(i), Offset: left})[i])
+			blocks = append(blocks, d.splitAt(item, prompt.Place{Block: int32(i), Offset: left})[i])
 		}
 		left -= block.Tokens
 	}

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"github.com/cachecast/cachecast/catalog"
+	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/ttl"
@@ -26,6 +27,9 @@ type draft struct {
 	config  *sim.Config
 	step    *step // at work
 	touched bool  // that step has called change
+
+	// headBytes remembers, for all passes, how much text the first half of a split block has, by its ID.
+	headBytes *memo.Cache[int]
 
 	copied    prompt.Request
 	modelName string // that named was found under
@@ -57,7 +61,7 @@ func (d *draft) beginAdded(r *prompt.Request, matches []bool, origin prompt.Orig
 // precede adds a copy of the request so far, without its reply, just ahead of it.
 // It returns the copy. Later edits apply to both.
 func (d *draft) precede(origin prompt.Origin) *prompt.Request {
-	d.before = &draft{config: d.config}
+	d.before = &draft{config: d.config, headBytes: d.headBytes}
 	r := d.before.beginAdded(d.Request, d.matches, origin)
 	d.before.logged, d.before.loggedModel, d.before.branch = d.logged, d.loggedModel, d.branch
 	r.End, r.FirstToken, r.FirstTurn, r.Comparison, r.Events = 0, 0, false, "", 0

@@ -126,7 +126,7 @@ func shiftMarkers(markers []prompt.Marker, p prompt.Place, by int) {
 // splitAt returns an item's blocks with one cut in two, so that p is the end of
 // a block. It cuts by the token hashes, and so gives the same tokens with or without
 // text. Blocks that begin alike give the same first half.
-func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
+func (d *draft) splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	blocks := slices.Clone(item.Blocks)
 	if p.Offset == 0 {
 		return blocks
@@ -141,7 +141,11 @@ func splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	}
 	tail.ID, tail.Tokens, tail.TokenHashes = tail.ID.Then(prompt.Hash(p.Offset)), tail.Tokens-p.Offset, tail.TokenHashes[cut:]
 	if tail.Text != "" {
-		at := tokens.End([]byte(tail.Text), int(p.Offset))
+		at, known := d.headBytes.Get(uint64(head.ID))
+		if !known || at > len(tail.Text) {
+			at = tokens.End([]byte(tail.Text), int(p.Offset))
+			d.headBytes.Put(uint64(head.ID), at, 0)
+		}
 		head.Text, tail.Text = tail.Text[:at], tail.Text[at:]
 	}
 	return slices.Insert(blocks, int(p.Block)+1, tail)

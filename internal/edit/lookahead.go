@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cachecast/cachecast/internal/memo"
 	"github.com/cachecast/cachecast/prompt"
 )
 
@@ -13,6 +14,12 @@ import (
 // variants share each scan. The zero value is empty. It is safe for concurrent use.
 type Findings struct {
 	byKey sync.Map // of *finding
+}
+
+func (f *Findings) headBytes() *memo.Cache[int] {
+	const budget, limit = 1 << 20, 8 << 20
+	cache, _ := find(f, "head bytes", func() (*memo.Cache[int], error) { return memo.NewCache[int](budget, limit), nil })
+	return cache
 }
 
 type finding struct {

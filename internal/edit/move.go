@@ -82,12 +82,12 @@ type moveMemo struct {
 	pattern  *pattern
 	stripped *derived[*stripped]
 	messages *memo.Cache[*prompt.Item] // by their text
-	// texts is by each block's text, since blocks come back in other items.
+	// texts is by each text block's ID, since blocks come back in other items.
 	texts *memo.Cache[strippedText]
 }
 
 type strippedText struct {
-	rest    string
+	rest    *prompt.Item // a message with what is left, if anything matched and anything is
 	matches []string
 }
 
@@ -175,12 +175,12 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 		var blocks []prompt.Block
 		for _, block := range item.Blocks {
 			s.redacted = s.redacted || lacksText(&block)
-			rest, matches := m.stripText(block.Text)
-			s.matches = append(s.matches, matches...)
-			if len(rest) == len(block.Text) || block.Kind != prompt.Text {
+			text := m.stripText(&block)
+			s.matches = append(s.matches, text.matches...)
+			if len(text.matches) == 0 || block.Kind != prompt.Text {
 				blocks = append(blocks, block)
-			} else if rest != "" {
-				blocks = append(blocks, m.message(rest).Blocks[0])
+			} else if text.rest != nil {
+				blocks = append(blocks, text.rest.Blocks[0])
 			}
 			s.blocks = append(s.blocks, int32(len(blocks))-1)
 		}
@@ -194,17 +194,24 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 	})
 }
 
-func (m *mover) stripText(text string) (rest string, matches []string) {
-	key := uint64(prompt.HashString(text))
-	s, ok := m.texts.Get(key)
-	if !ok {
-		s.rest = m.pattern.ReplaceAllStringFunc(text, func(match string) string {
-			s.matches = append(s.matches, match)
-			return ""
-		})
-		m.texts.Put(key, s, len(text)+len(s.rest))
+func (m *mover) stripText(block *prompt.Block) strippedText {
+	key := block.ID
+	if block.Kind != prompt.Text || block.Text == "" { // whose ID does not stand for its Text
+		key = prompt.HashString(block.Text)
 	}
-	return s.rest, s.matches
+	s, ok := m.texts.Get(uint64(key))
+	if ok {
+		return s
+	}
+	rest := m.pattern.ReplaceAllStringFunc(block.Text, func(match string) string {
+		s.matches = append(s.matches, strings.Clone(match)) // so that the text can go
+		return ""
+	})
+	if len(s.matches) > 0 && rest != "" && block.Kind == prompt.Text {
+		s.rest = m.message(rest)
+	}
+	m.texts.Put(uint64(key), s, len(block.Text)-len(rest)+s.rest.Weight())
+	return s
 }
 
 // replace puts a stripped item in r, or removes an emptied one. Markers stay

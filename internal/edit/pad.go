@@ -95,7 +95,7 @@ func (p *padder) insert(d *draft, at prompt.Place, filler *prompt.Item) {
 	case at.Item >= prompt.ItemInstructions:
 		item := r.ItemAt(at.Item)
 		made := d.derive(item, placeHash(at).Then(filler.ID), func() []prompt.Block {
-			return slices.Insert(splitAt(item, at), int(at.Block)+1, filler.Blocks[0])
+			return slices.Insert(d.splitAt(item, at), int(at.Block)+1, filler.Blocks[0])
 		})
 		r.SetItem(at.Item, made)
 		shiftMarkers(r.Markers, at, len(made.Blocks)-len(item.Blocks))

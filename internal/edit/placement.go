@@ -37,7 +37,8 @@ type placedKey struct {
 	ttl          ttl.TTL
 }
 
-func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
+func (p *placed) add(d *draft, at prompt.Place, lifetime ttl.TTL) {
+	r := d.Request
 	// What a chain inherits was marked in the request that sent it.
 	if int(at.Item) < r.Inherited {
 		return
@@ -62,7 +63,7 @@ func (p *placed) add(r *prompt.Request, at prompt.Place, lifetime ttl.TTL) {
 	found := placement{at: at, head: head,
 		Path: at.Path(r), Offset: int(at.Offset), TTL: lifetime.String(), Requests: 1, Example: r.Source}
 	if at.Offset > 0 {
-		found.characters = utf8.RuneCountInString(splitAt(r.Input[at.Item], at)[at.Block].Text)
+		found.characters = utf8.RuneCountInString(d.splitAt(r.Input[at.Item], at)[at.Block].Text)
 	}
 	p.index[key], p.all = len(p.all), append(p.all, found)
 }

@@ -111,7 +111,7 @@ func shorten(d *draft, end prompt.Place) {
 		r.InputCorrection = 0
 	}
 	if end != r.EndOf(end.Item) {
-		r.SetItem(end.Item, d.derive(item, placeHash(end), func() []prompt.Block { return splitAt(item, end)[:end.Block+1] }))
+		r.SetItem(end.Item, d.derive(item, placeHash(end), func() []prompt.Block { return d.splitAt(item, end)[:end.Block+1] }))
 	}
 	r.Input, r.Inherited = r.Input[:kept], min(r.Inherited, kept)
 	r.Markers = slices.DeleteFunc(r.Markers, func(m prompt.Marker) bool { return m.Place().Compare(end) > 0 })
