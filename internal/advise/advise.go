@@ -146,8 +146,7 @@ func (a *advisor) replayLog(
 }
 
 func (a *advisor) label(ctx context.Context) (err error) {
-	traffic := run.Traffic{Facts: a.log.Facts(), Resolved: true, Open: func() run.Reader { return labeller{a.log.Reader(), a} }}
-	a.labelled, err = a.log.Derive(ctx, traffic, a.log.Ungrouped().Plan().With(a.prices))
+	a.labelled, err = a.log.Labelled(ctx, a.log.Ungrouped().Plan().With(a.prices), a.labelGroup)
 	a.replays = run.NewTrials(a.labelled, a.newLedger)
 	return err
 }

@@ -154,24 +154,16 @@ func groupOf(c *run.Call) (int, bool) {
 	return group, err == nil && c.Counted && c.Result.Outcome == sim.Replayed
 }
 
-// A labeller gives each request that it reads its group's label.
-type labeller struct {
-	run.Reader
-	*advisor
-}
-
-func (l labeller) Next(r *prompt.Request) (bool, error) {
-	ok, err := l.Reader.Next(r)
-	if !ok {
-		return false, err
+// labelGroup gives a request its group's label.
+func (a *advisor) labelGroup(r *prompt.Request) {
+	c := a.byKey.Find(classOf(r, a.plan.Engine.Catalog))
+	if c == nil {
+		return
 	}
-	if c := l.byKey.Find(classOf(r, l.plan.Engine.Catalog)); c != nil {
-		group := c.firstGroup
-		if len(c.apps) > 0 {
-			group += c.groupOf(c.appField.Value(field.Subject{Request: r}))
-		}
-		r.Labels = slices.Clone(r.Labels) // the reader may share them between requests
-		r.SetLabel(groupLabel, strconv.Itoa(group))
+	group := c.firstGroup
+	if len(c.apps) > 0 {
+		group += c.groupOf(c.appField.Value(field.Subject{Request: r}))
 	}
-	return true, err
+	r.Labels = append(make([]prompt.Label, 0, len(r.Labels)+1), r.Labels...) // a reader may share them between requests
+	r.SetLabel(groupLabel, strconv.Itoa(group))
 }

@@ -74,12 +74,7 @@ type calibrator struct {
 }
 
 func newCalibrator(ctx context.Context, log *run.Log) (*calibrator, error) {
-	traffic := run.Traffic{Open: log.Reader, Facts: log.Facts(), Resolved: true}
-	following, err := traffic.Log(ctx, log.Plan().Unedited().With(plan.Logged.To(plan.Follow)))
-	if err != nil {
-		return nil, err
-	}
-	following.Progress = log.Progress
+	following := log.WithPlan(log.Plan().Unedited().With(plan.Logged.To(plan.Follow)))
 	whole := new(blindErrors)
 	if _, err := following.Run(ctx, run.Variant{Observe: whole.Observe}); err != nil {
 		return nil, err

@@ -35,6 +35,7 @@ type Log struct {
 	history history.Options
 	parsed  *trace.Log // nil unless the traffic came from files
 	hasText bool
+	label   func(*prompt.Request) // see Labelled; may be nil
 	shared  *learned
 }
 
@@ -100,13 +101,39 @@ func (t Traffic) Log(ctx context.Context, p *plan.Plan) (*Log, error) {
 // Derive returns traffic that was drawn from l's, such as a sample, as a log with
 // its own plan. It keeps what l's bill shows about the rules, and l's Progress.
 func (l *Log) Derive(ctx context.Context, t Traffic, p *plan.Plan) (*Log, error) {
-	f, err := l.fit(ctx)
+	shared, err := l.inherited(ctx)
 	if err != nil {
 		return nil, err
 	}
 	derived, err := t.Log(ctx, p)
-	derived.Progress, derived.shared.fit = l.Progress, &fit{findings: f.findings, models: f.models}
+	derived.Progress, derived.shared = l.Progress, shared
 	return derived, err
+}
+
+// WithPlan returns the same traffic as if it had been opened with another plan, though
+// it is not read again. Like Unedited's, the result needs no Close of its own.
+func (l *Log) WithPlan(p *plan.Plan) *Log {
+	other := *l
+	other.plan, other.shared = p, new(learned)
+	return &other
+}
+
+// Labelled is WithPlan, but keeps what l's bill shows about the rules, and passes
+// each request through label once its history is resolved.
+func (l *Log) Labelled(ctx context.Context, p *plan.Plan, label func(*prompt.Request)) (_ *Log, err error) {
+	labelled := l.WithPlan(p)
+	labelled.label = label
+	labelled.shared, err = l.inherited(ctx)
+	return labelled, err
+}
+
+// inherited returns what a log that is made from l knows from the start.
+func (l *Log) inherited(ctx context.Context) (*learned, error) {
+	f, err := l.fit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &learned{fit: &fit{findings: f.findings, models: f.models}}, nil
 }
 
 // prepare learns what resolving history needs to know before the first request.
@@ -120,7 +147,11 @@ func (l *Log) prepare(ctx context.Context) (err error) {
 		l.history.SharedPrefixes = history.FixedSharedPrefix(given[0])
 	case l.traffic.Facts.UsageOnly && !l.traffic.Resolved:
 		l.history.SharedPrefixes, err = history.InferSharedPrefixes(models, func(visit func(*prompt.Request)) error {
-			return l.ScanParsed(ctx, func(r *prompt.Request) error { visit(r); return nil })
+			reader := l.traffic.Open()
+			if cursor, ok := reader.(*store.Cursor); ok {
+				cursor.Skim()
+			}
+			return scan(ctx, &resolvedReader{reader: reader}, func(r *prompt.Request) error { visit(r); return nil })
 		})
 	}
 	return err
@@ -190,9 +221,6 @@ func (l *Log) Dropped() (duplicates, invalid int) {
 func (l *Log) Scan(ctx context.Context, visit func(*prompt.Request) error) error {
 	return scan(ctx, l.newResolvedReader(), visit)
 }
-
-// Reader starts a pass that yields what Scan would.
-func (l *Log) Reader() Reader { return l.newResolvedReader() }
 
 // Survey returns the survey of the unedited traffic. It is taken once, and
 // edits use the same one.
