@@ -88,13 +88,13 @@ func (c *Catalog) Find(name string) (*Model, bool) {
 }
 
 func (c *Catalog) find(name string) (int, bool) {
-	name = normalize(name)
 	if i, ok := c.index[name]; ok {
 		return i, true
 	}
+	name = normalize(name)
 	bare := withoutGateway(name)
 	// A snapshot with a row of its own comes before any undated name.
-	for _, candidate := range [...]string{bare, undated(name), undated(bare)} {
+	for _, candidate := range [...]string{name, bare, undated(name), undated(bare)} {
 		if i, ok := c.index[candidate]; ok {
 			return i, true
 		}

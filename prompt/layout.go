@@ -286,14 +286,22 @@ func (l *Layout) repeatCut(upTo int) {
 	if len(l.Grid) == 0 {
 		return
 	}
-	grid, latest := l.Grid, l.Grid[len(l.Grid)-1]
-	key, position := latest.Key, l.nextCut
-	for ; position <= min(upTo, MaxTokens); position += l.interval {
-		key += latest.Key | 1
-		grid = appendBoundary(grid, key, position, latest.Item, latest.Block)
+	upTo = min(upTo, MaxTokens)
+	if l.nextCut > upTo {
+		return
 	}
-	l.Grid, l.gridKey = grid, key
-	l.moveCut(position)
+	count, have := int(uint32(upTo-l.nextCut)/uint32(l.interval))+1, len(l.Grid)
+	l.Grid = slices.Grow(l.Grid, count)[:have+count]
+	latest, added, interval := l.Grid[have-1], l.Grid[have:], int32(l.interval)
+	key, position, step := latest.Key, latest.Position, latest.Key|1
+	for i := range added {
+		key, position = key+step, position+interval
+		b := &added[i]
+		b.Key, b.Position, b.Item, b.Block = key, position, latest.Item, latest.Block
+		b.Eligible, b.Leading, b.Marked, b.TTL = false, false, false, ttl.Unset
+	}
+	l.gridKey = key
+	l.moveCut(int(position + interval))
 }
 
 func (l *Layout) moveCut(position int) {
@@ -329,12 +337,10 @@ func (l *Layout) renderTrace(t *Trace, key Hash) {
 	if blocks == 0 {
 		return
 	}
-	ends, position := slices.Grow(l.scratch.ends[:0], blocks)[:blocks], 0
+	ends, position, size := slices.Grow(l.scratch.ends[:0], blocks)[:blocks], int32(0), int32(t.BlockTokens)
 	for i, id := range t.IDs[:blocks] {
-		key, position = key.thenBlock(id), position+t.BlockTokens
-		end := &ends[i]
-		*end = Boundary{}
-		end.Key, end.Position, end.Block = key, int32(position), int32(i)
+		key, position = key.thenBlock(id), position+size
+		ends[i] = Boundary{Key: key, Position: position, Block: int32(i)}
 	}
 	ends[blocks-1].Position = int32(min(blocks*t.BlockTokens, t.Tokens))
 	l.scratch.ends, l.Ends, l.Head = ends, ends, ends[0].Key
