@@ -296,9 +296,8 @@ func (l *Layout) repeatCut(upTo int) {
 	key, position, step := latest.Key, latest.Position, latest.Key|1
 	for i := range added {
 		key, position = key+step, position+interval
-		b := &added[i]
+		b := &added[i] // its flags are clear, as nothing in a grid ever has one
 		b.Key, b.Position, b.Item, b.Block = key, position, latest.Item, latest.Block
-		b.Eligible, b.Leading, b.Marked, b.TTL = false, false, false, ttl.Unset
 	}
 	l.gridKey = key
 	l.moveCut(int(position + interval))
