@@ -27,8 +27,9 @@ func (w *worker) runSequence(ctx context.Context, s format.Sequence, files []*fi
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ahead := w.reader.readAhead(ctx, files)
+	ahead := w.reader.readAhead(ctx, s, files)
 	for next := range ahead.full {
+		<-next.prepared
 		w.file = next.file
 		if !w.halted {
 			w.deliver(s, next)
@@ -47,22 +48,30 @@ func (w *worker) runSequence(ctx context.Context, s format.Sequence, files []*fi
 }
 
 // deliver gives a sequence a chunk, or the end of a file.
-func (w *worker) deliver(s format.Sequence, d delivery) {
+func (w *worker) deliver(s format.Sequence, d *delivery) {
 	w.startSegment(d.file)
 	defer w.endSegment()
-	if d.err == nil {
-		w.parseChunk(s, d.chunk)
-		return
-	}
-	w.endOfFile(d.err)
-	if !w.halted {
-		s.EndFile(&w.sink)
+	_, joins := s.(format.Joiner)
+	switch {
+	case d.err != nil:
+		w.endOfFile(d.err)
+		if !w.halted {
+			s.EndFile(&w.sink)
+		}
+	case joins:
+		for _, step := range d.steps {
+			step(&w.sink)
+		}
+		w.tally.add(&d.tally)
+		w.halted = w.stopped()
+	default:
+		w.parseChunk(s.(format.Decoder), d.chunk)
 	}
 }
 
-// A pipeline carries chunks from a goroutine that reads them, and back.
+// A pipeline carries chunks from a goroutine that reads them, in order, and back.
 type pipeline struct {
-	full  chan delivery
+	full  chan *delivery
 	empty chan *chunk
 }
 
@@ -71,17 +80,26 @@ type delivery struct {
 	file  *file
 	chunk *chunk
 	err   error
+
+	// prepared is closed once the chunk is checked or, for a Joiner, decoded into steps and a tally.
+	prepared chan struct{}
+	steps    []format.Step
+	tally    tally
 }
 
-// readAhead reads and checks files on another core than the one that decodes them.
-func (r *reader) readAhead(ctx context.Context, files []*file) pipeline {
-	const buffers = 2
-	p := pipeline{make(chan delivery, buffers), make(chan *chunk, buffers)}
+// readAhead reads files on one core, and prepares their chunks on all.
+func (r *reader) readAhead(ctx context.Context, s format.Sequence, files []*file) pipeline {
+	buffers := r.limits.workers + 2 // one being read, and one being delivered
+	p, unprepared := pipeline{make(chan *delivery, buffers), make(chan *chunk, buffers)}, make(chan *delivery, buffers)
 	for range buffers {
 		p.empty <- &chunk{large: r.large}
 	}
+	for range r.limits.workers {
+		go r.newWorker().prepare(s, unprepared)
+	}
 	go func() {
 		defer close(p.full)
+		defer close(unprepared)
 		for _, f := range files {
 			for err := error(nil); err == nil; {
 				c := <-p.empty
@@ -92,12 +110,33 @@ func (r *reader) readAhead(ctx context.Context, files []*file) pipeline {
 				if err == nil {
 					err = r.nextChunk(f, c)
 				}
-				for i := 0; err == nil && i < len(c.records); i++ {
-					_ = f.format.Check(&c.records[i]) // the decoding worker checks a broken one again
-				}
-				p.full <- delivery{f, c, err}
+				d := &delivery{file: f, chunk: c, err: err, prepared: make(chan struct{})}
+				unprepared <- d
+				p.full <- d
 			}
 		}
 	}()
 	return p
+}
+
+// prepare does for each delivery all that needs no order.
+func (w *worker) prepare(s format.Sequence, deliveries <-chan *delivery) {
+	var decoder format.Decoder
+	if joiner, ok := s.(format.Joiner); ok {
+		decoder = joiner.NewDecoder()
+	}
+	for d := range deliveries {
+		switch records := d.chunk.records; {
+		case d.err != nil:
+		case decoder != nil:
+			w.file, w.halted, w.tally, w.sink.Steps = d.file, false, newTally(), nil
+			w.parseChunk(decoder, d.chunk)
+			d.steps, d.tally = w.sink.Steps, w.tally
+		default:
+			for i := range records {
+				_ = d.file.format.Check(&records[i]) // a broken one is checked again in order
+			}
+		}
+		close(d.prepared)
+	}
 }

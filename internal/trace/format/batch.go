@@ -63,6 +63,9 @@ func (*batch) Rank(record gjson.Result) int64 {
 	return 1
 }
 
+// NewDecoder returns b itself, whose Decode touches b only in its later steps.
+func (b *batch) NewDecoder() Decoder { return b }
+
 func (b *batch) Decode(out *Sink, _ []byte) error {
 	row, err := out.recordNode(1)
 	if err != nil {
@@ -85,14 +88,6 @@ func (b *batch) readResult(out *Sink, row *node, id string) error {
 		out.Skip(notAPrompt)
 		return nil
 	}
-	if name := row.Get("id").Scalar(); name != nil {
-		key := prompt.HashBytes(name).Then(prompt.HashString(id))
-		if _, seen := b.rows[key]; seen {
-			out.Skip("results of a batch that were given twice")
-			return nil
-		}
-		b.rows[key] = struct{}{}
-	}
 	if status := response.Get("status_code"); status.Number() >= 400 || row.Get("error") != nil {
 		r.Failure = describeFailure(status)
 	}
@@ -111,8 +106,22 @@ func (b *batch) readResult(out *Sink, row *node, id string) error {
 	if body.Get("choices") != nil {
 		result.api = prompt.Chat
 	}
-	b.results, b.byID[id] = append(b.results, result), append(b.byID[id], result)
+	var rowKey prompt.Hash
+	if name := row.Get("id").Scalar(); name != nil {
+		rowKey = prompt.HashBytes(name).Then(prompt.HashString(id))
+	}
+	out.later(func(out *Sink) { b.addResult(out, result, rowKey) })
 	return nil
+}
+
+// addResult keeps a result, unless its row was met before. A row without an id has the key 0.
+func (b *batch) addResult(out *Sink, result *batchResult, rowKey prompt.Hash) {
+	if _, seen := b.rows[rowKey]; seen && rowKey != 0 {
+		out.Skip("results of a batch that were given twice")
+		return
+	}
+	b.rows[rowKey] = struct{}{}
+	b.results, b.byID[result.customID] = append(b.results, result), append(b.byID[result.customID], result)
 }
 
 func (b *batch) readRequest(out *Sink, row *node, id string) error {
@@ -125,15 +134,20 @@ func (b *batch) readRequest(out *Sink, row *node, id string) error {
 		return err
 	}
 	r.SetLabel("custom_id", id)
+	r = r.Clone()
+	out.later(func(out *Sink) { b.addRequest(out, r) })
+	return nil
+}
+
+func (b *batch) addRequest(out *Sink, r *prompt.Request) {
 	if b.join(out, r) {
 		emitBatched(out, r)
-		return nil
+		return
 	}
-	b.waiting = append(b.waiting, r.Clone())
+	b.waiting = append(b.waiting, r)
 	if len(b.waiting) > maxBatch {
 		b.release(out, 1)
 	}
-	return nil
 }
 
 // join gives r its result, and reports whether it has one.

@@ -20,12 +20,16 @@ const (
 )
 
 // A deduplicator counts a call once where a framework and the SDK under it each made
-// a span of it. It holds calls back for a window, and is the part of a sequence
-// that spans and Langfuse share.
+// a span of it. It holds calls back for a window, and is the sequence of both spans and Langfuse.
 type deduplicator struct {
 	inOrder
-	held  []*heldSpan // oldest first
-	byKey map[prompt.Hash][]*heldSpan
+	newDecoder func(*deduplicator) Decoder
+	held       []*heldSpan // oldest first
+	byKey      map[prompt.Hash][]*heldSpan
+}
+
+func newDeduplicator(newDecoder func(*deduplicator) Decoder) *deduplicator {
+	return &deduplicator{newDecoder: newDecoder, byKey: map[prompt.Hash][]*heldSpan{}}
 }
 
 type heldSpan struct {
@@ -51,19 +55,22 @@ type heldCall struct {
 	into    *heldCall // the call that this one was merged into
 }
 
+func (p *deduplicator) NewDecoder() Decoder { return p.newDecoder(p) }
+
 func (p *deduplicator) EndLog(out *Sink) {
 	for len(p.held) > 0 {
 		p.release(out)
 	}
 }
 
-// add takes the call that a span describes.
+// add takes the call that a span describes, from any decoder.
 func (p *deduplicator) add(out *Sink, r *prompt.Request, place spanPlace) {
-	if p.byKey == nil {
-		p.byKey = map[prompt.Hash][]*heldSpan{}
-	}
 	s := &heldSpan{spanPlace: place, keys: duplicateKeys(r, place)}
 	s.own = &heldCall{request: r.Clone(), spans: []*heldSpan{s}}
+	out.later(func(out *Sink) { p.hold(out, s) })
+}
+
+func (p *deduplicator) hold(out *Sink, s *heldSpan) {
 	for _, key := range s.keys {
 		others := p.byKey[key]
 		for _, other := range slices.Backward(others) {

@@ -64,10 +64,9 @@ type Decoder interface {
 	Decode(out *Sink, record []byte) error
 }
 
-// A Sequence is a decoder that sees each file's records in order, one file
-// after another, on one goroutine.
+// A Sequence sees each file's records in order, one file after another, on one
+// goroutine. It is either a Decoder or a Joiner.
 type Sequence interface {
-	Decoder
 	// Rank orders the files by the record that showed their format: lowest first,
 	// and as the user named them where equal.
 	Rank(record gjson.Result) int64
@@ -76,6 +75,14 @@ type Sequence interface {
 	// EndLog follows the last file. It emits the requests still held, those of
 	// one file together.
 	EndLog(out *Sink)
+}
+
+// A Joiner is a sequence whose records can be decoded apart, on all cores, and then joined.
+type Joiner interface {
+	Sequence
+	// NewDecoder returns one worker's decoder. That leaves all that touches the
+	// sequence, or emits a request, to the steps that it gives to [Sink.later].
+	NewDecoder() Decoder
 }
 
 // inOrder is embedded in a sequence for the methods that it has no use for.

@@ -26,7 +26,9 @@ var langfuseFormat = &Format{
 		other := hasAny(row, "project_id") && hasAny(row, "timestamp") && hasAny(row, "bookmarked", "data_type")
 		return observation || trace || other
 	},
-	NewSequence: func() Sequence { return new(langfuse) },
+	NewSequence: func() Sequence {
+		return newDeduplicator(func(calls *deduplicator) Decoder { return &langfuse{calls: calls} })
+	},
 }
 
 var observationTypes = []string{
@@ -40,7 +42,7 @@ const (
 )
 
 type langfuse struct {
-	deduplicator
+	calls      *deduplicator
 	transcript transcript
 }
 
@@ -89,7 +91,7 @@ func (l *langfuse) read(out *Sink, r *prompt.Request, o, trace *node) error {
 	if err := call.read(out, r); err != nil {
 		return err
 	}
-	l.add(out, r, call.place)
+	l.calls.add(out, r, call.place)
 	return nil
 }
 

@@ -30,8 +30,10 @@ var spansFormat = &Format{
 		return hasAny(row, spanStarts...) && (hasAny(row, `context\.span_id`, "SpanContext") ||
 			hasAny(row, "span_id", "spanId", "spanID", "context.span_id") && hasAny(row, "attributes", "tags"))
 	},
-	NewSequence: func() Sequence { return new(spans) },
-	depth:       6 + spanDepth, // OTLP has its spans six levels down
+	NewSequence: func() Sequence {
+		return newDeduplicator(func(calls *deduplicator) Decoder { return &spans{calls: calls} })
+	},
+	depth: 6 + spanDepth, // OTLP has its spans six levels down
 }
 
 const (
@@ -42,7 +44,7 @@ const (
 )
 
 type spans struct {
-	deduplicator
+	calls      *deduplicator
 	transcript transcript
 	attributes []node // of the current span
 }
@@ -130,7 +132,7 @@ func (s *spans) read(out *Sink, offset int, span *node, from emitter) error {
 	if err := call.read(out, r); err != nil {
 		return err
 	}
-	s.add(out, r, place)
+	s.calls.add(out, r, place)
 	return nil
 }
 

@@ -68,6 +68,9 @@ type Sink struct {
 	// Some envelopes had a request alone, and some a response alone.
 	RequestsAlone, ResponsesAlone bool
 
+	// Steps are what a Joiner's decoder has left to be done in order.
+	Steps []Step
+
 	secretNames map[string]bool // remembers isSecretName
 
 	file    string
@@ -76,6 +79,12 @@ type Sink struct {
 	// line is that of offset in record. Calls come in order, so a document is counted once.
 	line, offset int
 }
+
+// A Step finishes a record that was decoded apart. It holds nothing of the record's memory.
+type Step func(out *Sink)
+
+// later has a step taken after those of all earlier records.
+func (s *Sink) later(step Step) { s.Steps = append(s.Steps, step) }
 
 // Decode gives a record of a file to a decoder.
 func (s *Sink) Decode(d Decoder, file string, r *Record) error {
