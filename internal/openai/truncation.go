@@ -21,13 +21,17 @@ var (
 	// finalMark matches the end of a text such as "a...[truncated]" or "a… 900 more characters".
 	finalMark = regexp.MustCompile(`(\.\.\.|…)[\w +]{0,24}(truncated|omitted|more (chars|characters|bytes))[\w .…]{0,24}$|` +
 		`[\[<(][\w .…+]*(truncated|omitted|more (chars|characters|bytes))[^\n\]>)]*[\]>)][ .…]*$`)
+	// aside matches the end of prose such as "(double precision is omitted)". A logger gives a count or an ellipsis.
+	aside = regexp.MustCompile(`\([a-z_ ]+ omitted[a-z_ ]*\)[ .]*$`)
 )
 
 // looksTruncated reports whether a text has the look of one that a logger cut
 // or hid. A prompt may speak of such marks, so one counts only where it ends or
 // replaces the text, but for LiteLLM's, which cuts out the middle.
 func looksTruncated(text []byte) bool {
-	text = bytes.TrimRight(text, " \r\n")
+	if n := len(text); n > 0 && text[n-1] <= ' ' { // few do, and trimming takes long to set up
+		text = bytes.TrimRight(text, " \r\n")
+	}
 	if head, ok := cutEllipsis(text); ok && (isLimit(utf8.RuneCount(head)) || isLimit(utf8.RuneCount(text))) {
 		return true
 	}
@@ -42,7 +46,7 @@ func looksTruncated(text []byte) bool {
 	if !slices.ContainsFunc(markWords, func(word string) bool { return bytes.Contains(lower, []byte(word)) }) {
 		return false
 	}
-	return finalMark.Match(lower) || len(text) <= markBytes && placeholder.Match(lower)
+	return finalMark.Match(lower) && !aside.Match(lower) || len(text) <= markBytes && placeholder.Match(lower)
 }
 
 // mayBeMark is a quick test that most texts fail: a mark closes a bracket, has an ellipsis or is one word.
