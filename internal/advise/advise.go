@@ -132,17 +132,12 @@ func (a *advisor) replayLog(
 	if explained {
 		observers = append(observers, explainer.Observe)
 	}
-	summaries, err := a.log.Run(ctx, run.Variant{Name: name, Change: c, Observe: run.Observers(observers...)})
+	s, err := a.log.ReplayVariant(ctx, run.Variant{Name: name, Change: c, Observe: run.Observers(observers...)})
 	if err != nil {
 		return nil, err
 	}
-	s := summaries[0]
-	if err := s.Err(); err != nil {
-		return nil, err
-	}
 	// A bill can be below the floor, since OpenAI keeps some entries longer than it promises.
-	full := &fullReplay{s, min(floor.usd(), s.Cost.Input), explainer.Report(), floor.notes()}
-	return full, a.log.PriceAssumptions(ctx, c, s)
+	return &fullReplay{s, min(floor.usd(), s.Cost.Input), explainer.Report(), floor.notes()}, nil
 }
 
 func (a *advisor) label(ctx context.Context) (err error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cachecast/cachecast/internal/plan"
+	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/router"
 	"github.com/cachecast/cachecast/sim"
 	"github.com/cachecast/cachecast/summary"
@@ -107,20 +108,59 @@ func (t *Trials[T]) IfWrong(ctx context.Context, changes ...plan.Change) ([]Alte
 	return found, nil
 }
 
-// PriceAssumptions takes the summary of a change, and lists ahead of its Assumptions
-// those of its Unpriced that move it.
-func (l *Log) PriceAssumptions(ctx context.Context, c plan.Change, s *summary.Summary) error {
-	trials := NewTrials(l.Ungrouped(), Unobserved)
-	trials.done[c.String()] = &Trial[NoObserver]{Summary: s}
-	others, err := trials.IfWrong(ctx, c)
+// foresee returns the alternatives that a change depends on within the first few requests.
+// Running them beside it saves reading the log again. No result depends on which it finds.
+func (l *Log) foresee(ctx context.Context, c plan.Change) []alternative {
+	const share, mostRequests = 16, 4096
+	first := min(l.Facts().Requests/share, mostRequests)
+	shared, err := l.inherited(ctx)
+	if first == 0 || err != nil {
+		return nil
+	}
+	start := l.Ungrouped()
+	start.shared, start.Progress = shared, nil
+	start.traffic.Open = func() Reader { return &firstRequests{l.traffic.Open(), first} }
+	summaries, err := start.Run(ctx, Variant{Change: c})
 	if err != nil {
-		return err
+		return nil // if the whole log has this error too, its pass will report it
+	}
+	return slices.DeleteFunc(slices.Clone(alternatives), func(a alternative) bool { return !a.matteredTo(summaries[0]) })
+}
+
+// firstRequests ends a reader early.
+type firstRequests struct {
+	Reader
+	left int
+}
+
+func (f *firstRequests) Next(r *prompt.Request) (bool, error) {
+	if f.left == 0 {
+		return false, nil
+	}
+	f.left--
+	return f.Reader.Next(r)
+}
+
+// priceAssumptions returns the summary of the first variant. Ahead of its Assumptions it
+// lists those of its Unpriced that move it. The other variants spare replays.
+func (l *Log) priceAssumptions(ctx context.Context, variants []Variant, summaries []*summary.Summary) (*summary.Summary, error) {
+	s := summaries[0]
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	trials := NewTrials(l.Ungrouped(), Unobserved)
+	for i, v := range variants {
+		trials.done[v.Change.String()] = &Trial[NoObserver]{Summary: summaries[i]}
+	}
+	others, err := trials.IfWrong(ctx, variants[0].Change)
+	if err != nil {
+		return nil, err
 	}
 	var moving []summary.Assumption
 	for _, other := range others {
 		a, trial := other.Assumption, other.Trials[0]
 		if trial.Err != nil {
-			return trial.Err
+			return nil, trial.Err
 		}
 		a.HitRatio, a.InputUSD, a.TotalUSD = trial.HitRatio, trial.Cost.Input, trial.Cost.Total
 		// Busy traffic always gets the other router, if only to show that it is no worse.
@@ -129,7 +169,7 @@ func (l *Log) PriceAssumptions(ctx context.Context, c plan.Change, s *summary.Su
 		}
 	}
 	s.Assumptions = append(moving, s.Assumptions...)
-	return nil
+	return s, nil
 }
 
 // moves reports whether another reading changes the input cost by a thousandth or more.

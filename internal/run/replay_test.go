@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/summary"
 )
 
@@ -193,4 +195,26 @@ func TestTheRegionalFeeIsAnnounced(t *testing.T) {
 func TestARequestThatMissesByChanceHasNotSpilled(t *testing.T) {
 	s := forecast(t, plan.Text{"miss_rate": "100%"}, entry(0, "gpt-6.1-sol", "", preamble))
 	assert.Zero(t, s.Load.SpilledShare)
+}
+
+func TestAnAssumptionThatMattersEarlyIsPricedInTheSamePass(t *testing.T) {
+	busy := application{1, "gpt-6.1-sol", 200, 5 * time.Minute, 0}.requests()
+	replay := func(known int) (s *summary.Summary, wholePasses int) {
+		var passes []*requests // what each has left unread
+		open := func() run.Reader {
+			passes = append(passes, new(busy))
+			return passes[len(passes)-1]
+		}
+		log, err := run.Traffic{Open: open, Facts: store.Facts{Requests: known}}.Log(t.Context(), plan.Default())
+		require.NoError(t, err)
+		s, err = log.Replay(t.Context())
+		require.NoError(t, err)
+		return s, len(slices.DeleteFunc(passes, func(left *requests) bool { return len(*left) > 0 }))
+	}
+	together, passes := replay(len(busy))
+	assert.Equal(t, 1, passes)
+	apart, passes := replay(0) // traffic of unknown length has no first few requests to try
+	assert.Equal(t, 2, passes)
+	assert.Equal(t, apart, together)
+	assert.Contains(t, assumed(together), "routing=spill")
 }

@@ -21,6 +21,8 @@ type Variant struct {
 	// Observe, if set, sees every call in time order, on one goroutine. An error
 	// stops the run.
 	Observe func(*Call) error
+
+	ungrouped bool // its groups would not be read
 }
 
 // NeedText reports whether a variant needs the log to be opened with KeepText.
@@ -49,31 +51,29 @@ func InVariant(name string, err error) error {
 // the other reading of each assumption that it depends on. It is an error if no
 // request could be replayed. The observers, if any, see every call.
 func (l *Log) Replay(ctx context.Context, observers ...func(*Call) error) (*summary.Summary, error) {
-	s, err := l.baseline(ctx, observers)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Err(); err != nil {
-		return nil, err
-	}
-	if err := l.PriceAssumptions(ctx, plan.Change{}, s); err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-func (l *Log) baseline(ctx context.Context, observers []func(*Call) error) (*summary.Summary, error) {
 	if len(observers) == 0 && !l.plan.Edits() {
 		s, err := l.takeBaseline(ctx)
-		if s != nil || err != nil {
-			return s, err
+		if err != nil {
+			return nil, err
+		}
+		if s != nil {
+			return l.priceAssumptions(ctx, []Variant{{}}, []*summary.Summary{s})
 		}
 	}
-	summaries, err := l.Run(ctx, Variant{Observe: Observers(observers...)})
+	return l.ReplayVariant(ctx, Variant{Observe: Observers(observers...)})
+}
+
+// ReplayVariant is Replay for a variant.
+func (l *Log) ReplayVariant(ctx context.Context, v Variant) (*summary.Summary, error) {
+	variants := []Variant{v}
+	for _, a := range l.foresee(ctx, v.Change) {
+		variants = append(variants, Variant{Name: v.Name, Change: v.Change.With(a.everywhere), ungrouped: true})
+	}
+	summaries, err := l.Run(ctx, variants...)
 	if err != nil {
 		return nil, err
 	}
-	return summaries[0], nil
+	return l.priceAssumptions(ctx, variants, summaries)
 }
 
 // takeBaseline returns the replay that fitting the log made, if it still stands and
@@ -121,6 +121,9 @@ func (l *Log) runAll(ctx context.Context, variants []Variant, failFast bool) ([]
 		jobs := make([]job, len(some))
 		for i, v := range some {
 			p := l.plan.With(v.Change)
+			if v.ungrouped {
+				p = l.Ungrouped().plan.With(v.Change)
+			}
 			if p.Given.NeedsText() && !l.hasText {
 				return nil, InVariant(v.Name, errors.New("it needs prompt text; open the log with Input.KeepText"))
 			}
