@@ -2,6 +2,7 @@ package view
 
 import (
 	"encoding/json/jsontext"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -71,6 +72,9 @@ func (r row) cells(values ...any) row {
 			if v != nil {
 				r = strconv.AppendFloat(r, *v, 'f', -1, 64)
 			}
+		case nil:
+		default:
+			panic(fmt.Sprintf("view: a CSV cell cannot hold a %T", v))
 		}
 		r = r.raw(",")
 	}
