@@ -22,7 +22,7 @@ var (
 	finalMark = regexp.MustCompile(`(\.\.\.|…)[\w +]{0,24}(truncated|omitted|more (chars|characters|bytes))[\w .…]{0,24}$|` +
 		`[\[<(][\w .…+]*(truncated|omitted|more (chars|characters|bytes))[^\n\]>)]*[\]>)][ .…]*$`)
 	// aside matches the end of prose such as "(double precision is omitted)". A logger gives a count or an ellipsis.
-	aside = regexp.MustCompile(`\([a-z_ ]+ omitted[a-z_ ]*\)[ .]*$`)
+	aside = regexp.MustCompile(`(^|[^.… ]|[^.]\.) *\([a-z_ ]+ omitted[a-z_ ]*\)[ .]*$`)
 )
 
 // looksTruncated reports whether a text has the look of one that a logger cut

@@ -253,7 +253,8 @@ func TestTextThatALoggerCut(t *testing.T) {
 	long := strings.Repeat("word ", 100)
 	line := func(text, more string) string { return `{"model":"m","input":` + jsonString(text) + more + `}` }
 	for _, text := range []string{long + "...[truncated]", long + "… 900 more characters", long + "...", long + "<TRUNCATED 5 kB>", "[REDACTED]", "***",
-		long + " (900 characters omitted)", long + " (output truncated)", long + " [rest omitted]\n"} {
+		long + " (900 characters omitted)", long + " (output truncated)", long + " [rest omitted]\n",
+		long + "... (remaining text omitted)", long + "… (rest of output omitted)"} {
 		got := fromStdin(t, jsonLines(line(text, ""), line(text, "")), Options{})
 		assert.Equal(t, prompt.Lossy, got.requests[0].Grade, text)
 		assert.NotEqual(t, promptOf(got.requests[0]), promptOf(got.requests[1]))
@@ -261,7 +262,7 @@ func TestTextThatALoggerCut(t *testing.T) {
 	}
 	for _, sent := range []string{
 		line("Results that end in [truncated] were cut.", ""), line(long+"so...", ""), line("Why was it (redacted)?", ""),
-		line("S is 32 bits (double precision is omitted)", ""), line("Name the key (frequently omitted).", ""),
+		line("S is 32 bits (double precision is omitted)", ""), line("Name the key. (Frequently omitted).", ""),
 		line(long+"...[truncated]", `,"input_tokens":112`),
 		`{"model":"m","input":[{"type":"function_call_output","call_id":"c","output":"a...[truncated]"}]}`,
 	} {
