@@ -87,14 +87,20 @@ type delivery struct {
 	tally    tally
 }
 
-// readAhead reads files on one core, and prepares their chunks on all.
+// readAhead reads files on one core, and prepares their chunks on others.
 func (r *reader) readAhead(ctx context.Context, s format.Sequence, files []*file) pipeline {
-	buffers := r.limits.workers + 2 // one being read, and one being delivered
+	// More would wait for the steps that are in order, and each holds a chunk.
+	const mostDecoding = 8
+	preparers := 1
+	if _, joins := s.(format.Joiner); joins {
+		preparers = min(r.limits.workers, mostDecoding)
+	}
+	buffers := preparers + 2 // one being read, and one being delivered
 	p, unprepared := pipeline{make(chan *delivery, buffers), make(chan *chunk, buffers)}, make(chan *delivery, buffers)
 	for range buffers {
 		p.empty <- &chunk{large: r.large}
 	}
-	for range r.limits.workers {
+	for range preparers {
 		go r.newWorker().prepare(s, unprepared)
 	}
 	go func() {

@@ -116,11 +116,13 @@ func (b *batch) readResult(out *Sink, row *node, id string) error {
 
 // addResult keeps a result, unless its row was met before. A row without an id has the key 0.
 func (b *batch) addResult(out *Sink, result *batchResult, rowKey prompt.Hash) {
-	if _, seen := b.rows[rowKey]; seen && rowKey != 0 {
+	if _, seen := b.rows[rowKey]; seen {
 		out.Skip("results of a batch that were given twice")
 		return
 	}
-	b.rows[rowKey] = struct{}{}
+	if rowKey != 0 {
+		b.rows[rowKey] = struct{}{}
+	}
 	b.results, b.byID[result.customID] = append(b.results, result), append(b.byID[result.customID], result)
 }
 

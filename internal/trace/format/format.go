@@ -77,7 +77,7 @@ type Sequence interface {
 	EndLog(out *Sink)
 }
 
-// A Joiner is a sequence whose records can be decoded apart, on all cores, and then joined.
+// A Joiner is a sequence whose records can be decoded apart, on several cores, and then joined.
 type Joiner interface {
 	Sequence
 	// NewDecoder returns one worker's decoder. That leaves all that touches the
