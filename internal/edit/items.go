@@ -141,14 +141,25 @@ func (d *draft) splitAt(item *prompt.Item, p prompt.Place) []prompt.Block {
 	}
 	tail.ID, tail.Tokens, tail.TokenHashes = tail.ID.Then(prompt.Hash(p.Offset)), tail.Tokens-p.Offset, tail.TokenHashes[cut:]
 	if tail.Text != "" {
-		at, known := d.headBytes.Get(uint64(head.ID))
-		if !known || at > len(tail.Text) {
-			at = tokens.End([]byte(tail.Text), int(p.Offset))
-			d.headBytes.Put(uint64(head.ID), at, 0)
-		}
+		at := d.textEnd(item, head, tail.Text)
 		head.Text, tail.Text = tail.Text[:at], tail.Text[at:]
 	}
 	return slices.Insert(blocks, int(p.Block)+1, tail)
+}
+
+// textEnd returns how many bytes of an item's text the first half of its block holds.
+func (d *draft) textEnd(item *prompt.Item, head *prompt.Block, text string) int {
+	// The ID of fewer tokens has under 64 bits, and that of a listed result is not of its Text.
+	const leastTokens = 8 / prompt.TokenHashBytes
+	if head.Tokens < leastTokens || item.Role == prompt.Tool {
+		return tokens.End([]byte(text), int(head.Tokens))
+	}
+	end, known := d.headBytes.Get(uint64(head.ID))
+	if !known {
+		end = tokens.End([]byte(text), int(head.Tokens))
+		d.headBytes.Put(uint64(head.ID), end, 0)
+	}
+	return min(end, len(text))
 }
 
 func textTokens(item *prompt.Item) (tokens int32) {

@@ -87,8 +87,9 @@ type moveMemo struct {
 }
 
 type strippedText struct {
-	rest    *prompt.Item // a message with what is left, if anything matched and anything is
 	matches []string
+	shorter bool         // some match was not empty
+	rest    *prompt.Item // a message with what is left of a shorter Text block, or nil for nothing
 }
 
 // stripped is an item without its matches.
@@ -177,7 +178,7 @@ func (m *mover) strip(item *prompt.Item) *stripped {
 			s.redacted = s.redacted || lacksText(&block)
 			text := m.stripText(&block)
 			s.matches = append(s.matches, text.matches...)
-			if len(text.matches) == 0 || block.Kind != prompt.Text {
+			if !text.shorter || block.Kind != prompt.Text {
 				blocks = append(blocks, block)
 			} else if text.rest != nil {
 				blocks = append(blocks, text.rest.Blocks[0])
@@ -207,7 +208,8 @@ func (m *mover) stripText(block *prompt.Block) strippedText {
 		s.matches = append(s.matches, strings.Clone(match)) // so that the text can go
 		return ""
 	})
-	if len(s.matches) > 0 && rest != "" && block.Kind == prompt.Text {
+	s.shorter = len(rest) < len(block.Text)
+	if s.shorter && rest != "" && block.Kind == prompt.Text {
 		s.rest = m.message(rest)
 	}
 	m.texts.Put(uint64(key), s, len(block.Text)-len(rest)+s.rest.Weight())
