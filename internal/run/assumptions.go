@@ -110,21 +110,21 @@ func (t *Trials[T]) IfWrong(ctx context.Context, changes ...plan.Change) ([]Alte
 
 // foresee returns the alternatives that a change depends on within the first few requests.
 // Running them beside it saves reading the log again. No result depends on which it finds.
-func (l *Log) foresee(ctx context.Context, c plan.Change) []alternative {
+func (l *Log) foresee(ctx context.Context, c plan.Change) ([]alternative, error) {
 	const share, mostRequests = 16, 4096
 	first := min(l.Facts().Requests/share, mostRequests)
 	shared, err := l.inherited(ctx)
 	if first == 0 || err != nil {
-		return nil
+		return nil, err
 	}
 	start := l.Ungrouped()
 	start.shared, start.Progress = shared, nil
 	start.traffic.Open = func() Reader { return &firstRequests{l.traffic.Open(), first} }
 	summaries, err := start.Run(ctx, Variant{Change: c})
 	if err != nil {
-		return nil // if the whole log has this error too, its pass will report it
+		return nil, nil // if the whole log has this error too, its pass will report it
 	}
-	return slices.DeleteFunc(slices.Clone(alternatives), func(a alternative) bool { return !a.matteredTo(summaries[0]) })
+	return slices.DeleteFunc(slices.Clone(alternatives), func(a alternative) bool { return !a.matteredTo(summaries[0]) }), nil
 }
 
 // firstRequests ends a reader early.

@@ -110,8 +110,8 @@ func (l *Log) Derive(ctx context.Context, t Traffic, p *plan.Plan) (*Log, error)
 	return derived, err
 }
 
-// WithPlan returns the same traffic as if it had been opened with another plan, though
-// it is not read again. Like Unedited's, the result needs no Close of its own.
+// WithPlan returns the same traffic, as l read and resolves it, with another base plan and
+// nothing learned yet. Like Unedited's, the result needs no Close of its own.
 func (l *Log) WithPlan(p *plan.Plan) *Log {
 	other := *l
 	other.plan, other.shared = p, new(learned)

@@ -65,8 +65,12 @@ func (l *Log) Replay(ctx context.Context, observers ...func(*Call) error) (*summ
 
 // ReplayVariant is Replay for a variant.
 func (l *Log) ReplayVariant(ctx context.Context, v Variant) (*summary.Summary, error) {
+	foreseen, err := l.foresee(ctx, v.Change)
+	if err != nil {
+		return nil, err
+	}
 	variants := []Variant{v}
-	for _, a := range l.foresee(ctx, v.Change) {
+	for _, a := range foreseen {
 		variants = append(variants, Variant{Name: v.Name, Change: v.Change.With(a.everywhere), ungrouped: true})
 	}
 	summaries, err := l.Run(ctx, variants...)

@@ -33,8 +33,8 @@ type Cursor struct {
 	skimmed []byte // the latest record
 }
 
-// Skim lets the cursor leave out each request's prompt, reply and labels, which is
-// several times as fast. It yields the same requests. Call it before Next.
+// Skim lets the cursor leave out all but each request's outline: see [record.Decoder.DecodeOutline].
+// It yields the same requests, but a block-hash trace's no longer look like one. Call it before Next.
 func (c *Cursor) Skim() *Cursor {
 	c.skims = true
 	return c
