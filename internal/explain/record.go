@@ -108,13 +108,11 @@ func newRecord(c *run.Call, like, start *record) *record {
 	if res.Overlap.LongWrite > 0 {
 		rec.expires = lifetimes.Cover(r.Time).Expires
 	}
-	writes := make([]write, 0, catalog.WriteSlots+1)
 	for i := 0; i < len(res.Plan.Boundaries) && !res.Plan.Dense; i++ {
 		if b := &res.Plan.Boundaries[i]; res.Plan.Write(i) != ttl.Unset {
-			writes = append(writes, write{b.Item, b.Place().In(r).ID})
+			rec.writes = append(rec.writes, write{b.Item, b.Place().In(r).ID})
 		}
 	}
-	rec.writes = append([]write(nil), writes...)
 	return rec
 }
 

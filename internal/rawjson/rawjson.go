@@ -60,6 +60,7 @@ func KindOf(data []byte) Kind {
 func Space(data []byte) int { return skipSpace(data, 0) }
 
 func skipSpace(data []byte, i int) int {
+	// The unsigned comparison lets the compiler drop the bounds checks.
 	for uint(i) < uint(len(data)) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\n' || data[i] == '\r' || data[i] == '\t') {
 		i++
 	}
@@ -209,7 +210,10 @@ func member(data []byte, i int) (key []byte, value int, err error) {
 	}
 	if end := skipPlain(data, i+1); end < len(data) && data[end] == '"' {
 		key, i = data[i+1:end:end], end+1
-	} else if key, i, err = readString(data, i); err != nil {
+	} else {
+		key, i, err = readString(data, i)
+	}
+	if err != nil {
 		return nil, 0, err
 	}
 	i = skipSpace(data, i)
