@@ -208,11 +208,7 @@ func member(data []byte, i int) (key []byte, value int, err error) {
 	if i == len(data) || data[i] != '"' {
 		return nil, 0, unexpected(data, i, "a field name in double quotes")
 	}
-	if end := skipPlain(data, i+1); end < len(data) && data[end] == '"' {
-		key, i = data[i+1:end:end], end+1
-	} else {
-		key, i, err = readString(data, i)
-	}
+	key, i, err = readString(data, i)
 	if err != nil {
 		return nil, 0, err
 	}
