@@ -32,7 +32,7 @@ func billed(t *testing.T, log *run.Log, hidden plan.Text) *run.Log {
 		return nil
 	}})
 	require.NoError(t, err)
-	traffic := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Resolved: true, Facts: store.Facts{Billed: true}}
+	traffic := run.TrafficOf(requests, store.Facts{Billed: true})
 	log, err = traffic.Log(ctx, plan.Default())
 	require.NoError(t, err)
 	return log

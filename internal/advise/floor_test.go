@@ -17,6 +17,7 @@ import (
 	"github.com/cachecast/cachecast/internal/openai"
 	"github.com/cachecast/cachecast/internal/plan"
 	"github.com/cachecast/cachecast/internal/run"
+	"github.com/cachecast/cachecast/internal/store"
 	"github.com/cachecast/cachecast/prompt"
 	"github.com/cachecast/cachecast/ttl"
 )
@@ -26,7 +27,7 @@ const newModel = "gpt-6.1-sol"
 var start = ttl.At(time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC))
 
 func logOf(t require.TestingT, settings plan.Text, requests []*prompt.Request) *run.Log {
-	log, err := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Resolved: true}.Log(ctx, plan.MustParse(settings))
+	log, err := run.TrafficOf(requests, store.Facts{}).Log(ctx, plan.MustParse(settings))
 	require.NoError(t, err)
 	return log
 }

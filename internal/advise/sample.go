@@ -185,21 +185,9 @@ func (a *advisor) sampleOf(ctx context.Context, f *family) (*run.Log, error) {
 	// The user's own edits are made already. Their requests carry the bill as their luck.
 	facts := a.log.Facts()
 	facts.Billed = facts.Billed && len(a.plan.Given.AllParts()) == 0
-	traffic := run.Traffic{Open: func() run.Reader { return &sliceReader{requests} }, Facts: facts, Resolved: true}
-	log, err := a.log.Derive(ctx, traffic, a.plan.Only(plan.Pricing, plan.Engine))
+	log, err := a.log.Derive(ctx, run.TrafficOf(requests, facts), a.plan.Only(plan.Pricing, plan.Engine))
 	if err == nil {
 		log.Progress = nil
 	}
 	return log, err
-}
-
-type sliceReader struct{ rest []*prompt.Request }
-
-func (s *sliceReader) Next(r *prompt.Request) (bool, error) {
-	if len(s.rest) == 0 {
-		return false, nil
-	}
-	r.Set(s.rest[0])
-	s.rest = s.rest[1:]
-	return true, nil
 }

@@ -5,11 +5,7 @@ import (
 
 	"github.com/cachecast/cachecast/internal/run"
 	"github.com/cachecast/cachecast/internal/units"
-	"github.com/cachecast/cachecast/prompt"
 )
-
-// ReaderOf returns a reader of requests in memory.
-func ReaderOf(requests []*prompt.Request) run.Reader { return &listReader{requests} }
 
 // RequestsByHour returns the requests in each block of a log's first day.
 func RequestsByHour(ctx context.Context, log *run.Log) map[int]int {

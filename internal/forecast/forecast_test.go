@@ -216,7 +216,7 @@ func TestManyOpenConversationsAreNotForgotten(t *testing.T) {
 	})
 	facts := template.Facts()
 	facts.Requests, facts.Last = len(requests), requests[len(requests)-1].Time
-	traffic := run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: facts, Resolved: true}
+	traffic := run.TrafficOf(requests, facts)
 	assert.Equal(t, map[int]int{0: 2 * conversations, 23: 1}, forecast.RequestsByHour(t.Context(), logOf(t, traffic, nil)))
 }
 

@@ -50,7 +50,7 @@ func rewritten(t *testing.T, log *run.Log, settings plan.Text, change func(*prom
 	require.NoError(t, err)
 	facts := log.Facts()
 	facts.Billed = requests[0].Response.Usage.Cached.Known
-	return run.Traffic{Open: func() run.Reader { return forecast.ReaderOf(requests) }, Facts: facts, Resolved: true}
+	return run.TrafficOf(requests, facts)
 }
 
 func logOf(t *testing.T, traffic run.Traffic, settings plan.Text) *run.Log {

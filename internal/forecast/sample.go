@@ -52,8 +52,7 @@ func sample(ctx context.Context, log *run.Log, loads []float64) (*run.Log, error
 		return log, err
 	}
 	facts.Requests, facts.First, facts.Last = len(kept), kept[0].Time, kept[len(kept)-1].Time
-	traffic := run.Traffic{Open: func() run.Reader { return &listReader{kept} }, Facts: facts, Resolved: true}
-	return log.Derive(ctx, traffic, log.Plan())
+	return log.Derive(ctx, run.TrafficOf(kept, facts), log.Plan())
 }
 
 // moved returns a copy of a request at another time.
@@ -66,15 +65,4 @@ func moved(r *prompt.Request, by time.Duration, firstTurn bool) *prompt.Request 
 		}
 	}
 	return c
-}
-
-type listReader struct{ rest []*prompt.Request }
-
-func (l *listReader) Next(r *prompt.Request) (bool, error) {
-	if len(l.rest) == 0 {
-		return false, nil
-	}
-	r.Set(l.rest[0])
-	l.rest = l.rest[1:]
-	return true, nil
 }

@@ -92,6 +92,22 @@ type Traffic struct {
 	Resolved bool
 }
 
+// TrafficOf returns resolved requests that are held in memory, in time order, as traffic.
+func TrafficOf(requests []*prompt.Request, facts store.Facts) Traffic {
+	return Traffic{Open: func() Reader { return &sliceReader{requests} }, Facts: facts, Resolved: true}
+}
+
+type sliceReader struct{ rest []*prompt.Request }
+
+func (s *sliceReader) Next(r *prompt.Request) (bool, error) {
+	if len(s.rest) == 0 {
+		return false, nil
+	}
+	r.Set(s.rest[0])
+	s.rest = s.rest[1:]
+	return true, nil
+}
+
 // Log returns the traffic as a log with the given base plan.
 func (t Traffic) Log(ctx context.Context, p *plan.Plan) (*Log, error) {
 	l := &Log{plan: p, traffic: t, hasText: true, shared: new(learned)}
