@@ -124,10 +124,11 @@ func (l *Log) runAll(ctx context.Context, variants []Variant, failFast bool) ([]
 	for some := range slices.Chunk(variants, maxParallel) {
 		jobs := make([]job, len(some))
 		for i, v := range some {
-			p := l.plan.With(v.Change)
+			base := l.plan
 			if v.ungrouped {
-				p = l.Ungrouped().plan.With(v.Change)
+				base = l.Ungrouped().plan
 			}
+			p := base.With(v.Change)
 			if p.Given.NeedsText() && !l.hasText {
 				return nil, InVariant(v.Name, errors.New("it needs prompt text; open the log with Input.KeepText"))
 			}

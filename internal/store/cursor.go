@@ -34,7 +34,7 @@ type Cursor struct {
 }
 
 // Skim lets the cursor leave out all but each request's outline: see [record.Decoder.DecodeOutline].
-// It yields the same requests, but a block-hash trace's no longer look like one. Call it before Next.
+// It yields the same requests, but Detail no longer tells block hashes from messages. Call it before Next.
 func (c *Cursor) Skim() *Cursor {
 	c.skims = true
 	return c
